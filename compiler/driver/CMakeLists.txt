@@ -3,8 +3,8 @@ find_package(PNG REQUIRED)
 
 nnc_add_component(driver .
   nnc_codegen nnc_passes nnc_frontend nnc_runtime nnc_data Boost::program_options PNG::PNG)
-file(GLOB training_sources CONFIGURE_DEPENDS training/*.cpp cluster/*.cpp)
-target_sources(nnc_driver PRIVATE ${training_sources})
+file(GLOB sources CONFIGURE_DEPENDS cluster/*.cpp commands/*.cpp pictures/*.cpp training/*.cpp)
+target_sources(nnc_driver PRIVATE ${sources})
 target_compile_definitions(nnc_driver PRIVATE NNC_VERSION="${PROJECT_VERSION}")
 
 add_executable(nnc main/main.cpp)

@@ -3,7 +3,7 @@
 #include "data/loader.h"
 #include "driver/cluster/shared_step.h"
 #include "driver/output_file.h"
-#include "driver/training/plot.h"
+#include "driver/pictures/plot.h"
 #include "runtime/random.h"
 
 #include <nnc/nnc.hpp>

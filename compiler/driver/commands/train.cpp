@@ -1,5 +1,5 @@
 #include "data/loader.h"
-#include "driver/commands.h"
+#include "driver/commands/commands.h"
 #include "driver/model_options.h"
 #include "driver/output_file.h"
 #include "driver/report.h"

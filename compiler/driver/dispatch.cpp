@@ -1,5 +1,6 @@
-#include "driver/commands.h"
+#include "driver/dispatch.h"
 
+#include "driver/commands/commands.h"
 #include "frontend/load_model.h"
 #include "frontend/source.h"
 

@@ -1,4 +1,4 @@
-#include "driver/diagram.h"
+#include "driver/pictures/diagram.h"
 
 #include "driver/report.h"
 

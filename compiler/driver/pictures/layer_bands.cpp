@@ -1,4 +1,4 @@
-#include "driver/layer_bands.h"
+#include "driver/pictures/layer_bands.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include "driver/picture.h"
+#include "driver/pictures/picture.h"
 
 #include "support/error.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "driver/picture.h"
+#include "driver/pictures/picture.h"
 #include "graph/tensor_type.h"
 
 #include <functional>

@@ -1,7 +1,7 @@
 #include "codegen/c_names.h"
 #include "codegen/header.h"
 #include "codegen/object.h"
-#include "driver/commands.h"
+#include "driver/commands/commands.h"
 #include "driver/external_tool.h"
 #include "driver/model_options.h"
 #include "driver/output_file.h"

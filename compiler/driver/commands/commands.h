@@ -13,7 +13,4 @@ Command benchCommand();
 Command showCommand();
 Command visualizeCommand();
 
-/// Does what the words after "nnc" ask for, reports any failure, and returns the exit status.
-int runCommandLine(std::vector<std::string> words);
-
 } // namespace nnc

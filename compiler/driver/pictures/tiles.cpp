@@ -1,4 +1,4 @@
-#include "driver/tiles.h"
+#include "driver/pictures/tiles.h"
 
 #include "support/arithmetic.h"
 

@@ -1,6 +1,6 @@
 #include "data/loader.h"
 #include "data/npy.h"
-#include "driver/commands.h"
+#include "driver/commands/commands.h"
 #include "driver/model_options.h"
 #include "driver/output_file.h"
 #include "driver/report.h"

@@ -1,4 +1,4 @@
-#include "driver/training/plot.h"
+#include "driver/pictures/plot.h"
 
 #include <fmt/core.h>
 

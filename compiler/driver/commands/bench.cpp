@@ -1,4 +1,4 @@
-#include "driver/commands.h"
+#include "driver/commands/commands.h"
 #include "driver/model_options.h"
 #include "driver/report.h"
 #include "driver/weights.h"

@@ -1,8 +1,8 @@
-#include "driver/commands.h"
-#include "driver/diagram.h"
+#include "driver/commands/commands.h"
 #include "driver/external_tool.h"
 #include "driver/model_options.h"
 #include "driver/output_file.h"
+#include "driver/pictures/diagram.h"
 #include "driver/report.h"
 
 #include <llvm/Support/JSON.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "driver/tiles.h"
+#include "driver/pictures/tiles.h"
 
 /// The bands of a layer's picture. Tensors hold one sample, and have no batch axis.
 namespace nnc {

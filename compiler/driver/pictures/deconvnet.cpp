@@ -1,4 +1,4 @@
-#include "driver/deconvnet.h"
+#include "driver/pictures/deconvnet.h"
 
 #include "graph/build.h"
 #include "graph/rewrite.h"

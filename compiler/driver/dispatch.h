@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace nnc {
+
+/// Does what the words after "nnc" ask for, reports any failure, and returns the exit status.
+int runCommandLine(std::vector<std::string> words);
+
+} // namespace nnc
