@@ -1,7 +1,6 @@
 #include "driver/model_options.h"
 
 #include "driver/output_file.h"
-#include "frontend/load_model.h"
 #include "graph/printer.h"
 
 #include <fmt/format.h>
@@ -67,11 +66,16 @@ std::vector<Option> withModelOptions(std::vector<Option> options) {
 }
 
 Graph loadModel(const Arguments& arguments) {
+  return loadModelWithFiles(arguments).graph;
+}
+
+LoadedModel loadModelWithFiles(const Arguments& arguments) {
   LoadedModel model = loadModel(arguments.model(), {.loss = arguments.text(kLoss).value_or(""),
                                                     .shapes = arguments.all(kShape),
                                                     .cut = arguments.text(kCut).value_or("")});
+  std::ranges::copy(modelFiles(arguments), std::back_inserter(model.filesRead));
   refuseOverwriting(arguments.all(Option{"-o"}), model.filesRead);
-  return std::move(model.graph);
+  return model;
 }
 
 CompileOptions compileOptions(const Arguments& arguments, int64_t defaultBatch) {

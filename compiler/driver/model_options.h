@@ -2,6 +2,7 @@
 
 #include "driver/command_line.h"
 #include "driver/compilation.h"
+#include "frontend/load_model.h"
 
 /// The options that several commands share, and what they mean.
 namespace nnc {
@@ -24,6 +25,8 @@ std::vector<Option> withModelOptions(std::vector<Option> options);
 /// The model, as --cut, --loss and --shape ask for it. Refuses an -o that names a file which the
 /// model brings in.
 Graph loadModel(const Arguments& arguments);
+/// The same, with all files that the compiled model depends on, the weights included.
+LoadedModel loadModelWithFiles(const Arguments& arguments);
 
 /// From whichever of -O, --passes, --print-after, --batch, --train, --target and --cpu are given.
 /// With --train the default batch is kDefaultTrainingBatch.

@@ -2,6 +2,7 @@
 #include "codegen/header.h"
 #include "codegen/object.h"
 #include "driver/commands/commands.h"
+#include "driver/depfile.h"
 #include "driver/external_tool.h"
 #include "driver/model_options.h"
 #include "driver/output_file.h"
@@ -24,6 +25,7 @@ constexpr Option kOutput{"-o", "FILE",
                          "an object (.o) or shared library (.so), with a .h beside it"};
 constexpr Option kName{"--name", "NAME", "the prefix of its symbols; default: the model's name"};
 constexpr Option kEmit{"--emit", "STAGE", "print ast, graph, loops, llvm or asm instead"};
+constexpr Option kDepfile{"--depfile", "FILE", "also list the files read, as a rule for Make"};
 
 enum class Stage { Ast, Graph, Loops, Llvm, Asm };
 
@@ -86,6 +88,8 @@ void printStage(std::ostream& out, Stage stage, const Arguments& arguments) {
 }
 
 void emit(Stage stage, const Arguments& arguments) {
+  if (arguments.has(kDepfile))
+    failUsage("--depfile is for an object or a library, and does not go with --emit");
   refuseOverwriting(arguments.all(kOutput), modelFiles(arguments));
   std::ostringstream text;
   printStage(text, stage, arguments);
@@ -119,10 +123,12 @@ void writeObject(const Arguments& arguments) {
   if (!isShared && path.extension() != ".o" && path.extension() != ".obj")
     failUsage("-o takes an object (.o) or a shared library (.so), not '{}'", path.string());
   const std::string headerPath = fs::path(path).replace_extension(".h");
-  refuseOverwriting(std::array{path.string(), headerPath}, modelFiles(arguments));
+  const auto [model, filesRead] = loadModelWithFiles(arguments);
+  std::vector<std::string> outputs = {path, headerPath};
+  std::ranges::copy(arguments.all(kDepfile), std::back_inserter(outputs));
+  refuseOverwriting(outputs, filesRead);
   refuseForeignHeader(headerPath);
 
-  const Graph model = loadModel(arguments);
   const CompileOptions options = optionsFor(arguments, model);
   ModelPlan plan = planModel(model, options);
   if (llvm::StringRef(plan.name).equals_insensitive("nnc"))
@@ -139,6 +145,8 @@ void writeObject(const Arguments& arguments) {
   else
     objectFile.write(object->getBuffer());
   headerFile.write(header);
+  if (const auto depfile = arguments.text(kDepfile))
+    writeFile(*depfile, dependencyRules(path, filesRead));
   objectFile.commit();
   headerFile.commit();
 }
@@ -160,8 +168,8 @@ void compile(const Arguments& arguments) {
 Command compileCommand() {
   return {"compile", "MODEL -o OBJECT [options]",
           "write an object file and its C header (the default)",
-          withModelOptions(
-              {kOutput, kWeights, kName, kBatchSize, kTrain, kTarget, kCpu, kEmit, kThreads}),
+          withModelOptions({kOutput, kWeights, kName, kBatchSize, kTrain, kTarget, kCpu, kEmit,
+                            kDepfile, kThreads}),
           compile};
 }
 
