@@ -1,6 +1,9 @@
 #include "runtime/safetensors.h"
 
 #include "runtime/error.h"
+#include "runtime/file_format.h"
+#include "runtime/json_nesting.h"
+#include "runtime/numbers.h"
 
 #include <nlohmann/json.hpp>
 
@@ -16,30 +19,46 @@ using Json = nlohmann::json;
 
 constexpr const char* kMetadataKey = "__metadata__";
 constexpr size_t kLengthBytes = sizeof(uint64_t);
+constexpr size_t kMaxHeaderBytes = size_t{32} << 20;
 
-/// What people mistake for a safetensors file, by its first bytes.
-const char* describeOtherFormat(std::string_view bytes) {
-  constexpr const char* kPyTorch =
-      "a PyTorch pickle (.pt); save the state_dict with safetensors.torch.save_file";
-  constexpr std::pair<std::string_view, const char*> kFormats[] = {
-      {"PK\x03\x04", kPyTorch},
-      {"\x80\x02", kPyTorch},
-      {"version https://git-lfs", "a Git LFS pointer; fetch the weights with `git lfs pull`"},
-      {"<", "a web page, perhaps from a failed download"},
-      {"\x1f\x8b", "compressed with gzip"},
-      {"\x93NUMPY", "a NumPy array"},
-      {"\x89HDF", "an HDF5 file"},
-      {"GGUF", "a GGUF file"},
-  };
-  for (const auto& [magic, description] : kFormats)
-    if (bytes.starts_with(magic))
-      return description;
-  return bytes.empty() ? "empty" : "in some other format";
+struct FloatType {
+  std::string_view name;
+  size_t bytes;
+  void (*convert)(const char* elements, std::span<float> values);
+};
+
+template <typename Stored, auto toFloat>
+constexpr FloatType floatType(std::string_view name) {
+  return {name, sizeof(Stored), [](const char* elements, std::span<float> values) {
+            for (size_t i = 0; i < values.size(); ++i) {
+              Stored element;
+              std::memcpy(&element, elements + i * sizeof element, sizeof element);
+              values[i] = toFloat(element);
+            }
+          }};
 }
 
-[[noreturn]] void failCutOff(const std::string& path, uint64_t missingBytes) {
-  raise(NNC_ERROR_FILE, path, " is cut off, perhaps by an unfinished download: at least ",
-        missingBytes, " bytes are missing");
+float fromBfloat(uint16_t bits) {
+  return std::bit_cast<float>(uint32_t{bits} << 16);
+}
+
+float fromDouble(double value) {
+  return static_cast<float>(value);
+}
+
+constexpr FloatType kFloatTypes[] = {{"F32", sizeof(float), nullptr},
+                                     floatType<uint16_t, fromHalf>("F16"),
+                                     floatType<uint16_t, fromBfloat>("BF16"),
+                                     floatType<double, fromDouble>("F64")};
+
+const FloatType* findFloatType(std::string_view name) {
+  const FloatType* type = std::ranges::find(kFloatTypes, name, &FloatType::name);
+  return type != std::end(kFloatTypes) ? type : nullptr;
+}
+
+void requireBytes(size_t needed, size_t present, const std::string& path) {
+  if (needed > present)
+    failCutOff(path, "at least " + std::to_string(needed - present) + " bytes are missing");
 }
 
 std::optional<std::vector<int64_t>> naturalsAt(const Json& entry, const char* key) {
@@ -55,68 +74,58 @@ std::optional<std::vector<int64_t>> naturalsAt(const Json& entry, const char* ke
   return result;
 }
 
-StoredTensor parseTensor(const std::string& name, const Json& entry, std::string_view data,
-                         const std::string& path) {
+StoredTensor parseTensor(const std::string& name, const Json& entry, const std::string& path) {
   const auto dtype = entry.find("dtype");
   const auto shape = naturalsAt(entry, "shape");
   const auto offsets = naturalsAt(entry, "data_offsets");
   if (dtype == entry.end() || !dtype->is_string() || !shape || !offsets || offsets->size() != 2 ||
       offsets->front() > offsets->back())
     raise(NNC_ERROR_FILE, path, " is damaged: '", name, "' lacks a valid dtype, shape or offsets");
-  const auto begin = static_cast<uint64_t>(offsets->front());
-  const auto end = static_cast<uint64_t>(offsets->back());
-  if (end > data.size())
-    failCutOff(path, end - data.size());
-  return {dtype->get<std::string>(), *shape, data.substr(begin, end - begin)};
-}
+  if (shape->size() > kMaxStoredRank)
+    raise(NNC_ERROR_FILE, path, ": '", name, "' has ", shape->size(), " axes; the limit is ",
+          kMaxStoredRank);
 
-float fromHalf(uint16_t half) {
-  const uint32_t shifted = (half & 0x7fffU) << 13;
-  const bool finite = (half & 0x7c00U) != 0x7c00U;
-  const bool subnormal = (half & 0x7c00U) == 0;
-  const float magnitude = subnormal
-                              ? static_cast<float>(half & 0x3ffU) * 0x1p-24F
-                              : std::bit_cast<float>(shifted + ((finite ? 112U : 224U) << 23));
-  return (half & 0x8000U) != 0 ? -magnitude : magnitude;
-}
-
-/// Returns false unless `bytes` holds exactly as many elements as `values`.
-template <typename Stored, typename Convert>
-bool convertAll(std::string_view bytes, std::span<float> values, Convert convert) {
-  if (bytes.size() % sizeof(Stored) != 0 || bytes.size() / sizeof(Stored) != values.size())
-    return false;
-  for (size_t i = 0; i < values.size(); ++i) {
-    Stored element;
-    std::memcpy(&element, bytes.data() + i * sizeof element, sizeof element);
-    values[i] = convert(element);
-  }
-  return true;
+  StoredTensor tensor{dtype->get<std::string>(), *shape, static_cast<size_t>(offsets->front()),
+                      static_cast<size_t>(offsets->back() - offsets->front())};
+  const FloatType* type = findFloatType(tensor.dtype);
+  if (type != nullptr && bytesOfArray(tensor.shape, type->bytes) != tensor.byteCount)
+    raise(NNC_ERROR_FILE, path, " is damaged: '", name, "' has ", tensor.byteCount,
+          " bytes, which does not fit its shape and the type ", tensor.dtype);
+  return tensor;
 }
 
 } // namespace
 
-SafetensorsFile::SafetensorsFile(const std::string& path) : path_(path), file_(path) {
-  std::string_view bytes = file_.bytes();
-  if (bytes.size() <= kLengthBytes || bytes[kLengthBytes] != '{')
-    raise(NNC_ERROR_FILE, path, " is not a safetensors file: it is ", describeOtherFormat(bytes));
-  uint64_t headerBytes = 0;
-  std::memcpy(&headerBytes, bytes.data(), kLengthBytes);
-  bytes.remove_prefix(kLengthBytes);
-  if (headerBytes > kMaxHeaderBytes)
-    raise(NNC_ERROR_FILE, path, " claims a header of ", headerBytes, " bytes; the limit is ",
-          kMaxHeaderBytes);
-  if (headerBytes > bytes.size())
-    failCutOff(path, headerBytes - bytes.size());
-  parseHeader(bytes.substr(0, headerBytes), bytes.substr(headerBytes));
+SafetensorsFile::SafetensorsFile(const std::string& path) : file_(path) {
+  const std::string header = readHeader();
+  dataOffset_ = kLengthBytes + header.size();
+  parseHeader(header);
+  checkExtents();
 }
 
-void SafetensorsFile::parseHeader(std::string_view header, std::string_view data) {
+std::string SafetensorsFile::readHeader() const {
+  const std::string start = file_.read(0, std::min(file_.size(), kFormatBytes));
+  refuseForeignFile(path(), start, FileRole::Weights);
+  if (start.size() <= kLengthBytes || start[kLengthBytes] != '{')
+    raise(NNC_ERROR_FILE, path(), " is not a safetensors file");
+  uint64_t headerBytes = 0;
+  std::memcpy(&headerBytes, start.data(), kLengthBytes);
+  if (headerBytes > kMaxHeaderBytes)
+    raise(NNC_ERROR_FILE, path(), " claims a header of ", headerBytes, " bytes; the limit is ",
+          kMaxHeaderBytes);
+  requireBytes(kLengthBytes + headerBytes, file_.size(), path());
+  return file_.read(kLengthBytes, headerBytes);
+}
+
+void SafetensorsFile::parseHeader(std::string_view header) {
+  if (nestsTooDeeply(header))
+    raise(NNC_ERROR_FILE, path(), ": its header nests more than ", kMaxJsonNesting, " deep");
   const Json entries = Json::parse(header, nullptr, /*allow_exceptions=*/false);
   if (!entries.is_object())
-    raise(NNC_ERROR_FILE, path_, " is damaged: its header is not valid JSON");
+    raise(NNC_ERROR_FILE, path(), " is damaged: its header is not valid JSON");
   for (const auto& [name, entry] : entries.get_ref<const Json::object_t&>()) {
     if (name != kMetadataKey) {
-      tensors_.emplace(name, parseTensor(name, entry, data, path_));
+      tensors_.emplace(name, parseTensor(name, entry, path()));
     } else if (entry.is_object()) {
       for (const auto& [key, text] : entry.get_ref<const Json::object_t&>())
         if (text.is_string())
@@ -125,48 +134,73 @@ void SafetensorsFile::parseHeader(std::string_view header, std::string_view data
   }
 }
 
-void SafetensorsFile::readFloats(const std::string& name, std::span<float> values) const {
-  const auto& [dtype, shape, bytes] = tensors_.at(name);
-  bool fits = false;
-  if (dtype == "F32")
-    fits = convertAll<float>(bytes, values, [](float x) { return x; });
-  else if (dtype == "F64")
-    fits = convertAll<double>(bytes, values, [](double x) { return static_cast<float>(x); });
-  else if (dtype == "F16")
-    fits = convertAll<uint16_t>(bytes, values, [](uint16_t x) { return fromHalf(x); });
-  else if (dtype == "BF16")
-    fits = convertAll<uint16_t>(bytes, values,
-                                [](uint32_t x) { return std::bit_cast<float>(x << 16); });
-  else
-    raise(NNC_ERROR_FILE, path_, ": '", name, "' has the type ", dtype,
-          "; weights must be F32, F16, BF16 or F64");
-  if (!fits)
-    raise(NNC_ERROR_FILE, path_, " is damaged: '", name, "' has ", bytes.size(), " bytes for ",
-          values.size(), " values of type ", dtype);
+/// The tensors must fill the file exactly. One that has grown, as by a download that was resumed at
+/// the wrong place, would otherwise give wrong numbers.
+void SafetensorsFile::checkExtents() const {
+  std::vector<std::pair<size_t, size_t>> extents;
+  extents.reserve(tensors_.size());
+  for (const auto& [name, tensor] : tensors_)
+    extents.emplace_back(tensor.offset, tensor.byteCount);
+  std::ranges::sort(extents);
+  size_t end = 0;
+  for (const auto& [offset, byteCount] : extents) {
+    if (offset != end)
+      raise(NNC_ERROR_FILE, path(), " is damaged: its tensors overlap or leave a gap");
+    end += byteCount;
+  }
+  const size_t present = file_.size() - dataOffset_;
+  requireBytes(end, present, path());
+  if (end < present)
+    raise(NNC_ERROR_FILE, path(), " is damaged: it has ", present - end,
+          " bytes more than its header describes");
 }
 
-void writeSafetensors(const std::string& path, const StoredTensors& tensors,
+void SafetensorsFile::readFloats(const std::string& name, std::span<float> values) const {
+  const StoredTensor& tensor = tensors_.at(name);
+  const FloatType* type = findFloatType(tensor.dtype);
+  if (type == nullptr)
+    raise(NNC_ERROR_FILE, path(), ": '", name, "' has the type ", tensor.dtype,
+          "; weights must be F32, F16, BF16 or F64");
+  const size_t start = dataOffset_ + tensor.offset;
+  if (type->convert == nullptr) {
+    file_.read(start, {reinterpret_cast<char*>(values.data()), values.size_bytes()});
+    return;
+  }
+  // Pieces of this many elements are converted while they are in the cache.
+  constexpr size_t kPiece = size_t{1} << 15;
+  std::vector<char> elements(std::min(kPiece, values.size()) * type->bytes);
+  for (size_t first = 0; first < values.size(); first += kPiece) {
+    const size_t count = std::min(kPiece, values.size() - first);
+    file_.read(start + first * type->bytes, {elements.data(), count * type->bytes});
+    type->convert(elements.data(), values.subspan(first, count));
+  }
+}
+
+void writeSafetensors(const std::string& path, std::span<const NamedTensor> tensors,
                       const Metadata& metadata) {
   Json entries;
   for (const auto& [key, text] : metadata)
     entries[kMetadataKey][key] = text;
   size_t offset = 0;
-  for (const auto& [name, tensor] : tensors) {
+  for (const auto& [name, shape, values] : tensors) {
     Json& entry = entries[name];
-    entry["dtype"] = tensor.dtype;
-    entry["shape"] = tensor.shape;
+    entry["dtype"] = "F32";
+    entry["shape"] = shape;
     entry["data_offsets"].push_back(offset);
-    entry["data_offsets"].push_back(offset += tensor.bytes.size());
+    entry["data_offsets"].push_back(offset += values.size_bytes());
   }
   std::string header = entries.dump(-1, ' ', false, Json::error_handler_t::replace);
   header.append(-header.size() % kLengthBytes, ' ');
   const uint64_t headerBytes = header.size();
+  if (headerBytes > kMaxHeaderBytes)
+    raise(NNC_ERROR_FILE, "cannot write ", path, ": the names of its tensors, classes and columns ",
+          "take ", headerBytes, " bytes; the limit is ", kMaxHeaderBytes);
 
   AtomicFile file(path);
   file.write({reinterpret_cast<const char*>(&headerBytes), kLengthBytes});
   file.write(header);
-  for (const auto& [name, tensor] : tensors)
-    file.write(tensor.bytes);
+  for (const NamedTensor& tensor : tensors)
+    file.write({reinterpret_cast<const char*>(tensor.values.data()), tensor.values.size_bytes()});
   file.commit();
 }
 

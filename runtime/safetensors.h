@@ -12,23 +12,22 @@ namespace nnc::runtime {
 /// The text that a safetensors file keeps beside its tensors.
 using Metadata = std::map<std::string, std::string, std::less<>>;
 
-/// A tensor in a safetensors file, or on its way into one.
+/// A tensor in a safetensors file.
 struct StoredTensor {
   std::string dtype;
   std::vector<int64_t> shape;
-  std::string_view bytes;
+  size_t offset; ///< From the end of the header.
+  size_t byteCount;
 };
 
 using StoredTensors = std::map<std::string, StoredTensor, std::less<>>;
 
-/// A mapped safetensors file whose header has been checked. Errors name the file.
+/// An open safetensors file whose header has been checked. Errors name the file.
 class SafetensorsFile {
 public:
-  static constexpr size_t kMaxHeaderBytes = size_t{32} << 20;
-
   explicit SafetensorsFile(const std::string& path);
 
-  const std::string& path() const { return path_; }
+  const std::string& path() const { return file_.path(); }
   const StoredTensors& tensors() const { return tensors_; }
   const Metadata& metadata() const { return metadata_; }
 
@@ -36,16 +35,25 @@ public:
   void readFloats(const std::string& name, std::span<float> values) const;
 
 private:
-  void parseHeader(std::string_view header, std::string_view data);
+  std::string readHeader() const;
+  void parseHeader(std::string_view header);
+  void checkExtents() const;
 
-  std::string path_;
-  MappedFile file_;
+  InputFile file_;
+  size_t dataOffset_ = 0;
   StoredTensors tensors_;
   Metadata metadata_;
 };
 
+/// A tensor in memory.
+struct NamedTensor {
+  std::string name;
+  std::vector<int64_t> shape;
+  std::span<float> values;
+};
+
 /// Replaces the file atomically. The same tensors and metadata give the same bytes.
-void writeSafetensors(const std::string& path, const StoredTensors& tensors,
+void writeSafetensors(const std::string& path, std::span<const NamedTensor> tensors,
                       const Metadata& metadata);
 
 } // namespace nnc::runtime

@@ -3,7 +3,6 @@
 #include "runtime/error.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 namespace nnc::runtime {
@@ -61,10 +60,6 @@ bool isWithin(std::string_view tensor, std::span<const std::string> scopes) {
   });
 }
 
-bool allFinite(std::span<const float> values) {
-  return std::ranges::count_if(values, [](float x) { return !std::isfinite(x); }) == 0;
-}
-
 void TensorTable::add(const nnc_parameter& parameter, float* block, const std::string& prefix) {
   const nnc_tensor& tensor = parameter.tensor;
   entries_.push_back({prefix + tensor.name,
@@ -77,7 +72,7 @@ std::vector<std::string> TensorTable::mismatches(const StoredTensors& stored,
   std::vector<std::string> lines;
   std::vector<std::string> missing;
   std::set<std::string_view> expected;
-  for (const Entry& entry : entries_) {
+  for (const NamedTensor& entry : entries_) {
     expected.insert(entry.name);
     const auto found = stored.find(entry.name);
     if (found == stored.end())
@@ -105,7 +100,7 @@ void TensorTable::read(const SafetensorsFile& file, const char* modelName,
   checkFormatVersion(file);
   if (const auto lines = mismatches(file.tensors(), ignored); !lines.empty())
     raise(NNC_ERROR_FILE, file.path(), " does not fit ", modelName, ":", summarize(lines));
-  for (const Entry& entry : entries_) {
+  for (const NamedTensor& entry : entries_) {
     file.readFloats(entry.name, entry.values);
     if (!allFinite(entry.values))
       raise(NNC_ERROR_NOT_FINITE, file.path(), ": '", entry.name,
@@ -114,17 +109,13 @@ void TensorTable::read(const SafetensorsFile& file, const char* modelName,
 }
 
 void TensorTable::write(const std::string& path, Metadata metadata) const {
-  StoredTensors tensors;
-  for (const auto& [name, shape, values] : entries_) {
-    if (!allFinite(values))
-      raise(NNC_ERROR_NOT_FINITE, "'", name, "' has values that are not finite, so ", path,
+  for (const NamedTensor& entry : entries_)
+    if (!allFinite(entry.values))
+      raise(NNC_ERROR_NOT_FINITE, "'", entry.name, "' has values that are not finite, so ", path,
             " was not written");
-    tensors[name] = {
-        "F32", shape, {reinterpret_cast<const char*>(values.data()), values.size_bytes()}};
-  }
   metadata[kVersionKey] = kVersion;
   metadata["format"] = "pt";
-  writeSafetensors(path, tensors, metadata);
+  writeSafetensors(path, entries_, metadata);
 }
 
 Parameters readParameters(const nnc_model& model, const std::string& path,

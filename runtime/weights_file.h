@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/buffer.h"
+#include "runtime/numbers.h"
 #include "runtime/safetensors.h"
 
 #include <nnc/abi.h>
@@ -32,8 +33,6 @@ inline std::span<const nnc_parameter> parametersOf(const nnc_model& model) {
 /// Whether `tensor` is one of `scopes`, or lies in a layer that is.
 bool isWithin(std::string_view tensor, std::span<const std::string> scopes);
 
-bool allFinite(std::span<const float> values);
-
 /// The tensors of a file, each with the place in memory that holds its values.
 class TensorTable {
 public:
@@ -47,16 +46,10 @@ public:
   void write(const std::string& path, Metadata metadata) const;
 
 private:
-  struct Entry {
-    std::string name;
-    std::vector<int64_t> shape;
-    std::span<float> values;
-  };
-
   std::vector<std::string> mismatches(const StoredTensors& stored,
                                       std::span<const std::string> ignored) const;
 
-  std::vector<Entry> entries_;
+  std::vector<NamedTensor> entries_;
 };
 
 /// Set in a checkpoint, and in no weights file.

@@ -1,6 +1,8 @@
 #include "data/array.h"
 
 #include "data/error.h"
+#include "runtime/file_format.h"
+#include "runtime/numbers.h"
 
 #include <fmt/format.h>
 
@@ -17,14 +19,7 @@ using Shape = std::span<const int64_t>;
 struct Half {
   uint16_t bits;
 
-  explicit operator float() const {
-    const uint32_t sign = (bits & 0x8000U) << 16;
-    const uint32_t magnitude = (bits & 0x7fffU) << 13;
-    if ((bits & 0x7c00U) == 0x7c00U)
-      return std::bit_cast<float>(sign | magnitude | 0x7f800000U);
-    // The factor is the difference between the two exponent biases.
-    return std::bit_cast<float>(sign | magnitude) * 0x1p112F;
-  }
+  explicit operator float() const { return runtime::fromHalf(bits); }
 };
 
 template <typename Element, std::endian order>
@@ -111,6 +106,7 @@ public:
   }
 
   size_t size() const override { return static_cast<size_t>(array_.shape[0]); }
+  void requireUnchanged() const override { array_.file.requireUnchanged(); }
   const std::string& path() const override { return array_.file.path; }
   std::string origin(size_t row) const override { return fmt::format("{}: row {}", path(), row); }
 
@@ -134,9 +130,10 @@ private:
 
 Encoding encodingOf(std::string_view type, const std::string& path) {
   for (const auto& [name, make] : encodings)
-    if (type.size() == name.size() + 1 && type.ends_with(name))
+    if (type.size() == name.size() + 1 && type.ends_with(name) && type.find_first_of("<>|=") == 0)
       return make(type.front() == '>');
-  fail("{} holds elements of type '{}'; only integers, floats and booleans are read", path, type);
+  fail("{} holds elements of type '{:.40}'; only integers, floats and booleans are read", path,
+       type);
 }
 
 Encoding pixelEncoding() {
@@ -144,15 +141,19 @@ Encoding pixelEncoding() {
 }
 
 void checkSize(const Array& array) {
-  size_t bytes = array.encoding.bytes;
-  for (const int64_t extent : array.shape)
-    if (__builtin_mul_overflow(bytes, extent, &bytes))
-      fail("{} is damaged: its shape [{}] is impossibly large", array.file.path,
-           fmt::join(array.shape, ", "));
-  if (array.elements.size() != bytes)
-    fail("{} is {}: its shape [{}] needs {} bytes of data, and it has {}", array.file.path,
-         array.elements.size() < bytes ? "cut off" : "too long", fmt::join(array.shape, ", "),
-         bytes, array.elements.size());
+  const std::string& path = array.file.path;
+  const std::string shape = fmt::format("its shape [{}]", fmt::join(array.shape, ", "));
+  const auto bytes = runtime::bytesOfArray(array.shape, array.encoding.bytes);
+  if (!bytes)
+    fail("{} is damaged: {} is impossibly large", path, shape);
+  if (*bytes == 0 && array.shape[0] != 0)
+    fail("{} has samples without values: {} has a 0", path, shape);
+  const std::string sizes =
+      fmt::format("{} needs {} bytes of data, and it has {}", shape, *bytes, array.elements.size());
+  if (array.elements.size() < *bytes)
+    runtime::failCutOff(path, sizes);
+  if (array.elements.size() > *bytes)
+    fail("{} is too long: {}", path, sizes);
 }
 
 bool holdsSamplesOf(const Array& array, const nnc_tensor& tensor) {

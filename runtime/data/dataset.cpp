@@ -3,22 +3,11 @@
 #include "data/error.h"
 #include "data/labels.h"
 #include "data/open_sources.h"
+#include "runtime/numbers.h"
 
-#include <cmath>
 #include <numeric>
 
 namespace nnc::data {
-namespace {
-
-bool allFinite(std::span<const float> values) {
-  // With no early exit, the loop vectorizes.
-  int notFinite = 0;
-  for (const float value : values)
-    notFinite |= static_cast<int>(!std::isfinite(value));
-  return notFinite == 0;
-}
-
-} // namespace
 
 Dataset::Dataset(const Request& request)
     : inputs_(request.inputs), labels_(request.labels), names_(request.names) {
@@ -49,15 +38,17 @@ void Dataset::read(std::span<const size_t> samples, Batch& batch) const {
   float* next = batch.storage_.data();
   for (size_t tensor = 0; tensor < sources_.size(); ++tensor) {
     batch.tensors_.push_back(next);
+    sources_[tensor]->requireUnchanged();
     for (const size_t sample : samples) {
       const std::span<float> values(next, sampleSize(tensor));
       next += values.size();
       sources_[tensor]->read(rows_[sample], values.data());
       if (tensor >= inputs_.size())
         encodeLabels(labels_[tensor - inputs_.size()], values);
-      else if (!labels_.empty() && !allFinite(values))
+      else if (!labels_.empty() && !runtime::allFinite(values))
         fail("{}: a value is NaN or infinite", sources_[tensor]->origin(rows_[sample]));
     }
+    sources_[tensor]->requireUnchanged();
   }
 }
 

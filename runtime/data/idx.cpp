@@ -2,6 +2,7 @@
 
 #include "data/error.h"
 #include "data/folder.h"
+#include "runtime/file_format.h"
 
 #include <algorithm>
 
@@ -22,7 +23,7 @@ bool nameContains(const std::filesystem::path& path, std::string_view part) {
 Array parseIdx(const File& file, bool pixels) {
   const auto byte = [&](size_t at) {
     if (at >= file.bytes.size())
-      fail("{} is cut off in its header", file.path);
+      runtime::failCutOff(file.path, "it ends in its header");
     return static_cast<uint8_t>(file.bytes[at]);
   };
   const auto* type = std::ranges::find(types, byte(2), [](const auto& row) { return row.first; });

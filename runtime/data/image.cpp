@@ -1,6 +1,7 @@
 #include "data/image.h"
 
 #include "data/error.h"
+#include "runtime/file_format.h"
 
 #include <bit>
 #include <cstdio>
@@ -49,6 +50,9 @@ public:
 
   Image decode() {
     png_set_read_fn(png_, this, onRead);
+    // Text and color profiles are of no use here, and may unpack to gigabytes.
+    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_AS_DEFAULT, unsignedBytes("eXIf"), 1);
     png_read_info(png_, info_);
     png_set_expand_16(png_);
     png_set_strip_alpha(png_);
@@ -80,11 +84,11 @@ private:
   }
 
   static void onRead(png_structp png, png_bytep bytes, size_t size) {
-    std::string_view& unread = static_cast<PngDecoder*>(png_get_io_ptr(png))->unread_;
-    if (unread.size() < size)
-      png_error(png, "the file is cut off");
-    std::memcpy(bytes, unread.data(), size);
-    unread.remove_prefix(size);
+    auto& self = *static_cast<PngDecoder*>(png_get_io_ptr(png));
+    if (self.unread_.size() < size)
+      runtime::failCutOff(self.path_, "the PNG image has no end");
+    std::memcpy(bytes, self.unread_.data(), size);
+    self.unread_.remove_prefix(size);
   }
 
   const std::string& path_;
@@ -101,6 +105,7 @@ public:
     errors_.emit_message = onMessage;
     jpeg_.client_data = this;
     jpeg_create_decompress(&jpeg_);
+    jpeg_.progress = &progress_;
   }
   JpegDecoder(const JpegDecoder&) = delete;
   JpegDecoder& operator=(const JpegDecoder&) = delete;
@@ -137,11 +142,23 @@ private:
         *pixels++ = static_cast<uint16_t>(row[x + channel] * row[x + 3] * step / MAXJSAMPLE);
   }
 
+  static const JpegDecoder& of(j_common_ptr jpeg) {
+    return *static_cast<JpegDecoder*>(jpeg->client_data);
+  }
+
   static void onError(j_common_ptr jpeg) {
+    if (jpeg->err->msg_code == JWRN_JPEG_EOF)
+      runtime::failCutOff(of(jpeg).file_.path, "the JPEG image has no end");
     char message[JMSG_LENGTH_MAX];
     jpeg->err->format_message(jpeg, message);
-    fail("{} is a damaged JPEG image: {}", static_cast<JpegDecoder*>(jpeg->client_data)->file_.path,
-         jpeg->err->msg_code == JWRN_JPEG_EOF ? "the file is cut off" : message);
+    fail("{} is a damaged JPEG image: {}", of(jpeg).file_.path, message);
+  }
+
+  /// A scan of a few bytes can take a pass over the whole image.
+  static void onProgress(j_common_ptr jpeg) {
+    constexpr int maxScans = 100;
+    if (of(jpeg).jpeg_.input_scan_number > maxScans)
+      fail("{} is a JPEG image with more than {} scans", of(jpeg).file_.path, maxScans);
   }
 
   /// After these warnings the library would make up the missing pixels.
@@ -154,6 +171,7 @@ private:
 
   const File& file_;
   jpeg_error_mgr errors_{};
+  jpeg_progress_mgr progress_{.progress_monitor = onProgress};
   jpeg_decompress_struct jpeg_{};
 };
 

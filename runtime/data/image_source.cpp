@@ -132,6 +132,7 @@ public:
       : array_(std::move(array)), shape_(requireImageShape(tensor, array_.file.path)) {}
 
   size_t size() const override { return extent(0); }
+  void requireUnchanged() const override { array_.file.requireUnchanged(); }
   const std::string& path() const override { return array_.file.path; }
   std::string origin(size_t row) const override { return fmt::format("{}: row {}", path(), row); }
 

@@ -1,6 +1,7 @@
 #include "data/names.h"
 
 #include "data/error.h"
+#include "runtime/json_nesting.h"
 
 #include <nlohmann/json.hpp>
 
@@ -25,11 +26,13 @@ Names decodeNames(const std::string& text) {
   Names names;
   if (text.empty())
     return names;
+  if (runtime::nestsTooDeeply(text))
+    fail("the weights' class and column names nest more than {} deep", runtime::kMaxJsonNesting);
   try {
     const auto json = nlohmann::json::parse(text);
-    if (const int version = json.at("version"); version != namesVersion)
+    if (const auto& version = json.at("version"); version != namesVersion)
       fail("the weights' class and column names have version {}; this nnc reads version {}",
-           version, namesVersion);
+           version.dump(), namesVersion);
     json.at("classes").get_to(names.classes);
     json.at("columns").get_to(names.columns);
     json.at("label_columns").get_to(names.labelColumns);

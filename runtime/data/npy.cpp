@@ -1,6 +1,8 @@
 #include "data/npy.h"
 
 #include "data/error.h"
+#include "runtime/file_format.h"
+#include "runtime/numbers.h"
 
 #include <fmt/format.h>
 
@@ -13,7 +15,7 @@ namespace {
 std::string_view takeHeader(std::string_view& rest, const std::string& path) {
   const auto take = [&](size_t size) {
     if (rest.size() < size)
-      fail("{} is cut off in its header", path);
+      runtime::failCutOff(path, "it ends in its header");
     const std::string_view taken = rest.substr(0, size);
     rest.remove_prefix(size);
     return taken;
@@ -24,6 +26,8 @@ std::string_view takeHeader(std::string_view& rest, const std::string& path) {
   size_t size = 0;
   for (int byte = 0; byte < (version == 1 ? 2 : 4); ++byte)
     size |= size_t{static_cast<uint8_t>(take(1)[0])} << (8 * byte);
+  if (size > UINT16_MAX)
+    fail("{} claims a header of {} bytes; the limit is {}", path, size, UINT16_MAX);
   return take(size);
 }
 
@@ -38,14 +42,15 @@ std::string_view field(std::string_view header, std::string_view key, std::strin
 }
 
 std::vector<int64_t> parseShape(std::string_view text, const std::string& path) {
-  constexpr size_t maxRank = 64;
   std::vector<int64_t> shape;
   size_t at = 0;
   while ((at = text.find_first_not_of(", L", at)) != std::string_view::npos) {
     int64_t extent = -1;
     at = std::from_chars(text.data() + at, text.data() + text.size(), extent).ptr - text.data();
-    if (extent < 0 || shape.size() == maxRank)
+    if (extent < 0)
       fail("{} is damaged: its header has no valid shape", path);
+    if (shape.size() == runtime::kMaxStoredRank)
+      fail("{} has more than {} axes", path, runtime::kMaxStoredRank);
     shape.push_back(extent);
   }
   return shape;
@@ -60,7 +65,10 @@ Array parseNpy(const File& file) {
   if (type.starts_with('['))
     fail("{} holds records with named fields; save a plain array of numbers", file.path);
   array.encoding = encodingOf(type, file.path);
-  array.columnMajor = field(header, "fortran_order", ", }", file.path) == "True";
+  const std::string_view order = field(header, "fortran_order", ", }", file.path);
+  if (order != "True" && order != "False")
+    fail("{} is damaged: its 'fortran_order' is neither True nor False", file.path);
+  array.columnMajor = order == "True";
   array.shape = parseShape(field(header, "shape", ")", file.path), file.path);
   checkSize(array);
   return array;

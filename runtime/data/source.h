@@ -15,6 +15,8 @@ public:
 
   virtual size_t size() const = 0;
   virtual void read(size_t row, float* values) const = 0;
+  /// Fails if another program has changed the file that `read` takes its values from.
+  virtual void requireUnchanged() const {}
   /// The file or folder.
   virtual const std::string& path() const = 0;
   /// The place of one sample, for messages.

@@ -15,6 +15,7 @@ public:
   ~Spool();
 
   void append(const void* bytes, size_t size);
+  size_t size() const { return size_; }
   /// Ends the writing. The bytes last as long as the spool.
   std::string_view map();
 
