@@ -1,5 +1,6 @@
 #include "codegen/descriptor.h"
 
+#include "codegen/function_builder.h"
 #include "support/error.h"
 
 #include <llvm/IR/Constants.h>
@@ -69,7 +70,7 @@ private:
   Constant* training() {
     const Signature& signature = plan_.signature;
     return record<nnc_training>({
-        size(plan_.training->gradients.batch),
+        size(plan_.training->gradients.batch()),
         size(signature.trainableSize),
         size(signature.labels.size()),
         table(signature.labels),
@@ -116,7 +117,9 @@ private:
   template <typename Struct>
   Constant* record(std::initializer_list<Constant*> fields) {
     Constant* result = llvm::ConstantStruct::getAnon(fields);
-    ensure(module_.getDataLayout().getTypeAllocSize(result->getType()) == sizeof(Struct),
+    const llvm::DataLayout& layout = module_.getDataLayout();
+    ensure(layout.getPointerSize() != sizeof(void*) ||
+               layout.getTypeAllocSize(result->getType()) == sizeof(Struct),
            "the descriptor has the fields of nnc/abi.h");
     return result;
   }
@@ -156,9 +159,7 @@ private:
   Constant* int32(uint64_t value) {
     return llvm::ConstantInt::get(context_, llvm::APInt(32, value));
   }
-  Constant* size(uint64_t value) {
-    return llvm::ConstantInt::get(context_, llvm::APInt(64, value));
-  }
+  Constant* size(uint64_t value) { return llvm::ConstantInt::get(sizeTypeOf(module_), value); }
   Constant* null() { return llvm::ConstantPointerNull::get(llvm::PointerType::get(context_, 0)); }
 
   llvm::Module& module_;

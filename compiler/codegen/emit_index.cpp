@@ -1,5 +1,6 @@
 #include "codegen/emit_index.h"
 
+#include "codegen/function_builder.h"
 #include "support/error.h"
 
 #include <algorithm>
@@ -7,6 +8,10 @@
 namespace nnc {
 
 using Kind = IndexSpace::Variable::Kind;
+
+IndexEmitter::IndexEmitter(llvm::IRBuilder<>& builder, const IndexSpace& space)
+    : builder_(builder), space_(space), type_(sizeTypeOf(*builder.GetInsertBlock()->getModule())),
+      scopes_(1) {}
 
 void IndexEmitter::bind(const Index& variable, llvm::Value* value) {
   if (const auto number = variable.asVariable())
@@ -16,10 +21,10 @@ void IndexEmitter::bind(const Index& variable, llvm::Value* value) {
 std::pair<std::vector<Affine::Term>, int64_t> IndexEmitter::orderedTerms(const Index& index,
                                                                          int64_t lane) const {
   std::vector<std::pair<size_t, Affine::Term>> byLoop;
-  int64_t constant = index.constant();
+  int64_t rest = index.constant();
   for (const Affine::Term& term : index.terms()) {
     if (space_.variables()[term.variable].kind == Kind::Lane)
-      constant += term.coefficient * lane;
+      rest += term.coefficient * lane;
     else // Counters are numbered in the order in which their loops open.
       byLoop.emplace_back(space_.roots(Index::variable(term.variable)).back(), term);
   }
@@ -28,18 +33,17 @@ std::pair<std::vector<Affine::Term>, int64_t> IndexEmitter::orderedTerms(const I
   terms.reserve(byLoop.size());
   for (const auto& [loop, term] : byLoop)
     terms.push_back(term);
-  return {terms, constant};
+  return {terms, rest};
 }
 
 llvm::Value* IndexEmitter::emitTerm(const Affine::Term& term, int64_t lane) {
   llvm::Value* value = emitVariable(term.variable, lane);
-  return term.coefficient == 1 ? value
-                               : builder_.CreateNSWMul(value, builder_.getInt64(term.coefficient));
+  return term.coefficient == 1 ? value : builder_.CreateNSWMul(value, constant(term.coefficient));
 }
 
 llvm::Value* IndexEmitter::emit(const Index& index, int64_t lane) {
-  const auto [terms, constant] = orderedTerms(index, lane);
-  llvm::Value* sum = builder_.getInt64(constant);
+  const auto [terms, rest] = orderedTerms(index, lane);
+  llvm::Value* sum = constant(rest);
   for (const Affine::Term& term : terms)
     sum = builder_.CreateNSWAdd(emitTerm(term, lane), sum);
   return sum;
@@ -47,10 +51,10 @@ llvm::Value* IndexEmitter::emit(const Index& index, int64_t lane) {
 
 llvm::Value* IndexEmitter::emitAddress(llvm::Type* element, llvm::Value* base, const Index& offset,
                                        int64_t lane) {
-  const auto [terms, constant] = orderedTerms(offset, lane);
+  const auto [terms, rest] = orderedTerms(offset, lane);
   for (const Affine::Term& term : terms)
     base = builder_.CreateGEP(element, base, emitTerm(term, lane));
-  return constant == 0 ? base : builder_.CreateGEP(element, base, builder_.getInt64(constant));
+  return rest == 0 ? base : builder_.CreateGEP(element, base, constant(rest));
 }
 
 llvm::Value* IndexEmitter::emitVariable(size_t number, int64_t lane) {
@@ -68,19 +72,19 @@ llvm::Value* IndexEmitter::emitVariable(size_t number, int64_t lane) {
     // Shifted until it cannot be negative, the dividend divides without regard to sign.
     const int64_t shift = std::min<int64_t>(floorDiv(arguments.low, variable.divisor), 0);
     const bool isNarrow = arguments.high - shift * variable.divisor <= UINT32_MAX;
-    llvm::Type* type = builder_.getIntNTy(isNarrow ? 32 : 64); // Narrow divisions are cheaper.
+    llvm::Type* type = isNarrow ? builder_.getInt32Ty() : type_; // Narrow divisions are cheaper.
     value = builder_.CreateTrunc(emit(variable.argument - shift * variable.divisor, lane), type);
     value = builder_.CreateUDiv(value, llvm::ConstantInt::get(type, variable.divisor));
-    value = builder_.CreateZExt(value, builder_.getInt64Ty());
-    value = builder_.CreateNSWAdd(value, builder_.getInt64(shift));
+    value = builder_.CreateZExt(value, type_);
+    value = builder_.CreateNSWAdd(value, constant(shift));
   } else {
     value = emit(variable.argument, lane);
     if (arguments.low < variable.range.low)
       value = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, value,
-                                             builder_.getInt64(variable.range.low));
+                                             constant(variable.range.low));
     if (arguments.high > variable.range.high)
       value = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, value,
-                                             builder_.getInt64(variable.range.high));
+                                             constant(variable.range.high));
   }
   scopes_.back()[{number, lane}] = value;
   return value;

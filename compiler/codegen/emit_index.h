@@ -6,11 +6,13 @@
 
 namespace nnc {
 
-/// Translates index expressions to 64-bit integer arithmetic.
+/// Translates index expressions to integer arithmetic of the width of a pointer.
 class IndexEmitter {
 public:
-  IndexEmitter(llvm::IRBuilder<>& builder, const IndexSpace& space)
-      : builder_(builder), space_(space), scopes_(1) {}
+  IndexEmitter(llvm::IRBuilder<>& builder, const IndexSpace& space);
+
+  llvm::IntegerType* type() const { return type_; }
+  llvm::Value* constant(int64_t value) const { return llvm::ConstantInt::getSigned(type_, value); }
 
   /// Does nothing if `variable` is a constant.
   void bind(const Index& variable, llvm::Value* value);
@@ -33,6 +35,7 @@ private:
 
   llvm::IRBuilder<>& builder_;
   const IndexSpace& space_;
+  llvm::IntegerType* type_;
   /// By variable and lane.
   std::vector<std::map<std::pair<size_t, int64_t>, llvm::Value*>> scopes_;
 };

@@ -23,7 +23,7 @@ const llvm::Align kFloatAlignment(4);
 class KernelEmitter {
 public:
   KernelEmitter(llvm::Function& function, const Kernel& kernel)
-      : function_(function), kernel_(kernel),
+      : function_(function), kernel_(kernel), triple_(function.getParent()->getTargetTriple()),
         builder_(llvm::BasicBlock::Create(function.getContext(), "entry", &function)),
         indices_(builder_, kernel.space), values_(kernel.registers.size()),
         slots_(kernel.registers.size()), masks_(kernel.registers.size()) {}
@@ -49,7 +49,7 @@ public:
 
   void operator()(const IndexOf& s) {
     indices_.bind(Index::variable(s.variable),
-                  builder_.CreateSExt(firstLane(s.value), builder_.getInt64Ty()));
+                  builder_.CreateSExt(firstLane(s.value), indices_.type()));
   }
 
   void operator()(const Within& s) {
@@ -114,16 +114,18 @@ public:
   /// Left alone, LLVM's allocator gives registers to values hoisted from the epilogue, and then
   /// spills accumulators in the inner loop.
   void operator()(FreeRegisters /*hint*/) {
+    if (triple_.isWasm()) // Its registers are the engine's to allocate.
+      return;
     std::string clobbers;
     for (int i = 0; i < kMostVectorRegisters; ++i)
-      clobbers += fmt::format("{}~{{{}{}}}", i == 0 ? "" : ",", isX86() ? "xmm" : "v", i);
+      clobbers += fmt::format("{}~{{{}{}}}", i == 0 ? "" : ",", triple_.isX86() ? "xmm" : "v", i);
     auto* type = llvm::FunctionType::get(builder_.getVoidTy(), false);
     builder_.CreateCall(llvm::InlineAsm::get(type, "", clobbers, true))
         ->setOnlyAccessesInaccessibleMemory();
   }
 
   void operator()(const Loop& s) {
-    emitLoop(Index::variable(s.counter), builder_.getInt64(0), indices_.emit(s.count), s.body);
+    emitLoop(Index::variable(s.counter), indices_.constant(0), indices_.emit(s.count), s.body);
   }
 
   void operator()(const IfWithin& s) { emitIf(isWithin(s.index, s.bounds), s.body); }
@@ -131,8 +133,6 @@ public:
   void operator()(const IfNonZero& s) { emitIf(isNonZero(firstLane(s.value)), s.body); }
 
 private:
-  bool isX86() const { return llvm::Triple(function_.getParent()->getTargetTriple()).isX86(); }
-
   llvm::BasicBlock* newBlock(const char* name) {
     return llvm::BasicBlock::Create(function_.getContext(), name, &function_);
   }
@@ -150,11 +150,11 @@ private:
     llvm::BasicBlock* loop = newBlock("loop");
     builder_.CreateBr(loop);
     builder_.SetInsertPoint(loop);
-    llvm::PHINode* value = builder_.CreatePHI(builder_.getInt64Ty(), 2);
+    llvm::PHINode* value = builder_.CreatePHI(indices_.type(), 2);
     value->addIncoming(begin, before);
     indices_.bind(counter, value);
     emitBlock(body);
-    llvm::Value* next = builder_.CreateAdd(value, builder_.getInt64(1), "", true, true);
+    llvm::Value* next = builder_.CreateAdd(value, indices_.constant(1), "", true, true);
     value->addIncoming(next, builder_.GetInsertBlock());
     llvm::BasicBlock* after = newBlock("after");
     builder_.CreateCondBr(builder_.CreateICmpNE(next, end), loop, after);
@@ -255,7 +255,7 @@ private:
 
   llvm::Value* isWithin(const Index& index, Interval bounds) {
     return builder_.CreateICmpULT(indices_.emit(index - bounds.low),
-                                  builder_.getInt64(bounds.size()));
+                                  indices_.constant(bounds.size()));
   }
 
   llvm::Value* isNonZero(llvm::Value* value) {
@@ -274,9 +274,9 @@ private:
   }
 
   llvm::Value* extremum(bool isMax, llvm::Value* a, llvm::Value* b) {
-    if (!isX86())
+    if (triple_.isAArch64())
       return isMax ? builder_.CreateMaximum(a, b) : builder_.CreateMinimum(a, b);
-    // x86 does this in one instruction, but it passes on a NaN only from `a`.
+    // Elsewhere this is one instruction, but it passes on a NaN only from `a`.
     llvm::Value* bWins = isMax ? builder_.CreateFCmpOGT(b, a) : builder_.CreateFCmpOLT(b, a);
     llvm::Value* result = builder_.CreateSelect(bWins, b, a);
     if (const auto* constant = llvm::dyn_cast<llvm::Constant>(b); constant && !constant->isNaN())
@@ -343,6 +343,7 @@ private:
 
   llvm::Function& function_;
   const Kernel& kernel_;
+  llvm::Triple triple_;
   llvm::IRBuilder<> builder_;
   IndexEmitter indices_;
   // By register. An accumulator has a stack slot instead of a value, until LLVM promotes it.

@@ -1,10 +1,8 @@
 #include "codegen/emit_program.h"
 
 #include "codegen/emit_kernel.h"
-
-#include <llvm/IR/InlineAsm.h>
-#include <llvm/IR/Module.h>
-#include <llvm/TargetParser/Triple.h>
+#include "codegen/float_mode.h"
+#include "codegen/function_builder.h"
 
 namespace nnc {
 
@@ -16,38 +14,6 @@ namespace {
 using loops::Address;
 using loops::Kernel;
 
-/// Sets the floating-point mode that kernels assume, and returns a function that restores the old
-/// one: denormals are zero, rounding is to nearest, and nothing traps.
-std::function<void()> enterFloatMode(llvm::IRBuilder<>& builder) {
-  const llvm::Triple triple(builder.GetInsertBlock()->getModule()->getTargetTriple());
-  const auto assembly = [&builder](llvm::Type* result, const char* text, const char* constraints,
-                                   llvm::ArrayRef<llvm::Value*> operands) {
-    llvm::SmallVector<llvm::Type*> types;
-    for (llvm::Value* operand : operands)
-      types.push_back(operand->getType());
-    auto* type = llvm::FunctionType::get(result, types, false);
-    return builder.CreateCall(llvm::InlineAsm::get(type, text, constraints, true), operands);
-  };
-  if (triple.isX86()) {
-    constexpr uint32_t kFlushAndMaskAll = 0x9fc0;
-    llvm::Value* saved = builder.CreateAlloca(builder.getInt32Ty());
-    llvm::Value* wanted = builder.CreateAlloca(builder.getInt32Ty());
-    builder.CreateStore(builder.getInt32(kFlushAndMaskAll), wanted);
-    assembly(builder.getVoidTy(), "stmxcsr ($0)\n\tldmxcsr ($1)", "r,r,~{memory}", {saved, wanted});
-    return [=, &builder] { assembly(builder.getVoidTy(), "ldmxcsr ($0)", "r,~{memory}", {saved}); };
-  }
-  if (triple.isAArch64()) {
-    constexpr uint64_t kFlush = 1 << 24;
-    llvm::Value* saved = assembly(builder.getInt64Ty(), "mrs $0, fpcr", "=r", {});
-    const auto set = [=, &builder](llvm::Value* mode) {
-      assembly(builder.getVoidTy(), "msr fpcr, $0", "r,~{memory}", {mode});
-    };
-    set(builder.getInt64(kFlush));
-    return [=] { set(saved); };
-  }
-  return [] {};
-}
-
 /// A kernel becomes three functions. The body computes a range of blocks; the task, which the pool
 /// calls, gives it one thread's range; and the launcher decides whether the pool is needed.
 class ProgramEmitter {
@@ -55,8 +21,7 @@ public:
   ProgramEmitter(llvm::Module& module, std::string name, const loops::Program& program,
                  const EmitOptions& options)
       : module_(module), name_(std::move(name)), program_(program), options_(options),
-        builder_(module.getContext()), pointer_(builder_.getPtrTy()), int64_(builder_.getInt64Ty()),
-        size_(module.getDataLayout().getIntPtrType(module.getContext())),
+        builder_(module.getContext()), pointer_(builder_.getPtrTy()), size_(sizeTypeOf(module)),
         poolType_(llvm::StructType::get(builder_.getInt32Ty(), pointer_, pointer_)) {}
 
   llvm::Function* emit() {
@@ -69,9 +34,9 @@ public:
     for (const loops::Program::Constant& constant : program_.constants)
       constants_.push_back(emitConstant(constant));
 
-    llvm::Function* function = define(name_, {pointer_, int64_, pointer_, pointer_});
+    llvm::Function* function = define(name_, {pointer_, size_, pointer_, pointer_});
     const auto restoreFloatMode = enterFloatMode(builder_);
-    llvm::Value* scratch = advance(function->getArg(2), builder_.getInt64(program_.sharedBytes));
+    llvm::Value* scratch = advance(function->getArg(2), size(program_.sharedBytes));
     for (const loops::Call& call : program_.calls) {
       std::vector<llvm::Value*> arguments{function->getArg(3), function->getArg(1), scratch};
       for (const Address& address : call.buffers)
@@ -109,6 +74,8 @@ private:
     return function;
   }
 
+  llvm::Value* size(int64_t value) const { return llvm::ConstantInt::get(size_, value); }
+
   llvm::Value* advance(llvm::Value* pointer, llvm::Value* bytes) {
     return builder_.CreatePtrAdd(pointer, bytes);
   }
@@ -120,7 +87,7 @@ private:
     else if (address.space == Address::Space::Argument)
       base = builder_.CreateLoad(
           pointer_, builder_.CreateConstGEP1_64(pointer_, program.getArg(0), address.number));
-    return advance(base, builder_.getInt64(address.offset));
+    return advance(base, size(address.offset));
   }
 
   void tellListener(llvm::Value* listener, int64_t milestone) {
@@ -133,7 +100,7 @@ private:
     llvm::Value* reached =
         builder_.CreateLoad(pointer_, builder_.CreateConstGEP1_64(pointer_, listener, 1));
     builder_.CreateCall(llvm::FunctionType::get(builder_.getVoidTy(), {pointer_, size_}, false),
-                        reached, {context, llvm::ConstantInt::get(size_, milestone)});
+                        reached, {context, size(milestone)});
     builder_.CreateBr(next);
     builder_.SetInsertPoint(next);
   }
@@ -154,7 +121,7 @@ private:
   }
 
   llvm::Function* emitBody(const Kernel& kernel, const std::string& name) {
-    std::vector<llvm::Type*> arguments{int64_, int64_, int64_};
+    std::vector<llvm::Type*> arguments{size_, size_, size_};
     arguments.resize(arguments.size() + kernel.buffers.size(), pointer_);
     llvm::Function* body = declare(name, arguments);
     for (llvm::Argument& argument : body->args())
@@ -170,9 +137,8 @@ private:
     size_t nextBuffer = 2;
     int64_t scratchUsed = 0;
     for (const Kernel::Buffer& buffer : kernel.buffers) {
-      arguments.push_back(buffer.scratchBytes == 0
-                              ? frame[nextBuffer++]
-                              : advance(frame[1], builder_.getInt64(scratchUsed)));
+      arguments.push_back(buffer.scratchBytes == 0 ? frame[nextBuffer++]
+                                                   : advance(frame[1], size(scratchUsed)));
       scratchUsed += buffer.scratchBytes;
     }
     builder_.CreateCall(body, arguments);
@@ -191,10 +157,10 @@ private:
     for (unsigned i = 0; i < type->getNumElements(); ++i)
       frame.push_back(builder_.CreateLoad(type->getElementType(i),
                                           builder_.CreateStructGEP(type, task->getArg(0), i)));
-    frame[1] = advance(frame[1], builder_.CreateMul(builder_.CreateZExt(task->getArg(2), int64_),
-                                                    builder_.getInt64(program_.scratchBytes)));
-    llvm::Value* blocks = builder_.getInt64(blocksPerTask(kernel));
-    llvm::Value* first = builder_.CreateMul(builder_.CreateZExt(task->getArg(1), int64_), blocks);
+    frame[1] = advance(frame[1], builder_.CreateMul(builder_.CreateZExt(task->getArg(2), size_),
+                                                    size(program_.scratchBytes)));
+    llvm::Value* blocks = size(blocksPerTask(kernel));
+    llvm::Value* first = builder_.CreateMul(task->getArg(1), blocks);
     llvm::Value* count = emitBlockCount(builder_, kernel, frame[0]);
     callBody(body, kernel, frame, first,
              builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smin,
@@ -228,8 +194,7 @@ private:
     auto* parallelFor =
         llvm::FunctionType::get(builder_.getVoidTy(), {pointer_, size_, pointer_, pointer_}, false);
     llvm::Value* context = poolField(pool, 1);
-    llvm::Value* count = builder_.CreateTrunc(tasks, size_);
-    builder_.CreateCall(parallelFor, poolField(pool, 2), {context, count, task, memory});
+    builder_.CreateCall(parallelFor, poolField(pool, 2), {context, tasks, task, memory});
     builder_.CreateRetVoid();
     builder_.SetInsertPoint(serial);
   }
@@ -237,7 +202,7 @@ private:
   /// Its arguments are the pool and the frame.
   llvm::Function* emitLauncher(const Kernel& kernel, const std::string& name) {
     llvm::Function* body = emitBody(kernel, name);
-    std::vector<llvm::Type*> types{int64_, pointer_};
+    std::vector<llvm::Type*> types{size_, pointer_};
     for (const Kernel::Buffer& buffer : kernel.buffers)
       if (buffer.scratchBytes == 0)
         types.push_back(pointer_);
@@ -253,11 +218,11 @@ private:
     llvm::Value* blocks = emitBlockCount(builder_, kernel, frame[0]);
     if (usesPool) {
       const int64_t perTask = blocksPerTask(kernel);
-      llvm::Value* roundedUp = builder_.CreateAdd(blocks, builder_.getInt64(perTask - 1));
-      emitParallelFor(task, launcher->getArg(0),
-                      builder_.CreateUDiv(roundedUp, builder_.getInt64(perTask)), frameType, frame);
+      llvm::Value* roundedUp = builder_.CreateAdd(blocks, size(perTask - 1));
+      emitParallelFor(task, launcher->getArg(0), builder_.CreateUDiv(roundedUp, size(perTask)),
+                      frameType, frame);
     }
-    callBody(body, kernel, frame, builder_.getInt64(0), blocks);
+    callBody(body, kernel, frame, size(0), blocks);
     builder_.CreateRetVoid();
     return launcher;
   }
@@ -268,7 +233,6 @@ private:
   const EmitOptions& options_;
   llvm::IRBuilder<> builder_;
   llvm::Type* pointer_;
-  llvm::Type* int64_;
   llvm::Type* size_;
   llvm::StructType* poolType_;
   std::vector<llvm::Value*> constants_;

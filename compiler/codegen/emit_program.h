@@ -21,7 +21,7 @@ struct EmitOptions {
 
 /// Adds the program to `module`, whose triple is set, as the internal function
 ///
-///     void NAME(void* const* arguments, int64_t samples, void* workspace, const nnc_pool* pool)
+///     void NAME(void* const* arguments, size_t samples, void* workspace, const nnc_pool* pool)
 ///
 /// where `1 <= samples <= program.batch`, `workspace` is aligned to loops::kAlignment and `pool`
 /// may be null. It flushes denormals while it runs.

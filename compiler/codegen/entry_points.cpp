@@ -1,7 +1,8 @@
 #include "codegen/entry_points.h"
 
-#include "codegen/cpu_check.h"
+#include "codegen/cpu_choice.h"
 #include "codegen/function_builder.h"
+#include "support/error.h"
 
 #include <nnc/abi.h>
 
@@ -14,26 +15,34 @@ constexpr llvm::Align kCallerAlignment = llvm::Align::Of<float>();
 /// What the entry points of one module share.
 struct Surroundings {
   llvm::Module& module;
-  EmitOptions options;
-  llvm::Function* cpuCheck;
+  const Machine& machine;
+  bool poolSeesEveryCall;
+  llvm::Function* cpuChoice;
 };
 
+void requireAddressable(const llvm::Module& module, int64_t bytes, std::string_view what) {
+  if (const unsigned bits = sizeTypeOf(module)->getBitWidth(); !llvm::isIntN(bits, bytes))
+    fail("{} would take {} bytes, too many for a {}-bit target", what, bytes, bits);
+}
+
 /// `threads` is a C int; anything below 1 counts as 1.
-llvm::Value* workspaceNeeded(FunctionBuilder& b, const loops::Program& program,
-                             llvm::Value* threads) {
+llvm::Value* workspaceNeeded(FunctionBuilder& b, const Routine& routine, llvm::Value* threads) {
   threads = b.CreateBinaryIntrinsic(llvm::Intrinsic::smax, threads, b.getInt32(1));
   llvm::Value* scratch =
-      b.CreateMul(b.CreateZExt(threads, b.getInt64Ty()), b.getInt64(program.scratchBytes));
-  return b.CreateAdd(scratch, b.getInt64(fixedWorkspaceBytes(program)));
+      b.CreateMul(b.CreateZExt(threads, b.getInt64Ty()), b.getInt64(routine.scratchBytes()));
+  llvm::Value* bytes = b.CreateAdd(scratch, b.getInt64(routine.fixedBytes()));
+  // On a 32-bit target the sum must not wrap around to a size that a caller could bring.
+  llvm::Value* most = b.getInt64(b.sizeType()->getBitMask());
+  return b.CreateTrunc(b.CreateBinaryIntrinsic(llvm::Intrinsic::umin, bytes, most), b.sizeType());
 }
 
 /// Builds the `call` of an nnc_function. It starts with the checks that all of them make, and ends
 /// with `finish`.
 class CallBuilder : public FunctionBuilder {
 public:
-  CallBuilder(const Surroundings& around, const std::string& name, const loops::Program& program)
-      : CallBuilder(around, name, program, llvm::PointerType::get(around.module.getContext(), 0),
-                    llvm::Type::getInt64Ty(around.module.getContext())) {}
+  CallBuilder(const Surroundings& around, const std::string& name, const Routine& routine)
+      : CallBuilder(around, name, routine, llvm::PointerType::get(around.module.getContext(), 0),
+                    sizeTypeOf(around.module)) {}
 
   llvm::Value* count() const { return argument(1); }
   llvm::Value* tensor(size_t index) { return CreateLoad(getPtrTy(), slot(tensors(), index)); }
@@ -41,12 +50,12 @@ public:
 
   void run(llvm::Value* samples) { runOn(tensors(), samples); }
 
-  /// Covers any count with runs of at most the program's batch. The first tensor is the same for
+  /// Covers any count with runs of at most the routine's batch. The first tensor is the same for
   /// all samples; the others are `perSample`.
   void runInChunks(const std::vector<TensorInfo>& perSample) {
     llvm::BasicBlock& entry = function()->getEntryBlock();
     llvm::Value* chunk = llvm::IRBuilder<>(&entry, entry.begin())
-                             .CreateAlloca(getPtrTy(), getInt64(1 + perSample.size()), "chunk");
+                             .CreateAlloca(getPtrTy(), getSize(1 + perSample.size()), "chunk");
     CreateStore(tensor(0), chunk);
 
     llvm::BasicBlock* before = GetInsertBlock();
@@ -54,17 +63,18 @@ public:
     llvm::BasicBlock* after = addBlock("done");
     CreateCondBr(CreateIsNull(count()), after, loop);
     SetInsertPoint(loop);
-    llvm::PHINode* first = CreatePHI(getInt64Ty(), 2, "first");
+    llvm::PHINode* first = CreatePHI(sizeType(), 2, "first");
     for (size_t i = 0; i < perSample.size(); ++i) {
       const int64_t bytes = perSample[i].sampleSize() * bytesOf(perSample[i].dtype);
-      CreateStore(CreatePtrAdd(tensor(1 + i), CreateMul(first, getInt64(bytes))),
+      requireAddressable(*function()->getParent(), bytes * routine_.batch(), perSample[i].name);
+      CreateStore(CreatePtrAdd(tensor(1 + i), CreateMul(first, getSize(bytes))),
                   slot(chunk, 1 + i));
     }
     llvm::Value* samples = CreateBinaryIntrinsic(llvm::Intrinsic::umin, CreateSub(count(), first),
-                                                 getInt64(program_.batch));
+                                                 getSize(routine_.batch()));
     runOn(chunk, samples);
     llvm::Value* next = CreateAdd(first, samples);
-    first->addIncoming(getInt64(0), before);
+    first->addIncoming(getSize(0), before);
     first->addIncoming(next, loop);
     CreateCondBr(CreateICmpULT(next, count()), loop, after);
     SetInsertPoint(after);
@@ -72,19 +82,39 @@ public:
 
   EntryPoint finish() {
     CreateRet(getInt32(NNC_OK));
-    return {function(), fixedWorkspaceBytes(program_), program_.scratchBytes};
+    return {function(), routine_.fixedBytes(), routine_.scratchBytes()};
   }
 
 private:
-  CallBuilder(const Surroundings& around, const std::string& name, const loops::Program& program,
+  CallBuilder(const Surroundings& around, const std::string& name, const Routine& routine,
               llvm::Type* pointer, llvm::Type* size)
       : FunctionBuilder(around.module, name + ".call", llvm::Type::getInt32Ty(size->getContext()),
                         {pointer, size, pointer, size, pointer}),
-        program_(program), body_(emitProgram(around.module, name, program, around.options)) {
-    failIf(CreateNot(CreateCall(around.cpuCheck)), NNC_ERROR_CPU);
+        routine_(routine), body_(chooseBody(around, name)) {
+    requireAddressable(around.module, routine.fixedBytes() + routine.scratchBytes(),
+                       "the workspace");
     llvm::Value* tooSmall =
-        CreateICmpULT(workspaceBytes(), workspaceNeeded(*this, program, threadsOfPool()));
+        CreateICmpULT(workspaceBytes(), workspaceNeeded(*this, routine, threadsOfPool()));
     failIf(CreateOr(tooSmall, CreateIsNull(workspace())), NNC_ERROR_WORKSPACE);
+  }
+
+  /// Emits a version of the routine for each CPU, and fails if this CPU can run none of them.
+  llvm::FunctionCallee chooseBody(const Surroundings& around, const std::string& name) {
+    const std::vector<Cpu>& cpus = around.machine.cpus;
+    llvm::Value* choice = CreateCall(around.cpuChoice);
+    failIf(CreateICmpEQ(choice, getInt32(cpus.size())), NNC_ERROR_CPU);
+    llvm::FunctionCallee chosen;
+    for (size_t i = 0; i < cpus.size(); ++i) {
+      const EmitOptions options{around.machine.baselineCpu, cpus[i].name, cpus[i].featureString(),
+                                around.poolSeesEveryCall};
+      llvm::Function* body =
+          emitProgram(around.module, cpus.size() > 1 ? name + "." + cpus[i].name : name,
+                      routine_.versions.at(i), options);
+      chosen = {body->getFunctionType(),
+                i == 0 ? body
+                       : CreateSelect(CreateICmpEQ(choice, getInt32(i)), body, chosen.getCallee())};
+    }
+    return chosen;
   }
 
   llvm::Value* tensors() const { return argument(0); }
@@ -105,12 +135,12 @@ private:
 
   void runOn(llvm::Value* arguments, llvm::Value* samples) {
     llvm::Value* padding =
-        CreateAnd(CreateNeg(CreatePtrToInt(workspace(), getInt64Ty())), loops::kAlignment - 1);
+        CreateAnd(CreateNeg(CreatePtrToInt(workspace(), sizeType())), loops::kAlignment - 1);
     CreateCall(body_, {arguments, samples, CreatePtrAdd(workspace(), padding), pool()});
   }
 
-  const loops::Program& program_;
-  llvm::Function* body_;
+  const Routine& routine_;
+  llvm::FunctionCallee body_;
 };
 
 std::vector<TensorInfo> joined(std::vector<TensorInfo> first, const std::vector<TensorInfo>& rest) {
@@ -123,7 +153,7 @@ EntryPoint emitPack(const Surroundings& around, const ModelPlan& plan) {
   llvm::Value* packed = b.tensor(1);
   // Gaps between tensors would otherwise make equal weights differ.
   b.CreateMemSet(packed, b.getInt8(0), plan.packedBytes, kCallerAlignment);
-  b.run(b.getInt64(1));
+  b.run(b.getSize(1));
   b.CreateAlignedStore(b.getInt64(plan.fingerprint), packed, kCallerAlignment);
   return b.finish();
 }
@@ -138,9 +168,9 @@ EntryPoint emitInfer(const Surroundings& around, const ModelPlan& plan) {
   return b.finish();
 }
 
-EntryPoint emitGradients(const Surroundings& around, const loops::Program& program) {
-  CallBuilder b(around, "gradients", program);
-  llvm::Value* tooMany = b.CreateICmpUGT(b.count(), b.getInt64(program.batch));
+EntryPoint emitGradients(const Surroundings& around, const Routine& routine) {
+  CallBuilder b(around, "gradients", routine);
+  llvm::Value* tooMany = b.CreateICmpUGT(b.count(), b.getSize(routine.batch()));
   b.failIf(b.CreateOr(b.CreateIsNull(b.count()), tooMany), NNC_ERROR_COUNT);
   b.run(b.count());
   return b.finish();
@@ -153,9 +183,9 @@ EntryPoint emitProbe(const Surroundings& around, const ModelPlan& plan) {
 }
 
 EntryPoint emitUnbatched(const Surroundings& around, const std::string& name,
-                         const loops::Program& program) {
-  CallBuilder b(around, name, program);
-  b.run(b.getInt64(1));
+                         const Routine& routine) {
+  CallBuilder b(around, name, routine);
+  b.run(b.getSize(1));
   return b.finish();
 }
 
@@ -163,13 +193,13 @@ EntryPoint emitUnbatched(const Surroundings& around, const std::string& name,
 void exportInfer(llvm::Module& module, const ModelPlan& plan, llvm::Function* call) {
   const size_t tensors = plan.signature.inputs.size() + plan.signature.outputs.size();
   llvm::Type* pointer = llvm::PointerType::get(module.getContext(), 0);
-  llvm::Type* size = llvm::Type::getInt64Ty(module.getContext());
+  llvm::Type* size = sizeTypeOf(module);
   std::vector<llvm::Type*> parameters = {pointer, size};
   parameters.insert(parameters.end(), tensors, pointer);
   parameters.insert(parameters.end(), {pointer, size, pointer});
 
   FunctionBuilder b(module, plan.inferSymbol(), call->getReturnType(), parameters);
-  llvm::Value* array = b.CreateAlloca(pointer, b.getInt64(1 + tensors));
+  llvm::Value* array = b.CreateAlloca(pointer, b.getSize(1 + tensors));
   b.CreateStore(b.argument(0), array);
   for (size_t i = 0; i < tensors; ++i)
     b.CreateStore(b.argument(2 + i), b.CreateConstGEP1_64(pointer, array, 1 + i));
@@ -180,7 +210,7 @@ void exportInfer(llvm::Module& module, const ModelPlan& plan, llvm::Function* ca
 }
 
 void exportWorkspaceBytes(llvm::Module& module, const ModelPlan& plan) {
-  FunctionBuilder b(module, plan.workspaceSymbol(), llvm::Type::getInt64Ty(module.getContext()),
+  FunctionBuilder b(module, plan.workspaceSymbol(), sizeTypeOf(module),
                     {llvm::Type::getInt32Ty(module.getContext())});
   b.CreateRet(workspaceNeeded(b, *plan.infer, b.argument(0)));
   b.exportFunction();
@@ -190,10 +220,9 @@ void exportWorkspaceBytes(llvm::Module& module, const ModelPlan& plan) {
 
 EntryPoints emitEntryPoints(llvm::Module& module, const ModelPlan& plan, const Machine& machine,
                             bool poolSeesEveryCall) {
-  const Surroundings around{
-      module,
-      {machine.baselineCpu, machine.cpu, machine.featureString(), poolSeesEveryCall},
-      emitCpuCheck(module, machine)};
+  requireAddressable(module, plan.packedBytes, "the packed weights");
+  const Surroundings around{module, machine, poolSeesEveryCall,
+                            emitCpuChoice(module, machine.cpus)};
   EntryPoints entries;
   if (plan.infer) {
     entries.infer = emitInfer(around, plan);

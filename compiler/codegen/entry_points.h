@@ -23,8 +23,9 @@ struct EntryPoints {
   EntryPoint probe;
 };
 
-/// Emits each of the plan's programs, behind a function that checks its arguments and the CPU, and
-/// exports NAME_infer and NAME_workspace_bytes.
+/// Emits each of the plan's routines, behind a function that checks its arguments and picks the
+/// version for the CPU, and exports NAME_infer and NAME_workspace_bytes. Versions beyond the
+/// machine's CPUs are left out.
 EntryPoints emitEntryPoints(llvm::Module& module, const ModelPlan& plan, const Machine& machine,
                             bool poolSeesEveryCall);
 

@@ -5,6 +5,11 @@
 
 namespace nnc {
 
+/// The target's `size_t`, in which all indices are computed too.
+inline llvm::IntegerType* sizeTypeOf(const llvm::Module& module) {
+  return module.getDataLayout().getIntPtrType(module.getContext());
+}
+
 /// Builds one of the small functions around the kernels. They use only the baseline's instructions,
 /// so they can run on a CPU that the kernels cannot.
 class FunctionBuilder : public llvm::IRBuilder<> {
@@ -16,12 +21,17 @@ public:
         function_(llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
                                          llvm::Function::InternalLinkage, name, module)) {
     function_->setDoesNotThrow();
+    function_->setUWTableKind(llvm::UWTableKind::Default);
     SetInsertPoint(addBlock("entry"));
   }
 
   llvm::Function* function() const { return function_; }
   llvm::Value* argument(size_t index) const {
     return function_->getArg(static_cast<unsigned>(index));
+  }
+  llvm::IntegerType* sizeType() const { return sizeTypeOf(*function_->getParent()); }
+  llvm::ConstantInt* getSize(uint64_t value) const {
+    return llvm::ConstantInt::get(sizeType(), value);
   }
   void exportFunction() const { function_->setLinkage(llvm::Function::ExternalLinkage); }
 

@@ -112,6 +112,13 @@ private:
   std::string parameters_;
 };
 
+std::string namesOf(const std::vector<Cpu>& cpus) {
+  std::string names;
+  for (const Cpu& cpu : cpus)
+    names += (names.empty() ? "" : " or ") + cpu.name;
+  return names;
+}
+
 std::string declareWeights(const ModelPlan& plan) {
   if (plan.weights.empty())
     return "/* No weights are embedded: the runtime loads and packs them. */";
@@ -130,17 +137,17 @@ std::string generateHeader(const ModelPlan& plan, const Machine& machine, const 
     tensors.add(output, kOutput, names.classes);
 
   using fmt::arg;
-  return fmt::format(fmt::runtime(kTemplate), arg("mark", kHeaderMark),
-                     arg("triple", toStringLiteral(machine.triple)), arg("cpu", machine.cpu),
-                     arg("name", plan.name), arg("NAME", prefix), arg("abi", kAbiHeader),
-                     arg("abiVersion", NNC_ABI_VERSION), arg("sizes", tensors.sizes()),
-                     arg("workspace", fixedWorkspaceBytes(*plan.infer) + plan.infer->scratchBytes),
-                     arg("names", tensors.names()), arg("weights", declareWeights(plan)),
-                     arg("training", plan.training ? " It can be trained." : ""),
-                     arg("descriptor", plan.descriptorSymbol()),
-                     arg("workspaceFunction", plan.workspaceSymbol()),
-                     arg("batch", plan.infer->batch), arg("infer", plan.inferSymbol()),
-                     arg("tensors", tensors.parameters()));
+  return fmt::format(
+      fmt::runtime(kTemplate), arg("mark", kHeaderMark),
+      arg("triple", toStringLiteral(machine.triple)), arg("cpu", namesOf(machine.cpus)),
+      arg("name", plan.name), arg("NAME", prefix), arg("abi", kAbiHeader),
+      arg("abiVersion", NNC_ABI_VERSION), arg("sizes", tensors.sizes()),
+      arg("workspace", plan.infer->fixedBytes() + plan.infer->scratchBytes()),
+      arg("names", tensors.names()), arg("weights", declareWeights(plan)),
+      arg("training", plan.training ? " It can be trained." : ""),
+      arg("descriptor", plan.descriptorSymbol()), arg("workspaceFunction", plan.workspaceSymbol()),
+      arg("batch", plan.infer->batch()), arg("infer", plan.inferSymbol()),
+      arg("tensors", tensors.parameters()));
 }
 
 } // namespace nnc

@@ -38,6 +38,9 @@ constexpr X86Feature kX86Features[] = {
     {"avx512vl", Leaf7Ebx, 31, kZmmState},
 };
 
+/// Every engine with SIMD has the others too. With bulk memory, objects need no libc at all.
+constexpr const char* kWasmFeatures = "+simd128,+bulk-memory,+nontrapping-fptoint,+sign-ext";
+
 const llvm::Target& backEndFor(const std::string& triple) {
   registerBackEnds();
   std::string problem;
@@ -50,32 +53,65 @@ const llvm::Target& backEndFor(const std::string& triple) {
 std::string baselineOf(const llvm::Triple& triple) {
   if (triple.getArch() == llvm::Triple::x86_64 && !triple.isX32())
     return "x86-64";
-  if (triple.getArch() == llvm::Triple::aarch64)
+  if (triple.getArch() == llvm::Triple::aarch64 || triple.getArch() == llvm::Triple::wasm32)
     return "generic";
-  fail("unsupported target '{}': nnc generates code for x86_64 and aarch64", triple.str());
+  fail("unsupported target '{}': nnc generates code for x86_64, aarch64 and wasm32", triple.str());
 }
 
-Target x86Target(llvm::function_ref<bool(std::string_view)> has) {
+using FeatureTest = llvm::function_ref<bool(std::string_view)>;
+
+Target x86Target(FeatureTest has) {
   if (has("avx512f"))
     return Target::avx512();
-  return has("avx2") ? Target::avx2() : Target::sse();
+  if (has("avx"))
+    return has("fma") ? Target::avx2() : Target::avx();
+  return Target::sse();
 }
 
-/// `has` tells whether the CPU has a feature.
-Machine describe(const llvm::Triple& triple, std::string cpu,
-                 llvm::function_ref<bool(std::string_view)> has) {
-  Machine machine{triple.str(), baselineOf(triple), std::move(cpu), {}, Target::neon()};
-  if (triple.isX86()) {
-    std::ranges::copy_if(kX86Features, std::back_inserter(machine.extensions),
-                         [&](const X86Feature& feature) { return has(feature.name); });
-    machine.target = x86Target(has);
-  }
-  return machine;
+Cpu describe(const llvm::Triple& triple, std::string name, FeatureTest has) {
+  if (!triple.isX86())
+    return {std::move(name), {}, triple.isWasm() ? Target::wasm() : Target::neon()};
+  Cpu cpu{std::move(name), {}, x86Target(has)};
+  std::ranges::copy_if(kX86Features, std::back_inserter(cpu.extensions),
+                       [&](const X86Feature& feature) { return has(feature.name); });
+  return cpu;
 }
 
 int64_t hostCacheBytes(int level, int64_t ifUnknown) {
   const int64_t bytes = ::sysconf(level);
   return bytes > 0 ? bytes : ifUnknown;
+}
+
+Cpu hostCpu() {
+  const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  Cpu cpu = describe(llvm::Triple(llvm::sys::getProcessTriple()), llvm::sys::getHostCPUName().str(),
+                     [&](std::string_view feature) { return features.lookup(feature); });
+  cpu.target.level1Bytes = hostCacheBytes(_SC_LEVEL1_DCACHE_SIZE, cpu.target.level1Bytes);
+  cpu.target.level2Bytes = hostCacheBytes(_SC_LEVEL2_CACHE_SIZE, cpu.target.level2Bytes);
+  return cpu;
+}
+
+Cpu cpuNamed(const llvm::Triple& triple, const std::string& name) {
+  if (name == "native" && triple.getArch() == llvm::Triple(llvm::sys::getProcessTriple()).getArch())
+    return hostCpu();
+  const std::unique_ptr<llvm::MCSubtargetInfo> info(
+      backEndFor(triple.str()).createMCSubtargetInfo(triple.str(), baselineOf(triple), ""));
+  if (!info->isCPUStringValid(name))
+    fail("'{}' is not a CPU of {}", name, triple.getArchName().str());
+  info->setDefaultFeatures(name, name, "");
+  return describe(triple, name, [&](std::string_view feature) {
+    return info->checkFeatures(fmt::format("+{}", feature));
+  });
+}
+
+void sortBestFirst(std::vector<Cpu>& cpus) {
+  std::ranges::sort(cpus, std::greater(), [](const Cpu& cpu) {
+    return std::tuple(cpu.extensions.size(), cpu.featureString(), cpu.name);
+  });
+  const auto twin = std::ranges::adjacent_find(cpus, {}, &Cpu::featureString);
+  if (twin != cpus.end())
+    fail("the CPUs '{}' and '{}' have the same vector instructions, so name only one of them",
+         twin[0].name, twin[1].name);
 }
 
 } // namespace
@@ -90,44 +126,39 @@ void registerBackEnds() {
   });
 }
 
-Machine Machine::host() {
-  const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-  Machine machine =
-      describe(llvm::Triple(llvm::sys::getProcessTriple()), llvm::sys::getHostCPUName().str(),
-               [&](std::string_view feature) { return features.lookup(feature); });
-  Target& target = machine.target;
-  target.level1Bytes = hostCacheBytes(_SC_LEVEL1_DCACHE_SIZE, target.level1Bytes);
-  target.level2Bytes = hostCacheBytes(_SC_LEVEL2_CACHE_SIZE, target.level2Bytes);
-  return machine;
-}
-
-Machine Machine::named(const std::string& triple, const std::string& cpu) {
-  if (triple.empty() && (cpu.empty() || cpu == "native"))
-    return host();
-  const llvm::Triple parsed(triple.empty() ? llvm::sys::getProcessTriple()
-                                           : llvm::Triple::normalize(triple));
-  const std::string baseline = baselineOf(parsed);
-  const std::string chosen = cpu.empty() ? baseline : cpu;
-  const std::unique_ptr<llvm::MCSubtargetInfo> info(
-      backEndFor(parsed.str()).createMCSubtargetInfo(parsed.str(), baseline, ""));
-  if (!info->isCPUStringValid(chosen))
-    fail("'{}' is not a CPU of {}", chosen, parsed.getArchName().str());
-  info->setDefaultFeatures(chosen, chosen, "");
-  return describe(parsed, chosen, [&](std::string_view feature) {
-    return info->checkFeatures(fmt::format("+{}", feature));
-  });
-}
-
-std::string Machine::featureString() const {
+std::string Cpu::featureString() const {
   std::string text;
   for (const X86Feature& feature : extensions)
     text += fmt::format("{}+{}", text.empty() ? "" : ",", feature.name);
   return text;
 }
 
+Machine Machine::host() {
+  return named("", {});
+}
+
+Machine Machine::named(const std::string& triple, const std::vector<std::string>& cpus) {
+  const llvm::Triple parsed(triple.empty() ? llvm::sys::getProcessTriple()
+                                           : llvm::Triple::normalize(triple));
+  Machine machine{parsed.str(), baselineOf(parsed)};
+  for (const std::string& name : cpus)
+    machine.cpus.push_back(cpuNamed(parsed, name));
+  if (cpus.empty())
+    machine.cpus = {cpuNamed(parsed, triple.empty() ? "native" : machine.baselineCpu)};
+  sortBestFirst(machine.cpus);
+  return machine;
+}
+
+bool Machine::linksLikeHost() const {
+  const llvm::Triple own(triple);
+  const llvm::Triple host(llvm::sys::getProcessTriple());
+  return own.getArch() == host.getArch() && own.getObjectFormat() == host.getObjectFormat();
+}
+
 std::unique_ptr<llvm::TargetMachine> Machine::createTargetMachine() const {
+  const char* features = llvm::Triple(triple).isWasm() ? kWasmFeatures : "";
   return std::unique_ptr<llvm::TargetMachine>(backEndFor(triple).createTargetMachine(
-      triple, baselineCpu, "", llvm::TargetOptions(), llvm::Reloc::PIC_));
+      triple, baselineCpu, features, llvm::TargetOptions(), llvm::Reloc::PIC_));
 }
 
 } // namespace nnc

@@ -25,23 +25,33 @@ struct X86Feature {
   uint32_t savedState = 0;
 };
 
-/// The computer that code is generated for.
-struct Machine {
-  std::string triple;
-  /// The oldest CPU of the architecture. Code may use its instructions and those of `extensions`.
-  std::string baselineCpu;
-  /// The CPU that instructions are chosen and ordered for.
-  std::string cpu;
+/// What one version of a model's code is made for.
+struct Cpu {
+  /// Instructions are chosen and ordered for it.
+  std::string name;
+  /// All that code may use beyond the architecture's baseline.
   std::vector<X86Feature> extensions;
   Target target;
 
-  static Machine host();
-  /// An empty triple is this machine's. With it, an empty CPU or "native" is this machine's too;
-  /// otherwise an empty CPU is the baseline. Throws UserError if either is unknown.
-  static Machine named(const std::string& triple, const std::string& cpu);
-
   /// `extensions` as a function's "target-features".
   std::string featureString() const;
+};
+
+/// The computers that an object is generated for.
+struct Machine {
+  std::string triple;
+  /// The oldest CPU of the architecture.
+  std::string baselineCpu;
+  /// Best first. An object has code for each, and runs the first that it can.
+  std::vector<Cpu> cpus;
+
+  static Machine host();
+  /// An empty triple is this machine's. With it, no CPU or "native" is this machine's too;
+  /// otherwise no CPU is the baseline. Throws UserError if a name is unknown.
+  static Machine named(const std::string& triple, const std::vector<std::string>& cpus);
+
+  /// Whether this machine's C compiler can link its objects.
+  bool linksLikeHost() const;
   /// Generates position-independent code, for the baseline unless a function says otherwise.
   std::unique_ptr<llvm::TargetMachine> createTargetMachine() const;
 };

@@ -2,6 +2,7 @@
 
 #include "loops/program.h"
 
+#include <algorithm>
 #include <optional>
 
 namespace nnc {
@@ -55,13 +56,31 @@ struct Signature {
   }
 };
 
-/// The programs behind nnc_training.
+/// What one entry point runs.
+struct Routine {
+  /// A program for each of the machine's CPUs, in their order.
+  std::vector<loops::Program> versions;
+
+  const loops::Program& best() const { return versions.front(); }
+  int64_t batch() const { return best().batch; }
+  /// The workspace that a caller brings, apart from each thread's scratch. It has room for
+  /// aligning.
+  int64_t fixedBytes() const { return mostOf(&loops::Program::sharedBytes) + loops::kAlignment; }
+  int64_t scratchBytes() const { return mostOf(&loops::Program::scratchBytes); }
+
+private:
+  int64_t mostOf(int64_t loops::Program::* bytes) const {
+    return (*std::ranges::max_element(versions, {}, bytes)).*bytes;
+  }
+};
+
+/// The routines behind nnc_training.
 struct TrainingPlan {
-  loops::Program gradients;
-  loops::Program gradientNorm;
-  loops::Program sgd;
-  loops::Program adam;
-  std::optional<loops::Program> probe;
+  Routine gradients;
+  Routine gradientNorm;
+  Routine sgd;
+  Routine adam;
+  std::optional<Routine> probe;
   /// What `probe` writes.
   std::vector<TensorInfo> probes;
 };
@@ -69,12 +88,7 @@ struct TrainingPlan {
 /// Packed weights start with a fingerprint, padded so that the tensors after it are aligned.
 inline constexpr int64_t kPackedHeaderBytes = loops::kAlignment;
 
-/// The workspace that a caller brings, apart from each thread's scratch. It has room for aligning.
-inline int64_t fixedWorkspaceBytes(const loops::Program& program) {
-  return program.sharedBytes + loops::kAlignment;
-}
-
-/// A model, lowered: all that its object and header are generated from. The programs take the
+/// A model, lowered: all that its object and header are generated from. The routines take the
 /// arguments that nnc/abi.h lists for them.
 struct ModelPlan {
   /// A C identifier: the prefix of exported symbols.
@@ -83,9 +97,9 @@ struct ModelPlan {
   /// Identifies what the packed weights hold, and where.
   uint64_t fingerprint = 0;
   int64_t packedBytes = kPackedHeaderBytes;
-  /// An object holds code for the programs that are present.
-  std::optional<loops::Program> pack;
-  std::optional<loops::Program> infer;
+  /// An object holds code for the routines that are present.
+  std::optional<Routine> pack;
+  std::optional<Routine> infer;
   std::optional<TrainingPlan> training;
   /// Packed weights to embed, or none.
   std::vector<char> weights;

@@ -84,12 +84,20 @@ uint64_t fingerprintOf(const Graph& pack) {
   return llvm::xxh3_64bits(text.view());
 }
 
+std::vector<Target> targetsOf(const CompileOptions& options) {
+  std::vector<Target> targets = options.scheduleFor;
+  for (const Cpu& cpu : llvm::drop_begin(options.machine.cpus,
+                                         std::min(targets.size(), options.machine.cpus.size())))
+    targets.push_back(cpu.target);
+  return targets;
+}
+
 /// Cuts out of a model the graph for each entry point, and lowers it for the arguments that
 /// nnc/abi.h gives that entry point.
 class Planner {
 public:
   Planner(const Graph& model, const CompileOptions& options)
-      : options_(options), target_(options.scheduleFor.value_or(options.machine.target)),
+      : options_(options), targets_(targetsOf(options)),
         signature_(signatureOf(model, options.frozen)), model_(livePart(model)) {
     ensure(!(options.train && options.evaluation), "a model either trains or evaluates");
     // Where a tensor has no batch axis, one sample is all of it.
@@ -100,22 +108,17 @@ public:
   }
 
   Graph inferenceGraph() const {
-    return optimize(options_.evaluation ? forEvaluation(model_) : forInference(model_), true,
-                    options_.observe);
+    return optimize(options_.evaluation ? forEvaluation(model_) : forInference(model_),
+                    inferenceContext(), options_.observe);
   }
 
-  PackedGraphs packedGraphs() const { return splitPacking(lowerable(inferenceGraph(), true)); }
+  PackedGraphs packedGraphs() const {
+    return splitPacking(lowerable(inferenceGraph(), inferenceContext()));
+  }
 
-  Graph gradientGraph() const {
-    const Graph frozen = withFrozen(model_, {options_.frozen.begin(), options_.frozen.end()});
-    Graph forward = forTraining(frozen);
-    // Done before differentiation, this also shrinks what the backward pass has to keep and read.
-    if (!options_.passes && options_.optimization != Optimization::None)
-      forward = poolFirst(forward, {target_});
-    Graph step = differentiate(forward);
-    if (signature_.trainableSize == 0)
-      fail("the model has no parameters to train");
-    return optimize(std::move(step), false, options_.observe);
+  /// For the best of the targets.
+  Graph optimizedGradientGraph() const {
+    return optimize(gradientGraph(), unpackedContext(targets_.front()), options_.observe);
   }
 
   ModelPlan plan() const {
@@ -131,22 +134,58 @@ public:
   }
 
 private:
-  Graph optimize(Graph graph, bool packsAhead, const PassObserver& observe = {}) const {
+  /// All targets read the same packed weights, so they share a graph. It suits the middle one.
+  PassContext inferenceContext() const {
+    return {targets_[(targets_.size() - 1) / 2], options_.optimization, true, targets_.size() > 1};
+  }
+
+  PassContext unpackedContext(const Target& target) const {
+    return {target, options_.optimization, false};
+  }
+
+  Graph gradientGraph() const {
+    const Graph frozen = withFrozen(model_, {options_.frozen.begin(), options_.frozen.end()});
+    Graph forward = forTraining(frozen);
+    // Done before differentiation, this also shrinks what the backward pass has to keep and read.
+    if (!options_.passes && options_.optimization != Optimization::None)
+      forward = poolFirst(forward, unpackedContext(targets_.front()));
+    Graph step = differentiate(forward);
+    if (signature_.trainableSize == 0)
+      fail("the model has no parameters to train");
+    return step;
+  }
+
+  Graph optimize(Graph graph, const PassContext& context, const PassObserver& observe = {}) const {
     return runPasses(std::move(graph),
-                     options_.passes.value_or(defaultPipeline(options_.optimization)),
-                     {target_, options_.optimization, packsAhead}, observe);
+                     options_.passes.value_or(defaultPipeline(options_.optimization)), context,
+                     observe);
   }
 
   /// Does what a list of passes from the user may have left undone.
-  Graph lowerable(Graph optimized, bool packsAhead) const {
+  Graph lowerable(Graph optimized, PassContext context) const {
     if (!options_.passes)
       return optimized;
-    return runPasses(std::move(optimized), defaultPipeline(Optimization::None),
-                     {target_, Optimization::None, packsAhead});
+    context.optimization = Optimization::None;
+    return runPasses(std::move(optimized), defaultPipeline(Optimization::None), context);
   }
 
-  Program lowerUnpacked(Graph optimized, const Bindings& bindings) const {
-    return loops::lower(lowerable(std::move(optimized), false), bindings, target_);
+  Routine lowerForEach(const Graph& graph, const Bindings& bindings) const {
+    Routine routine;
+    for (const Target& target : targets_)
+      routine.versions.push_back(loops::lower(graph, bindings, target));
+    return routine;
+  }
+
+  /// Without packed weights, each target can have a graph of its own.
+  Routine optimizeAndLowerForEach(const Graph& graph, const Bindings& bindings,
+                                  const PassObserver& observe = {}) const {
+    Routine routine;
+    for (const Target& target : targets_) {
+      const PassContext context = unpackedContext(target);
+      const Graph optimized = lowerable(optimize(pruned(graph), context, observe), context);
+      routine.versions.push_back(loops::lower(optimized, bindings, target));
+    }
+    return routine;
   }
 
   /// With the block of parameters as the first argument.
@@ -177,8 +216,8 @@ private:
                 bindInOrder(computing.sources, signature.inputs, 1));
 
     plan.fingerprint = fingerprintOf(halves.pack);
-    plan.pack = loops::lower(halves.pack, packing, target_);
-    plan.infer = loops::lower(halves.compute, computing, target_);
+    plan.pack = lowerForEach(halves.pack, packing);
+    plan.infer = lowerForEach(halves.compute, computing);
   }
 
   TrainingPlan planTraining() const {
@@ -190,12 +229,12 @@ private:
       Bindings bindings = parameterBindings();
       bindInOrder(bindings.results, training.probes,
                   bindInOrder(bindings.sources, signature_.inputsAndLabels(), 1));
-      training.probe = lowerUnpacked(optimize(forProbing(model_), false), bindings);
+      training.probe = optimizeAndLowerForEach(forProbing(model_), bindings);
     }
     return training;
   }
 
-  Program lowerGradients() const {
+  Routine lowerGradients() const {
     Bindings bindings = parameterBindings();
     for (const ParameterInfo& info : signature_.parameters) {
       bindings.results[updateName(info.tensor.name)] = inBlock(0, info);
@@ -206,14 +245,16 @@ private:
     bindings.sources[std::string(kRandomKey)] = argument(3);
     bindings.sources[std::string(kFirstSample)] = argument(3, bytesOf(DType::I32));
     bindInOrder(bindings.sources, signature_.inputsAndLabels(), 5);
-    Program program = lowerUnpacked(gradientGraph(), bindings);
-    program.listener = 4;
-    markMilestones(program, 1, signature_);
-    return program;
+    Routine routine = optimizeAndLowerForEach(gradientGraph(), bindings, options_.observe);
+    for (Program& program : routine.versions) {
+      program.listener = 4;
+      markMilestones(program, 1, signature_);
+    }
+    return routine;
   }
 
   /// The arguments are the inputs, then the results that do not replace an input.
-  Program lowerUpdate(Graph graph) const {
+  Routine lowerUpdate(const Graph& graph) const {
     Bindings bindings;
     size_t number = 0;
     for (const Value input : graph.nodesOf(Op::Input))
@@ -222,7 +263,7 @@ private:
       bindings.results[result.name] = bindings.sources.contains(result.name)
                                           ? bindings.sources[result.name]
                                           : argument(number++);
-    return lowerUnpacked(optimize(std::move(graph), false), bindings);
+    return optimizeAndLowerForEach(graph, bindings);
   }
 
   std::vector<TensorInfo> probesInOrder() const {
@@ -236,7 +277,7 @@ private:
   }
 
   const CompileOptions& options_;
-  Target target_;
+  std::vector<Target> targets_;
   Signature signature_;
   Graph model_;
 };
@@ -245,7 +286,7 @@ private:
 
 Graph optimizedGraph(const Graph& model, const CompileOptions& options) {
   const Planner planner(model, options);
-  return options.train ? planner.gradientGraph() : planner.inferenceGraph();
+  return options.train ? planner.optimizedGradientGraph() : planner.inferenceGraph();
 }
 
 Graph fusedGraph(const Graph& model, const CompileOptions& options) {

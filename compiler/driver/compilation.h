@@ -13,8 +13,8 @@ struct CompileOptions {
   int64_t batch = 1;
   Optimization optimization = Optimization::Speed;
   Machine machine = Machine::host();
-  /// Replaces the machine's own description in the cost model; the instructions stay the machine's.
-  std::optional<Target> scheduleFor;
+  /// Replaces the descriptions of the machine's CPUs in the cost model, but not their instructions.
+  std::vector<Target> scheduleFor;
 
   /// Adds the descriptor's `training`.
   bool train = false;

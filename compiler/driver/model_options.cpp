@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <ranges>
 
 namespace nnc {
 namespace {
@@ -17,7 +18,8 @@ constexpr Option kShape{"--shape", "INPUT=DIMS", "fix an ONNX input's symbolic a
 constexpr Option kLevel{"-O", "0|s|2", "no optimisation | weights never grow | speed (default)"};
 constexpr Option kPasses{"--passes", "A,B,...", "graph passes, in place of the pipeline"};
 constexpr Option kPrintAfter{"--print-after", "PASS", "print the graph after this pass", true};
-/// Lets tests execute one CPU's schedule with another's instructions.
+/// Lets tests execute one CPU's schedule with another's instructions. Of several, which
+/// share their weights as with --cpu, the first is executed.
 constexpr Option kScheduleFor{"--schedule-for", "CPU", ""};
 
 constexpr int64_t kMaxBatch = 1 << 20;
@@ -48,11 +50,19 @@ PassObserver printerAfter(std::vector<Pass> watched) {
   };
 }
 
+Target targetNamed(const std::string& name) {
+  const std::map<std::string, Target> targets = {
+      {"sse", Target::sse()},       {"avx", Target::avx()},   {"avx2", Target::avx2()},
+      {"avx512", Target::avx512()}, {"neon", Target::neon()}, {"wasm", Target::wasm()}};
+  if (!targets.contains(name))
+    failUsage("--schedule-for takes {}, not '{}'", fmt::join(std::views::keys(targets), ", "),
+              name);
+  return targets.at(name);
+}
+
 Machine machineOf(const Arguments& arguments) {
-  if (arguments.list(kCpu).size() > 1)
-    failUsage("--cpu takes one CPU; compile an object for each, under different names");
   try {
-    return Machine::named(arguments.text(kTarget).value_or(""), arguments.text(kCpu).value_or(""));
+    return Machine::named(arguments.text(kTarget).value_or(""), arguments.list(kCpu));
   } catch (const UserError& error) {
     throw UsageError(error.what());
   }
@@ -88,10 +98,8 @@ CompileOptions compileOptions(const Arguments& arguments, int64_t defaultBatch) 
       arguments.choice<Optimization>(kLevel, {{"0", None}, {"s", Size}, {"2", Speed}})
           .value_or(Speed);
   options.machine = machineOf(arguments);
-  options.scheduleFor = arguments.choice<Target>(kScheduleFor, {{"sse", Target::sse()},
-                                                                {"avx2", Target::avx2()},
-                                                                {"avx512", Target::avx512()},
-                                                                {"neon", Target::neon()}});
+  std::ranges::transform(arguments.list(kScheduleFor), std::back_inserter(options.scheduleFor),
+                         targetNamed);
   if (arguments.has(kPasses))
     options.passes = passesNamedBy(arguments, kPasses);
   options.observe = printerAfter(passesNamedBy(arguments, kPrintAfter));

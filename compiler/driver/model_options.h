@@ -14,7 +14,8 @@ inline constexpr Option kThreads{"--threads", "N", "default: the cores this proc
 inline constexpr Option kJson{"--json", "", "print the results as JSON"};
 inline constexpr Option kTrain{"--train", "", "compile the training step too"};
 inline constexpr Option kTarget{"--target", "TRIPLE", "default: this machine"};
-inline constexpr Option kCpu{"--cpu", "CPU", "default: this machine's, or the target's oldest"};
+inline constexpr Option kCpu{"--cpu", "A,B,...",
+                             "the best runs; default: this machine's, or the target's oldest"};
 
 inline constexpr int64_t kDefaultTrainingBatch = 64;
 

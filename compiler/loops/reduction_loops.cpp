@@ -5,11 +5,11 @@
 #include "target/matrix.h"
 
 #include <algorithm>
+#include <set>
 
 namespace nnc::loops {
 namespace {
 
-constexpr int64_t kFloatsInCacheLine = 16;
 /// Memory delivers more from two places at once than from one.
 constexpr int64_t kPrefetchStreams = 2;
 
@@ -23,7 +23,7 @@ public:
 
   void emit() {
     const Accumulators totals = newAccumulators();
-    if (skipsZeros(node_, target_))
+    if (skipsZeros(node_))
       emitSkippingLoop(totals);
     else
       emitLoop(0, totals);
@@ -160,8 +160,15 @@ private:
       builder_.update(total, opcodeOf(node_->combiner), {total, factors[0]});
   }
 
+  int64_t columnsOfTile() const {
+    std::set<Index> vectors;
+    for (const Point& point : points_)
+      vectors.insert(point[matrixAxesOf(node_)->columns]);
+    return std::ssize(vectors) * builder_.lanes();
+  }
+
   /// The first tile to pass over a panel would wait for memory while the others leave it idle. So
-  /// each tile fetches its share of the panel that comes next.
+  /// each tile fetches its share of the panels that come next.
   void prefetchNextPanel(const Point& taps) {
     const Value panels = node_->operands[1];
     const size_t axis = panels->layout.panel->axis;
@@ -178,11 +185,13 @@ private:
     const Access first = startOfRow(Point(taps.size()));
     const Index step = space.quotient(startOfRow(taps).offset - first.offset, width);
     const int64_t steps = elementCount(node_->reduction, node_->graph->batch);
-    const int64_t share = ceilDiv(width, turn_.count * kPrefetchStreams);
-    const Index ahead = first.offset + steps * width + (turn_.number * steps + step) * share;
+    const int64_t columns = roundUp(columnsOfTile(), width);
+    const int64_t share = ceilDiv(columns, turn_.count * kPrefetchStreams);
+    const Index ahead = first.offset + steps * columns + (turn_.number * steps + step) * share;
     for (int64_t stream = 0; stream < kPrefetchStreams; ++stream)
-      for (int64_t line = 0; line < share; line += kFloatsInCacheLine)
-        builder_.prefetch({first.buffer, ahead + stream * steps * width / kPrefetchStreams + line});
+      for (int64_t line = 0; line < share; line += kCacheLineFloats)
+        builder_.prefetch(
+            {first.buffer, ahead + stream * steps * columns / kPrefetchStreams + line});
   }
 
   TileEvaluator& tile_;

@@ -125,12 +125,14 @@ private:
   int64_t panelWidth(Value product, int64_t window, bool isPackedAhead) const {
     const Target& target = context_.target;
     const std::optional<MatrixAxes> axes = matrixAxesOf(product);
-    if (!axes)
-      return target.lanes;
-    const int64_t columns = product->shape[axes->columns];
     if (const std::optional<int64_t> width = panelForSkipping(product, target);
         width && isPackedAhead)
       return *width;
+    if (context_.servesSeveralTargets) // Each target's tile takes several of these, or part of one.
+      return kCacheLineFloats;
+    if (!axes)
+      return target.lanes;
+    const int64_t columns = product->shape[axes->columns];
     const Shape extents =
         isTransform(product->operands[0]) ? stripOf(product, *axes, target) : plannedShape(product);
     const int64_t rows = std::max<int64_t>(elementCount(pick(extents, axes->rows)) / window, 1);

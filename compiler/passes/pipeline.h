@@ -20,6 +20,8 @@ struct PassContext {
   /// Whether what depends only on parameters is computed once, ahead of all calls (see
   /// split_packing.h). False for a training step.
   bool packsAhead = true;
+  /// Whether the graph will also be lowered for other targets, whose vectors its panels must suit.
+  bool servesSeveralTargets = false;
 };
 
 struct Pass {

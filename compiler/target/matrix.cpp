@@ -15,6 +15,15 @@ constexpr int64_t kWantedStrips = 8;
 constexpr int64_t kFewestSkippedColumns = 256;
 constexpr int64_t kMostSkippedColumns = 2048;
 
+/// Whether each element of the first operand meets one row of the second, once.
+bool isVectorTimesMatrix(Value product) {
+  const std::optional<MatrixAxes> axes = matrixAxesOf(product);
+  return axes && axes->groups.empty() &&
+         elementCount(pick(plannedShape(product), axes->rows)) == 1 &&
+         product->dtype == DType::F32 && !overhangs(product, 0) &&
+         elementCount(plannedShape(product->operands[1])) == elementCount(product->domain());
+}
+
 } // namespace
 
 std::optional<MatrixAxes> matrixAxesOf(Value node) {
@@ -77,24 +86,34 @@ Shape bandOf(Value stage, const MatrixAxes& axes, const Target& target) {
 }
 
 std::optional<int64_t> panelForSkipping(Value product, const Target& target) {
-  const std::optional<MatrixAxes> axes = matrixAxesOf(product);
-  if (!axes || !axes->groups.empty() ||
-      elementCount(pick(plannedShape(product), axes->rows)) != 1 || product->dtype != DType::F32 ||
-      overhangs(product, 0))
+  if (!isVectorTimesMatrix(product))
     return std::nullopt;
-  const int64_t columns = product->shape[axes->columns];
+  const Value weights = product->operands[1];
+  const int64_t columns = weights->shape[weights->layout.panel->axis];
   const int64_t panels = std::max<int64_t>(ceilDiv(columns, kMostSkippedColumns), 2);
-  const int64_t width = roundUp(ceilDiv(columns, panels), target.lanes);
-  const int64_t bytes = plannedBytes(product->operands[1]);
-  const bool hasRowForEachStep = bytes == elementCount(product->domain()) * bytesOf(DType::F32);
-  if (!hasRowForEachStep || width < kFewestSkippedColumns || bytes < 3 * target.level2Bytes)
+  const int64_t width = roundUp(ceilDiv(columns, panels), kCacheLineFloats);
+  if (width < kFewestSkippedColumns || plannedBytes(weights) < 3 * target.level2Bytes)
     return std::nullopt;
   return width;
 }
 
-bool skipsZeros(Value product, const Target& target) {
-  const std::optional<int64_t> width = panelForSkipping(product, target);
-  return width && width == product->operands[1]->layout.panel->size;
+bool skipsZeros(Value product) {
+  if (!isVectorTimesMatrix(product))
+    return false;
+  const Value weights = product->operands[1];
+  const auto [axis, width] = *weights->layout.panel;
+  return width >= kFewestSkippedColumns && width < weights->shape[axis] &&
+         width % kCacheLineFloats == 0;
+}
+
+int64_t tileWidthOf(Value product, const MatrixShape& matrix, const Target& target) {
+  const int64_t panel = product->operands[1]->layout.panel->size;
+  if (skipsZeros(product))
+    return panel;
+  const auto suitsPanels = [&](int64_t width) {
+    return panel >= matrix.columns || panel % width == 0 || width % panel == 0;
+  };
+  return bestRegisterTile(matrix, target, suitsPanels).vectors * target.lanes;
 }
 
 } // namespace nnc

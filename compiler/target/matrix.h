@@ -33,6 +33,9 @@ Shape bandOf(Value stage, const MatrixAxes& axes, const Target& target);
 std::optional<int64_t> panelForSkipping(Value product, const Target& target);
 
 /// Whether the product was given such panels.
-bool skipsZeros(Value product, const Target& target);
+bool skipsZeros(Value product);
+
+/// The columns that a register tile covers: whole panels, or a part of one.
+int64_t tileWidthOf(Value product, const MatrixShape& matrix, const Target& target);
 
 } // namespace nnc

@@ -56,13 +56,14 @@ RegisterTile bestRegisterTile(const MatrixShape& matrix, int64_t vectors, const 
   return best;
 }
 
-RegisterTile bestRegisterTile(const MatrixShape& matrix, const Target& target) {
+RegisterTile bestRegisterTile(const MatrixShape& matrix, const Target& target,
+                              const std::function<bool(int64_t)>& allows) {
   RegisterTile best = bestRegisterTile(matrix, 1, target);
   const int64_t allVectors = ceilDiv(matrix.columns, target.lanes);
   for (int64_t vectors = 2; vectors <= allVectors && fits(matrix.window, vectors, target);
        ++vectors)
     if (const RegisterTile tile = bestRegisterTile(matrix, vectors, target);
-        tile.cycles < best.cycles)
+        tile.cycles < best.cycles && (!allows || allows(vectors * target.lanes)))
       best = tile;
   return best;
 }

@@ -2,6 +2,8 @@
 
 #include "target/target.h"
 
+#include <functional>
+
 namespace nnc {
 
 /// A contraction seen as a matrix product: scalars of one operand, a row each, are broadcast and
@@ -21,9 +23,11 @@ struct RegisterTile {
   double cycles = 0;
 };
 
-RegisterTile bestRegisterTile(const MatrixShape& matrix, const Target& target);
+/// `allows` may rule out widths, in columns, above one vector.
+RegisterTile bestRegisterTile(const MatrixShape& matrix, const Target& target,
+                              const std::function<bool(int64_t width)>& allows = {});
 
-/// The same when the operand's panels have already fixed the number of vectors.
+/// The same for a given number of vectors.
 RegisterTile bestRegisterTile(const MatrixShape& matrix, int64_t vectors, const Target& target);
 
 } // namespace nnc

@@ -20,9 +20,14 @@ struct Target {
   double memoryBytesPerCycle = 6;
 
   static Target sse();
+  static Target avx();
   static Target avx2();
   static Target avx512();
   static Target neon();
+  static Target wasm();
 };
+
+/// Floats in a cache line, and in the widest vector of any target.
+inline constexpr int64_t kCacheLineFloats = 16;
 
 } // namespace nnc

@@ -25,17 +25,17 @@ void moveBatchFirst(Value root, std::vector<Dimension>& dimensions) {
     std::rotate(dimensions.begin(), batch, batch + 1);
 }
 
+MatrixShape matrixOf(Value stage, Value product, const MatrixAxes& axes, const Shape& extents) {
+  return {.rows = elementCount(pick(extents, axes.rows)),
+          .columns = extents[axes.columns],
+          .window = elementCount(product->shape) / elementCount(stage->shape)};
+}
+
 /// Rows in blocks that stay in cache while each panel of the second operand passes over them.
 std::vector<Dimension> tileMatrix(Value root, Value product, const MatrixAxes& axes,
                                   const Shape& extents, const Target& target) {
-  const int64_t panel = product->operands[1]->layout.panel->size;
-  const MatrixShape matrix{.rows = elementCount(pick(extents, axes.rows)),
-                           .columns = extents[axes.columns],
-                           .window = elementCount(product->shape) / elementCount(root->shape)};
-  // A panel that takes in all columns is as wide as it happens to be.
-  const int64_t width = panel == matrix.columns && !skipsZeros(product, target)
-                            ? bestRegisterTile(matrix, target).vectors * target.lanes
-                            : panel;
+  const MatrixShape matrix = matrixOf(root, product, axes, extents);
+  const int64_t width = tileWidthOf(product, matrix, target);
   const int64_t tile = bestRegisterTile(matrix, ceilDiv(width, target.lanes), target).rows;
 
   const int64_t tiles = ceilDiv(matrix.rows, tile);
@@ -59,13 +59,16 @@ std::vector<Dimension> tileMatrix(Value root, Value product, const MatrixAxes& a
   return dimensions;
 }
 
-/// Blocks that make the root ask for one strip and one panel of a Scratch product at a time.
+/// Blocks that make the root ask for one strip of rows and one tile of columns of a Scratch product
+/// at a time.
 Shape blockForStrips(Value root, Value stage, const MatrixAxes& axes, const Shape& tile,
                      const Target& target) {
   const Value product = anchorOf(stage);
   Shape strip = isTransform(product->operands[0]) ? stripOf(product, axes, target)
                                                   : bandOf(stage, axes, target);
-  strip[axes.columns] = product->operands[1]->layout.panel->size;
+  strip[axes.columns] =
+      std::max(product->operands[1]->layout.panel->size,
+               tileWidthOf(product, matrixOf(stage, product, axes, strip), target));
 
   const Shape extents = plannedShape(root);
   const auto needed = [&](size_t axis, int64_t tiles) {

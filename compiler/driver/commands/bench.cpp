@@ -235,8 +235,10 @@ void printAsJson(const Report& report) {
 void bench(const Arguments& arguments) {
   const Graph graph = loadModel(arguments);
   const CompileOptions options = compileOptions(arguments, graph.batch);
+  if (arguments.has(kProfile) && options.machine.cpus.size() > 1)
+    failUsage("--profile takes one --cpu, because each has kernels of its own");
   const ModelPlan plan = planModel(graph, options);
-  const loops::Program& program = options.train ? plan.training->gradients : *plan.infer;
+  const loops::Program& program = (options.train ? plan.training->gradients : *plan.infer).best();
   if (arguments.has(kBatchSize) && program.batch != options.batch)
     fail("--batch {} needs a batch axis in all of the model's inputs and outputs", options.batch);
 

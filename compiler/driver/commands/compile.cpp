@@ -24,7 +24,7 @@ namespace fs = std::filesystem;
 constexpr Option kOutput{"-o", "FILE",
                          "an object (.o) or shared library (.so), with a .h beside it"};
 constexpr Option kName{"--name", "NAME", "the prefix of its symbols; default: the model's name"};
-constexpr Option kEmit{"--emit", "STAGE", "print ast, graph, loops, llvm or asm instead"};
+constexpr Option kEmit{"--emit", "ast|graph|loops|llvm|asm", "print this stage instead"};
 constexpr Option kDepfile{"--depfile", "FILE", "also list the files read, as a rule for Make"};
 
 enum class Stage { Ast, Graph, Loops, Llvm, Asm };
@@ -48,9 +48,10 @@ void printGraph(std::ostream& out, Graph model, const CompileOptions& options) {
 }
 
 void printLoops(std::ostream& out, const ModelPlan& plan) {
-  const auto section = [&](std::string_view name, const std::optional<loops::Program>& program) {
-    if (program)
-      print(out << "# " << name << '\n', *program);
+  const auto section = [&](std::string_view name, const std::optional<Routine>& routine) {
+    if (routine)
+      for (const loops::Program& version : routine->versions)
+        print(out << "# " << name << '\n', version);
   };
   section("infer", plan.infer);
   section("pack", plan.pack);
@@ -112,8 +113,10 @@ ValueNames valueNamesOf(const data::Names& names) {
   return result;
 }
 
-std::string linkSharedLibrary(std::string_view object) {
+std::string linkSharedLibrary(std::string_view object, const Machine& machine) {
   const char* compiler = std::getenv("CC");
+  if (compiler == nullptr && !machine.linksLikeHost())
+    fail("a shared library for {} needs its C compiler in the variable CC", machine.triple);
   return convertWith(compiler != nullptr ? compiler : "cc", {"-shared"}, object, ".o");
 }
 
@@ -141,7 +144,7 @@ void writeObject(const Arguments& arguments) {
   runtime::AtomicFile objectFile(path);
   runtime::AtomicFile headerFile(headerPath);
   if (isShared)
-    objectFile.write(linkSharedLibrary(object->getBuffer()));
+    objectFile.write(linkSharedLibrary(object->getBuffer(), options.machine));
   else
     objectFile.write(object->getBuffer());
   headerFile.write(header);

@@ -95,20 +95,20 @@ void printAsText(const ModelPlan& plan, const std::vector<Layer>& layers) {
   const auto bytes = [](int64_t count) { return withUnit(static_cast<double>(count), "B"); };
   printLayers(plan.signature, layers);
   std::cout << '\n';
-  printKernels(*plan.infer);
+  printKernels(plan.infer->best());
   std::cout << fmt::format("\nparameters  {}, of which {} are trainable\n"
                            "work        {} for each sample\n"
                            "weights     {}, packed\n"
                            "workspace   {} at batch {}, and {} for each thread\n",
                            plan.signature.parametersSize, plan.signature.trainableSize,
                            withUnit(static_cast<double>(totalFlops(layers)), "FLOP"),
-                           bytes(plan.packedBytes), bytes(fixedWorkspaceBytes(*plan.infer)),
-                           plan.infer->batch, bytes(plan.infer->scratchBytes));
+                           bytes(plan.packedBytes), bytes(plan.infer->fixedBytes()),
+                           plan.infer->batch(), bytes(plan.infer->scratchBytes()));
 }
 
 void printAsJson(const ModelPlan& plan, const std::vector<Layer>& layers) {
   namespace json = llvm::json;
-  const loops::Program& program = *plan.infer;
+  const loops::Program& program = plan.infer->best();
   json::Array layerRows;
   for (const Layer& layer : layers)
     layerRows.push_back(json::Object{{"layer", describe(layer.origin)},
@@ -124,8 +124,8 @@ void printAsJson(const ModelPlan& plan, const std::vector<Layer>& layers) {
                          {"trainable_parameters", plan.signature.trainableSize},
                          {"flops", totalFlops(layers)},
                          {"packed_bytes", plan.packedBytes},
-                         {"workspace_bytes", fixedWorkspaceBytes(program)},
-                         {"scratch_bytes", program.scratchBytes}});
+                         {"workspace_bytes", plan.infer->fixedBytes()},
+                         {"scratch_bytes", plan.infer->scratchBytes()}});
 }
 
 void show(const Arguments& arguments) {

@@ -1,4 +1,4 @@
-#include "codegen/cpu_check.h"
+#include "codegen/cpu_choice.h"
 
 #include "codegen/function_builder.h"
 
@@ -8,7 +8,6 @@ namespace nnc {
 namespace {
 
 enum Register : unsigned { Eax, Ebx, Ecx, Edx };
-enum Verdict : uint32_t { Unknown, Supported, Unsupported };
 
 /// In ECX of CPUID's leaf 1: XGETBV may be executed.
 constexpr uint32_t kOsxsave = 1U << 27;
@@ -20,9 +19,9 @@ struct Requirements {
   uint32_t savedState = 0;
 };
 
-Requirements requirementsOf(const Machine& machine) {
+Requirements requirementsOf(const Cpu& cpu) {
   Requirements needs;
-  for (const X86Feature& feature : machine.extensions) {
+  for (const X86Feature& feature : cpu.extensions) {
     uint32_t& word = feature.word == X86Feature::Word::Leaf1Ecx ? needs.leaf1Ecx : needs.leaf7Ebx;
     word |= 1U << feature.bit;
     needs.savedState |= feature.savedState;
@@ -43,45 +42,50 @@ llvm::Value* query(FunctionBuilder& b, llvm::StringRef instruction, uint32_t eax
 }
 
 void requireBits(FunctionBuilder& b, llvm::Value* word, uint32_t bits) {
-  b.returnIf(b.CreateICmpNE(b.CreateAnd(word, bits), b.getInt32(bits)), b.getInt32(Unsupported));
+  b.returnIf(b.CreateICmpNE(b.CreateAnd(word, bits), b.getInt32(bits)), b.getFalse());
 }
 
 llvm::Function* emitDetection(llvm::Module& module, const Requirements& needs) {
-  FunctionBuilder b(module, "cpu.detect", llvm::Type::getInt32Ty(module.getContext()), {});
+  FunctionBuilder b(module, "cpu.detect", llvm::Type::getInt1Ty(module.getContext()), {});
   requireBits(b, query(b, "cpuid", 1, Ecx), needs.leaf1Ecx);
   if (needs.savedState != 0)
     requireBits(b, query(b, "xgetbv", 0, Eax), needs.savedState);
   if (needs.leaf7Ebx != 0) {
     llvm::Value* lastLeaf = query(b, "cpuid", 0, Eax);
-    b.returnIf(b.CreateICmpULT(lastLeaf, b.getInt32(7)), b.getInt32(Unsupported));
+    b.returnIf(b.CreateICmpULT(lastLeaf, b.getInt32(7)), b.getFalse());
     requireBits(b, query(b, "cpuid", 7, Ebx), needs.leaf7Ebx);
   }
-  b.CreateRet(b.getInt32(Supported));
+  b.CreateRet(b.getTrue());
+  return b.function();
+}
+
+llvm::Function* emitSearch(llvm::Module& module, const std::vector<Cpu>& cpus) {
+  FunctionBuilder b(module, "cpu.search", llvm::Type::getInt32Ty(module.getContext()), {});
+  for (size_t i = 0; i < cpus.size(); ++i)
+    b.returnIf(b.CreateCall(emitDetection(module, requirementsOf(cpus[i]))), b.getInt32(i));
+  b.CreateRet(b.getInt32(cpus.size()));
   return b.function();
 }
 
 } // namespace
 
-llvm::Function* emitCpuCheck(llvm::Module& module, const Machine& machine) {
-  FunctionBuilder b(module, "cpu.supported", llvm::Type::getInt1Ty(module.getContext()), {});
-  if (machine.extensions.empty()) {
-    b.CreateRet(b.getTrue());
+llvm::Function* emitCpuChoice(llvm::Module& module, const std::vector<Cpu>& cpus) {
+  FunctionBuilder b(module, "cpu.choose", llvm::Type::getInt32Ty(module.getContext()), {});
+  if (cpus.front().extensions.empty()) {
+    b.CreateRet(b.getInt32(0));
     return b.function();
   }
 
   // Threads that race here all store the same value.
+  llvm::Constant* unknown = b.getInt32(UINT32_MAX);
   auto* cache = new llvm::GlobalVariable(module, b.getInt32Ty(), /*isConstant=*/false,
-                                         llvm::GlobalValue::InternalLinkage, b.getInt32(Unknown),
-                                         "cpu.verdict");
-  const auto isSupported = [&](llvm::Value* verdict) {
-    return b.CreateICmpEQ(verdict, b.getInt32(Supported));
-  };
+                                         llvm::GlobalValue::InternalLinkage, unknown, "cpu.choice");
   llvm::LoadInst* cached = b.CreateLoad(b.getInt32Ty(), cache);
   cached->setAtomic(llvm::AtomicOrdering::Monotonic);
-  b.returnIf(b.CreateICmpNE(cached, b.getInt32(Unknown)), isSupported(cached));
-  llvm::Value* verdict = b.CreateCall(emitDetection(module, requirementsOf(machine)));
-  b.CreateStore(verdict, cache)->setAtomic(llvm::AtomicOrdering::Monotonic);
-  b.CreateRet(isSupported(verdict));
+  b.returnIf(b.CreateICmpNE(cached, unknown), cached);
+  llvm::Value* choice = b.CreateCall(emitSearch(module, cpus));
+  b.CreateStore(choice, cache)->setAtomic(llvm::AtomicOrdering::Monotonic);
+  b.CreateRet(choice);
   return b.function();
 }
 
