@@ -84,10 +84,11 @@ void Trainer::adopt(State state, std::vector<const nnc_parameter*> unmeasured) {
 }
 
 void Trainer::load(const std::string& path, std::span<const std::string> reset) {
-  auto [block, metadata] = readParameters(model_, path, reset);
+  const Scopes scopes(reset.begin(), reset.end());
+  auto [block, metadata] = readParameters(model_, path, scopes);
   std::vector<const nnc_parameter*> unmeasured;
   for (const nnc_parameter& parameter : parametersOf(model_)) {
-    if (!isWithin(parameter.tensor.name, reset))
+    if (!isWithin(parameter.tensor.name, scopes))
       continue;
     initialize(parameter, state_.seed, block.floats());
     if (isMeasuredOnData(parameter))

@@ -3,7 +3,6 @@
 #include "runtime/error.h"
 
 #include <algorithm>
-#include <set>
 
 namespace nnc::runtime {
 namespace {
@@ -25,18 +24,27 @@ void checkFormatVersion(const SafetensorsFile& file) {
           "; this nnc reads version ", kVersion);
 }
 
-void checkScopes(std::span<const std::string> scopes, const nnc_model& model,
-                 const SafetensorsFile& file) {
-  for (const std::string& scope : scopes) {
-    const auto inModel = [&](const nnc_parameter& x) {
-      return isWithin(x.tensor.name, {&scope, 1});
-    };
-    const auto inFile = [&](const auto& entry) { return isWithin(entry.first, {&scope, 1}); };
-    if (std::ranges::none_of(parametersOf(model), inModel) &&
-        std::ranges::none_of(file.tensors(), inFile))
-      raise(NNC_ERROR_ARGUMENT, "neither ", model.name, " nor ", file.path(),
-            " has a layer or parameter '", scope, "'");
-  }
+/// `tensor` itself, and the layers that it lies in.
+std::vector<std::string_view> scopesOf(std::string_view tensor) {
+  std::vector<std::string_view> scopes{tensor};
+  for (size_t dot = tensor.find('.'); dot != tensor.npos; dot = tensor.find('.', dot + 1))
+    scopes.push_back(tensor.substr(0, dot));
+  return scopes;
+}
+
+void checkScopes(Scopes unmatched, const nnc_model& model, const SafetensorsFile& file) {
+  const auto match = [&](std::string_view tensor) {
+    for (const std::string_view scope : scopesOf(tensor))
+      if (const auto found = unmatched.find(scope); found != unmatched.end())
+        unmatched.erase(found);
+  };
+  for (const nnc_parameter& parameter : parametersOf(model))
+    match(parameter.tensor.name);
+  for (const auto& [name, tensor] : file.tensors())
+    match(name);
+  if (!unmatched.empty())
+    raise(NNC_ERROR_ARGUMENT, "neither ", model.name, " nor ", file.path(),
+          " has a layer or parameter '", *unmatched.begin(), "'");
 }
 
 std::string summarize(const std::vector<std::string>& lines) {
@@ -53,11 +61,9 @@ std::string summarize(const std::vector<std::string>& lines) {
 
 } // namespace
 
-bool isWithin(std::string_view tensor, std::span<const std::string> scopes) {
-  return std::ranges::any_of(scopes, [&](const std::string& scope) {
-    return tensor.starts_with(scope) &&
-           (tensor.size() == scope.size() || tensor[scope.size()] == '.');
-  });
+bool isWithin(std::string_view tensor, const Scopes& scopes) {
+  return std::ranges::any_of(scopesOf(tensor),
+                             [&](std::string_view scope) { return scopes.contains(scope); });
 }
 
 void TensorTable::add(const nnc_parameter& parameter, float* block, const std::string& prefix) {
@@ -68,7 +74,7 @@ void TensorTable::add(const nnc_parameter& parameter, float* block, const std::s
 }
 
 std::vector<std::string> TensorTable::mismatches(const StoredTensors& stored,
-                                                 std::span<const std::string> ignored) const {
+                                                 const Scopes& ignored) const {
   std::vector<std::string> lines;
   std::vector<std::string> missing;
   std::set<std::string_view> expected;
@@ -96,7 +102,7 @@ std::vector<std::string> TensorTable::mismatches(const StoredTensors& stored,
 }
 
 void TensorTable::read(const SafetensorsFile& file, const char* modelName,
-                       std::span<const std::string> ignored) const {
+                       const Scopes& ignored) const {
   checkFormatVersion(file);
   if (const auto lines = mismatches(file.tensors(), ignored); !lines.empty())
     raise(NNC_ERROR_FILE, file.path(), " does not fit ", modelName, ":", summarize(lines));
@@ -118,8 +124,7 @@ void TensorTable::write(const std::string& path, Metadata metadata) const {
   writeSafetensors(path, entries_, metadata);
 }
 
-Parameters readParameters(const nnc_model& model, const std::string& path,
-                          std::span<const std::string> skipped) {
+Parameters readParameters(const nnc_model& model, const std::string& path, const Scopes& skipped) {
   const SafetensorsFile file(path);
   if (file.metadata().contains(kCheckpointKey))
     raise(NNC_ERROR_FILE, path, " is a training checkpoint, not a weights file");
@@ -130,8 +135,8 @@ Parameters readParameters(const nnc_model& model, const std::string& path,
   for (const nnc_parameter& parameter : parametersOf(model))
     if (!isWithin(parameter.tensor.name, skipped))
       table.add(parameter, result.block.floats());
-  std::vector<std::string> ignored(model.unused, model.unused + model.unused_count);
-  ignored.insert(ignored.end(), skipped.begin(), skipped.end());
+  Scopes ignored(model.unused, model.unused + model.unused_count);
+  ignored.insert(skipped.begin(), skipped.end());
   table.read(file, model.name, ignored);
   return result;
 }

@@ -6,6 +6,7 @@
 
 #include <nnc/abi.h>
 
+#include <set>
 #include <span>
 
 namespace nnc::runtime {
@@ -16,11 +17,20 @@ struct Parameters {
   Metadata metadata;
 };
 
+/// Names of layers or parameters.
+using Scopes = std::set<std::string, std::less<>>;
+
+/// Whether `tensor` is one of `scopes`, or lies in a layer that is.
+bool isWithin(std::string_view tensor, const Scopes& scopes);
+inline bool isWithin(std::string_view tensor, const std::vector<std::string>& scopes) {
+  return isWithin(tensor, Scopes(scopes.begin(), scopes.end()));
+}
+
 /// Reads a safetensors file into a block for `model`, of which only the name, the parameters and
 /// the unused tensors matter. Throws nnc::Error unless the file has exactly the model's tensors,
 /// all finite. Tensors of the layers or parameters named in `skipped` are ignored, and left zero.
 Parameters readParameters(const nnc_model& model, const std::string& path,
-                          std::span<const std::string> skipped = {});
+                          const Scopes& skipped = {});
 
 /// Writes what PyTorch's strict `load_state_dict` accepts, atomically.
 void writeParameters(const nnc_model& model, const float* block, const Metadata& metadata,
@@ -30,9 +40,6 @@ inline std::span<const nnc_parameter> parametersOf(const nnc_model& model) {
   return {model.parameters, model.parameter_count};
 }
 
-/// Whether `tensor` is one of `scopes`, or lies in a layer that is.
-bool isWithin(std::string_view tensor, std::span<const std::string> scopes);
-
 /// The tensors of a file, each with the place in memory that holds its values.
 class TensorTable {
 public:
@@ -40,14 +47,12 @@ public:
   void add(const nnc_parameter& parameter, float* block, const std::string& prefix = {});
 
   /// Fills the tensors. The file must have each of them, and no others except within `ignored`.
-  void read(const SafetensorsFile& file, const char* modelName,
-            std::span<const std::string> ignored) const;
+  void read(const SafetensorsFile& file, const char* modelName, const Scopes& ignored) const;
   /// Refuses values that are not finite.
   void write(const std::string& path, Metadata metadata) const;
 
 private:
-  std::vector<std::string> mismatches(const StoredTensors& stored,
-                                      std::span<const std::string> ignored) const;
+  std::vector<std::string> mismatches(const StoredTensors& stored, const Scopes& ignored) const;
 
   std::vector<NamedTensor> entries_;
 };

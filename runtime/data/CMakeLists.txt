@@ -5,7 +5,6 @@ find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(EXIF_LIBRARY exif REQUIRED)
-find_library(STB_LIBRARY stb REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(nnc_data STATIC ${sources})
@@ -13,6 +12,6 @@ target_include_directories(nnc_data PUBLIC ${PROJECT_SOURCE_DIR}/runtime)
 target_link_libraries(nnc_data
   PUBLIC nnc_runtime fmt::fmt
   PRIVATE nlohmann_json::nlohmann_json ICU::uc JPEG::JPEG PNG::PNG ZLIB::ZLIB
-          ${CSV_LIBRARY} ${EXIF_LIBRARY} ${STB_LIBRARY})
+          ${CSV_LIBRARY} ${EXIF_LIBRARY})
 # A seed gives the same augmentation whether or not the target has fused multiply-add.
 target_compile_options(nnc_data PRIVATE -ffp-contract=off)

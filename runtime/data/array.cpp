@@ -44,7 +44,7 @@ Encoding encoding(bool bigEndian) {
           bigEndian ? decode<Element, std::endian::big> : decode<Element, std::endian::little>};
 }
 
-constexpr std::pair<std::string_view, Encoding (*)(bool)> encodings[] = {
+constexpr std::pair<std::string_view, Encoding (*)(bool)> kEncodings[] = {
     {"f2", encoding<Half>},     {"f4", encoding<float>},    {"f8", encoding<double>},
     {"i1", encoding<int8_t>},   {"i2", encoding<int16_t>},  {"i4", encoding<int32_t>},
     {"i8", encoding<int64_t>},  {"u1", encoding<uint8_t>},  {"u2", encoding<uint16_t>},
@@ -129,7 +129,7 @@ private:
 } // namespace
 
 Encoding encodingOf(std::string_view type, const std::string& path) {
-  for (const auto& [name, make] : encodings)
+  for (const auto& [name, make] : kEncodings)
     if (type.size() == name.size() + 1 && type.ends_with(name) && type.find_first_of("<>|=") == 0)
       return make(type.front() == '>');
   fail("{} holds elements of type '{:.40}'; only integers, floats and booleans are read", path,

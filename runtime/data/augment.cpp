@@ -15,10 +15,10 @@ namespace {
 using runtime::Random;
 using ColorAxes = Augmenter::ColorAxes;
 
-constexpr float pi = std::numbers::pi_v<float>;
-constexpr float maxAngle = 15 * pi / 180;
-constexpr size_t sidesPerShift = 8;
-constexpr float colorStrength = 0.1F;
+constexpr float kPi = std::numbers::pi_v<float>;
+constexpr float kMaxAngle = 15 * kPi / 180;
+constexpr size_t kSidesPerShift = 8;
+constexpr float kColorStrength = 0.1F;
 
 bool isGeometric(Augmentations augmentations) {
   return augmentations.crop || augmentations.flip || augmentations.rotate;
@@ -32,9 +32,9 @@ bool staysTrueWhenMoved(const nnc_label& label) {
 /// Calls `visit` with each pixel of an evenly spread sample of the images.
 template <typename Visit>
 void forSampledPixels(const Dataset& data, size_t input, Visit visit) {
-  constexpr size_t maxImages = 256;
+  constexpr size_t kMaxImages = 256;
   const size_t area = data.inputs()[input].size / 3;
-  const size_t images = std::min(maxImages, data.size());
+  const size_t images = std::min(kMaxImages, data.size());
   Batch batch;
   for (size_t i = 0; i < images; ++i) {
     const size_t sample = i * data.size() / images;
@@ -76,14 +76,14 @@ ColorAxes measureColorAxes(const Dataset& data, size_t input) {
 
 float normal(Random& random) {
   const float radius = std::sqrt(-2 * std::log(1 - random.uniform(0, 1)));
-  return radius * std::cos(random.uniform(0, 2 * pi));
+  return radius * std::cos(random.uniform(0, 2 * kPi));
 }
 
 void shiftColors(const ColorAxes& axes, Random random, size_t area, float* image) {
   const std::array<float, 3> steps{normal(random), normal(random), normal(random)};
   for (const auto& axis : axes) {
     const float shift =
-        colorStrength * (axis[0] * steps[0] + axis[1] * steps[1] + axis[2] * steps[2]);
+        kColorStrength * (axis[0] * steps[0] + axis[1] * steps[1] + axis[2] * steps[2]);
     for (float& value : std::span(image, area))
       value += shift;
     image += area;
@@ -148,7 +148,7 @@ private:
 };
 
 ptrdiff_t randomShift(Random& random, size_t side) {
-  const size_t limit = (side + sidesPerShift - 1) / sidesPerShift;
+  const size_t limit = (side + kSidesPerShift - 1) / kSidesPerShift;
   return static_cast<ptrdiff_t>(random.below(2 * limit + 1)) - static_cast<ptrdiff_t>(limit);
 }
 
@@ -157,7 +157,7 @@ void moveImage(Augmentations augmentations, Random random, ImageShape shape, Pad
   const bool mirror = augmentations.flip && random.below(2) == 1;
   const ptrdiff_t right = augmentations.crop ? randomShift(random, shape.width) : 0;
   const ptrdiff_t down = augmentations.crop ? randomShift(random, shape.height) : 0;
-  const float angle = augmentations.rotate ? random.uniform(-maxAngle, maxAngle) : 0;
+  const float angle = augmentations.rotate ? random.uniform(-kMaxAngle, kMaxAngle) : 0;
   if (augmentations.crop || augmentations.rotate)
     for (size_t channel = 0; channel < shape.channels; ++channel)
       scratch.move(image + channel * shape.height * shape.width, right, down, angle);

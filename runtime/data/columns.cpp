@@ -4,9 +4,17 @@
 #include "data/vocabulary.h"
 
 #include <algorithm>
+#include <set>
 
 namespace nnc::data {
 namespace {
+
+size_t valueCount(std::span<const Column> meanings) {
+  size_t count = 0;
+  for (const Column& meaning : meanings)
+    count += std::max<size_t>(meaning.words.size(), 1);
+  return count;
+}
 
 bool hasAll(const Table& table, std::span<const std::string> names) {
   return std::ranges::all_of(names, [&](const auto& name) { return table.find(name).has_value(); });
@@ -19,9 +27,14 @@ std::vector<size_t> columnsNamed(const Table& table, std::span<const std::string
   return columns;
 }
 
+std::set<size_t> setOf(std::span<const size_t> columns) {
+  return {columns.begin(), columns.end()};
+}
+
 std::vector<size_t> remainingColumns(const Table& table, const ColumnChoice& choice) {
   std::vector<size_t> columns = table.namedColumns();
-  std::erase_if(columns, [&](size_t column) { return std::ranges::count(choice.labels, column); });
+  const std::set<size_t> labels = setOf(choice.labels);
+  std::erase_if(columns, [&](size_t column) { return labels.contains(column); });
   return columns;
 }
 
@@ -40,24 +53,43 @@ std::vector<size_t> trainedColumns(const Table& table, const ColumnChoice& choic
     }
   }
   std::vector<size_t> columns = columnsNamed(table, names);
-  if (!choice.requested.empty() &&
-      !std::ranges::is_permutation(columns, columnsNamed(table, choice.requested)))
+  if (!choice.requested.empty() && setOf(columns) != setOf(columnsNamed(table, choice.requested)))
     fail("--columns differs from the columns that the weights were trained on: {}",
          listWords(names));
   return columns;
 }
 
+/// The columns for a net that has not been trained on any. Fills in their `meanings`.
+std::vector<size_t> freshColumns(Table& table, const nnc_tensor& input, const ColumnChoice& choice,
+                                 std::vector<Column>& meanings) {
+  const bool isChosen = !choice.requested.empty();
+  std::vector<size_t> columns =
+      isChosen ? columnsNamed(table, choice.requested) : remainingColumns(table, choice);
+  meanings = table.describe(columns);
+  if (!isChosen && columns.size() > choice.unreadLabels) {
+    const size_t count = columns.size() - choice.unreadLabels;
+    if (valueCount(std::span(meanings).first(count)) == input.size) {
+      columns.resize(count);
+      meanings.resize(count);
+    }
+  }
+  return columns;
+}
+
 void checkWidth(const Table& table, const nnc_tensor& input, const std::vector<Column>& meanings) {
-  const size_t width = valueNames(meanings).size();
+  const size_t width = valueCount(meanings);
   if (width == input.size)
     return;
   std::vector<std::string> names;
   std::string words;
+  size_t mostWords = 0;
   for (const Column& meaning : meanings) {
     names.push_back(meaning.name);
-    if (!meaning.words.empty())
-      words += fmt::format("; '{}' gives one for each of {} words: {}", meaning.name,
-                           meaning.words.size(), listWords(meaning.words));
+    if (meaning.words.size() > mostWords) {
+      mostWords = meaning.words.size();
+      words = fmt::format("; {} gives one for each of {}: {}", quote(meaning.name),
+                          counted(mostWords, "word"), listWords(meaning.words));
+    }
   }
   fail("{} gives {} values a row, but '{}' takes {}. The columns are {}{}", table.path(), width,
        input.name, input.size, listWords(names), words);
@@ -65,27 +97,14 @@ void checkWidth(const Table& table, const nnc_tensor& input, const std::vector<C
 
 } // namespace
 
-SourcePtr inputColumns(const Table& table, const nnc_tensor& input, const ColumnChoice& choice,
+SourcePtr inputColumns(Table& table, const nnc_tensor& input, const ColumnChoice& choice,
                        std::vector<Column>& meanings) {
-  std::vector<size_t> columns;
-  if (!meanings.empty()) {
-    columns = trainedColumns(table, choice, meanings);
-  } else if (!choice.requested.empty()) {
-    columns = columnsNamed(table, choice.requested);
-    meanings = table.describe(columns);
-  } else {
-    columns = remainingColumns(table, choice);
-    meanings = table.describe(columns);
-    if (meanings.size() > choice.unreadLabels) {
-      const std::vector<Column> withoutLabels(
-          meanings.begin(), meanings.end() - static_cast<ptrdiff_t>(choice.unreadLabels));
-      if (valueNames(withoutLabels).size() == input.size)
-        meanings = withoutLabels;
-      columns.resize(meanings.size());
-    }
-  }
+  const std::vector<size_t> columns = meanings.empty()
+                                          ? freshColumns(table, input, choice, meanings)
+                                          : trainedColumns(table, choice, meanings);
+  const std::set<size_t> inputs = setOf(columns);
   for (const size_t column : choice.labels)
-    if (std::ranges::count(columns, column) != 0)
+    if (inputs.contains(column))
       fail("{}: column '{}' is both an input and the label", table.path(), table.names()[column]);
   // A fault in a cell is the likelier cause, so it is reported before a wrong width.
   SourcePtr source = table.read(columns, meanings, Table::Words::AsOneHot);
@@ -116,13 +135,16 @@ std::vector<size_t> defaultLabelColumns(const Table& table, const nnc_label& lab
   return columns;
 }
 
-SourcePtr labelColumns(const Table& table, std::span<const size_t> columns, const nnc_label& label,
+SourcePtr labelColumns(Table& table, std::span<const size_t> columns, const nnc_label& label,
                        Classes classes) {
   if (columns.size() != label.tensor.size)
     fail("{} gives {} label values a row, but '{}' needs {}", table.path(), columns.size(),
          label.tensor.name, label.tensor.size);
   std::vector<Column> meanings(columns.size());
-  if (classes.count > 0 && !table.holdsOnlyNumbers(columns[0])) {
+  // Where a class is named "2", a 2 means that class and not the third one.
+  const bool numbersAreNames = std::ranges::any_of(
+      classes.names, [](const std::string& name) { return parseNumber(name).has_value(); });
+  if (classes.count > 0 && (numbersAreNames || !table.holdsOnlyNumbers(columns[0]))) {
     if (classes.names.empty())
       if (auto words = table.describe(columns)[0].words; !words.empty())
         classes.adopt(std::move(words),

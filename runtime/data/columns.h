@@ -13,7 +13,7 @@ struct ColumnChoice {
 };
 
 /// Reads an input from a table. `meanings` are those from training; if empty, they are filled in.
-SourcePtr inputColumns(const Table& table, const nnc_tensor& input, const ColumnChoice& choice,
+SourcePtr inputColumns(Table& table, const nnc_tensor& input, const ColumnChoice& choice,
                        std::vector<Column>& meanings);
 
 /// The columns that `list` names, joined by commas, or nothing if the table lacks any of them.
@@ -24,7 +24,7 @@ std::vector<size_t> defaultLabelColumns(const Table& table, const nnc_label& lab
                                         std::span<const std::string> trained);
 
 /// Reads a label from `columns`. Words become indices of `classes`.
-SourcePtr labelColumns(const Table& table, std::span<const size_t> columns, const nnc_label& label,
+SourcePtr labelColumns(Table& table, std::span<const size_t> columns, const nnc_label& label,
                        Classes classes);
 
 } // namespace nnc::data

@@ -1,11 +1,12 @@
 #include "data/csv_layout.h"
 
+#include "data/csv_number.h"
 #include "data/csv_reader.h"
+#include "data/error.h"
 #include "data/vocabulary.h"
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
+#include <map>
 
 namespace nnc::data {
 namespace {
@@ -21,14 +22,14 @@ struct Preview {
 };
 
 Preview preview(std::string_view text, char separator) {
-  constexpr size_t maxRows = 1000;
-  constexpr size_t maxCells = 100'000;
-  constexpr size_t minRows = 10;
+  constexpr size_t kMaxRows = 1000;
+  constexpr size_t kMaxCells = 100'000;
+  constexpr size_t kMinRows = 10;
   Preview result{separator};
   std::map<size_t, size_t> rowsByWidth;
   size_t cellCount = 0;
   CsvReader reader(text, separator);
-  while (result.rows.size() < (cellCount < maxCells ? maxRows : minRows) && reader.next()) {
+  while (result.rows.size() < (cellCount < kMaxCells ? kMaxRows : kMinRows) && reader.next()) {
     const auto cells = reader.cells().first(reader.width());
     result.rows.emplace_back(cells.begin(), cells.end());
     ++rowsByWidth[cells.size()];
@@ -54,69 +55,92 @@ Preview bestPreview(std::string_view text) {
   return best;
 }
 
-/// A header has a word above a column of numbers, or only words that their columns do not repeat.
-bool startsWithHeader(std::span<const Row> rows, char separator) {
-  const auto below = rows.subspan(1);
-  bool onlyNewWords = true;
-  for (size_t column = 0; column < rows[0].size(); ++column) {
-    const std::string& top = rows[0][column];
-    if (parseNumber(top, separator)) {
-      onlyNewWords = false;
+/// What stands for a number that is missing or went wrong.
+bool isGap(std::string_view cell) {
+  constexpr std::string_view kGaps[] = {"",        "?",       "-",     "na",   "n/a",      "nan",
+                                        "inf",     "-inf",    "null",  "none", "infinity", "#n/a",
+                                        "#div/0!", "#value!", "#num!", "#ref!"};
+  return std::ranges::count(kGaps, fold(cell)) != 0;
+}
+
+/// Whether `cells` are 0, 1, 2 and so on, which is how pandas names the columns of an array.
+bool countsFromZero(std::span<const std::string> cells) {
+  for (size_t i = 0; i < cells.size(); ++i)
+    if (cells[i] != std::to_string(i))
+      return false;
+  return true;
+}
+
+/// How the cells of a first row compare with those below them.
+struct FirstRow {
+  size_t wordsAboveNumbers = 0;
+  bool hasRecurringWord = false;
+  std::vector<float> numbers;
+};
+
+FirstRow examine(const Row& first, std::span<const Row> below) {
+  FirstRow result;
+  for (size_t column = 0; column < first.size(); ++column) {
+    if (const auto number = parseNumber(first[column])) {
+      result.numbers.push_back(number->value);
       continue;
     }
-    const std::string folded = fold(top);
-    size_t numbers = 0;
-    bool repeats = false;
+    const std::string folded = fold(first[column]);
+    size_t numbersBelow = 0;
     for (const Row& row : below)
-      if (column < row.size() && parseNumber(row[column], separator))
-        ++numbers;
+      if (column < row.size() && parseNumber(row[column]))
+        ++numbersBelow;
       else if (column < row.size() && fold(row[column]) == folded)
-        repeats = true;
-    const bool isGap = folded.empty() || folded == "nan" || folded == "na" || folded == "n/a" ||
-                       folded == "null" || folded == "?";
-    if (!isGap && 2 * numbers > below.size())
-      return true;
-    onlyNewWords = onlyNewWords && !repeats;
+        result.hasRecurringWord = true;
+    if (2 * numbersBelow > below.size() && !isGap(folded))
+      ++result.wordsAboveNumbers;
   }
-  return onlyNewWords;
+  return result;
+}
+
+bool isHeader(const Row& first, std::span<const Row> below) {
+  if (first[0].empty() && countsFromZero(std::span(first).subspan(1)))
+    return true;
+  const auto [wordsAboveNumbers, hasRecurringWord, numbers] = examine(first, below);
+  if (numbers.empty())
+    return wordsAboveNumbers > 0 || !hasRecurringWord;
+  // Numbers that are names, such as years or wavelengths, are few or in order. Otherwise this is a
+  // row of data with a bad cell.
+  const bool inOrder = std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end() ||
+                       std::ranges::adjacent_find(numbers, std::less_equal()) == numbers.end();
+  return wordsAboveNumbers >= numbers.size() || (wordsAboveNumbers > 0 && inOrder);
+}
+
+/// A short row above a table without a header could be its header, or a row that lacks a cell.
+/// Above two columns even a single cell could: the name of one column with decimal commas.
+bool isSurelyTitle(const Row& row, size_t width) {
+  return row.size() == 1 && width > 2;
 }
 
 } // namespace
 
-CsvLayout detectLayout(std::string_view text) {
-  const Preview best = bestPreview(text);
-  CsvLayout layout{.separator = best.separator};
-  const auto first = std::ranges::find_if_not(best.rows, [&](const Row& row) {
-    const bool isTitle = row.size() < best.commonWidth && !parseNumber(row[0], best.separator);
-    return isTitle;
-  });
-  if (first == best.rows.end())
-    return layout;
+CsvLayout detectLayout(const File& file) {
+  const Preview best = bestPreview(file.bytes);
+  const std::span<const Row> rows = best.rows;
+  if (rows.empty())
+    return {.separator = best.separator};
+  size_t top = 0;
+  while (rows[top].size() < best.commonWidth && !parseNumber(rows[top][0]))
+    ++top;
 
-  layout.rowsAboveData = static_cast<size_t>(first - best.rows.begin());
-  layout.width = best.commonWidth;
-  if (startsWithHeader({first, best.rows.end()}, best.separator)) {
-    layout.header = *first;
-    layout.width = first->size();
-    ++layout.rowsAboveData;
-  }
-  return layout;
-}
-
-std::optional<float> parseNumber(std::string_view cell, char separator) {
-  if (separator == ';' && cell.find(',') != std::string_view::npos) {
-    std::string withPoint(cell);
-    std::ranges::replace(withPoint, ',', '.');
-    return parseNumber(withPoint, ',');
-  }
-  if (cell.starts_with('+'))
-    cell.remove_prefix(1);
-  double value = 0;
-  const auto [stop, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
-  if (error != std::errc() || stop != cell.data() + cell.size() ||
-      !std::isfinite(static_cast<float>(value)))
-    return std::nullopt;
-  return static_cast<float>(value);
+  const Row& first = rows[top];
+  if (isHeader(first, rows.subspan(top + 1)))
+    return {best.separator, top + 1, first.size(), first};
+  if (top > 0 && !isSurelyTitle(rows[top - 1], best.commonWidth))
+    fail("{}: the row starting {} has {}, but the rows below it have {}; is a name missing, or "
+         "does a cell contain the separator?",
+         file.path, quote(rows[top - 1][0]), counted(rows[top - 1].size(), "cell"),
+         best.commonWidth);
+  if (first.size() > 2 && rows.size() > top + 1 && countsFromZero(first))
+    fail("{} starts with the row 0, 1, 2 and so on, which may be data or the header that pandas "
+         "writes; give the columns names that are not numbers",
+         file.path);
+  return {best.separator, top, best.commonWidth};
 }
 
 } // namespace nnc::data

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <optional>
+#include "data/file.h"
+
 #include <string>
 #include <vector>
 
@@ -14,11 +15,7 @@ struct CsvLayout {
   std::vector<std::string> header; ///< Empty if there is none.
 };
 
-/// Works the layout out from the first rows.
-CsvLayout detectLayout(std::string_view text);
-
-/// The value of a cell that is a finite number. Between semicolons, the decimal mark may be a
-/// comma.
-std::optional<float> parseNumber(std::string_view cell, char separator);
+/// Works the layout out from the first rows. Fails if they leave it in doubt.
+CsvLayout detectLayout(const File& file);
 
 } // namespace nnc::data

@@ -1,12 +1,22 @@
 #include "data/csv_reader.h"
 
-#include <algorithm>
-
 namespace nnc::data {
+namespace {
+
+constexpr size_t kMaxCellBytes = size_t{1} << 20;
+constexpr size_t kMaxColumns = 1'000'000;
+constexpr size_t kPieceBytes = 1024;
+
+constexpr const char* kMisplacedQuote = "a quote is out of place or never closed";
+constexpr const char* kLongCell = "a cell is longer than 1 MiB, or a quote is never closed";
+constexpr const char* kWideRow = "the row has more than 1000000 cells";
+
+} // namespace
 
 CsvReader::CsvReader(std::string_view text, char separator) : unread_(text) {
   csv_init(&parser_, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
   csv_set_delim(&parser_, static_cast<unsigned char>(separator));
+  csv_set_blk_size(&parser_, kPieceBytes);
 }
 
 CsvReader::~CsvReader() {
@@ -15,28 +25,43 @@ CsvReader::~CsvReader() {
 
 bool CsvReader::next() {
   width_ = 0;
-  while (width_ == 0 && !unread_.empty() && !misplacedQuote_) {
-    cellCount_ = 0;
-    rowEnded_ = false;
-    rowLine_ = linesRead_ + 1;
-    while (!rowEnded_ && !unread_.empty() && !misplacedQuote_)
-      parseLine();
-    if (!rowEnded_ && !misplacedQuote_)
-      misplacedQuote_ = csv_fini(&parser_, onCell, onRowEnd, this) != 0;
-  }
-  return width_ > 0 && !misplacedQuote_;
+  while (width_ == 0 && !unread_.empty() && fault_ == nullptr)
+    parseRow();
+  cells_.resize(sizes_.size());
+  const char* start = text_.data();
+  for (size_t i = 0; i < sizes_.size(); start += sizes_[i++])
+    cells_[i] = {start, sizes_[i]};
+  return width_ > 0 && fault_ == nullptr;
 }
 
-/// The parser gets a line at a time, so that we know which line each row starts on.
-void CsvReader::parseLine() {
-  const auto* end = std::ranges::find_if(unread_, [](char c) { return c == '\n' || c == '\r'; });
-  const auto length = static_cast<size_t>(end - unread_.begin());
-  const size_t ending = unread_.substr(length).starts_with("\r\n") ? 2 : 1;
-  const std::string_view line = unread_.substr(0, length + 1);
-  misplacedQuote_ =
-      csv_parse(&parser_, line.data(), line.size(), onCell, onRowEnd, this) != line.size();
-  unread_.remove_prefix(std::min(length + ending, unread_.size()));
-  ++linesRead_;
+void CsvReader::parseRow() {
+  text_.clear();
+  sizes_.clear();
+  rowEnded_ = false;
+  rowLine_ = linesRead_ + 1;
+  while (!rowEnded_ && !unread_.empty() && fault_ == nullptr)
+    parsePiece();
+  if (!rowEnded_ && fault_ == nullptr && csv_fini(&parser_, onCell, onRowEnd, this) != 0)
+    fault_ = kMisplacedQuote;
+}
+
+/// A piece stops at the end of a line, so that we know which line each row starts on. It is short,
+/// so that a limit is noticed at once.
+void CsvReader::parsePiece() {
+  std::string_view piece = unread_.substr(0, kPieceBytes);
+  for (const char ending : {'\n', '\r'})
+    if (const size_t end = piece.find(ending); end != std::string_view::npos)
+      piece = piece.substr(0, end + 1);
+  unread_.remove_prefix(piece.size());
+  if (piece.ends_with('\r') && unread_.starts_with('\n'))
+    unread_.remove_prefix(1);
+  if (piece.ends_with('\r') || piece.ends_with('\n'))
+    ++linesRead_;
+
+  if (csv_parse(&parser_, piece.data(), piece.size(), onCell, onRowEnd, this) != piece.size())
+    fault_ = kMisplacedQuote;
+  else if (csv_get_buffer_size(&parser_) > kMaxCellBytes + kPieceBytes)
+    fault_ = kLongCell;
 }
 
 void CsvReader::onCell(void* text, size_t size, void* self) {
@@ -48,11 +73,12 @@ void CsvReader::onCell(void* text, size_t size, void* self) {
   while (cell.ends_with(' '))
     cell.remove_suffix(1);
 
-  if (reader.cellCount_ == reader.cells_.size())
-    reader.cells_.emplace_back();
-  reader.cells_[reader.cellCount_++] = cell;
+  reader.text_ += cell;
+  reader.sizes_.push_back(cell.size());
   if (!cell.empty())
-    reader.width_ = reader.cellCount_;
+    reader.width_ = reader.sizes_.size();
+  if (reader.sizes_.size() > kMaxColumns)
+    reader.fault_ = kWideRow;
 }
 
 void CsvReader::onRowEnd(int /*terminator*/, void* self) {

@@ -16,11 +16,13 @@ public:
   CsvReader& operator=(const CsvReader&) = delete;
   ~CsvReader();
 
-  /// Moves to the next row. False at the end, or at a misplaced quote.
+  /// Moves to the next row. False at the end, or at a fault.
   bool next();
-  bool hasMisplacedQuote() const { return misplacedQuote_; }
+  /// What is wrong with the row, or null.
+  const char* fault() const { return fault_; }
 
-  std::span<const std::string> cells() const { return {cells_.data(), cellCount_}; }
+  /// Valid until the next row.
+  std::span<const std::string_view> cells() const { return cells_; }
   /// The number of cells up to the last one with content.
   size_t width() const { return width_; }
   /// Where the row starts, counting from 1.
@@ -29,17 +31,19 @@ public:
 private:
   static void onCell(void* text, size_t size, void* self);
   static void onRowEnd(int terminator, void* self);
-  void parseLine();
+  void parseRow();
+  void parsePiece();
 
   csv_parser parser_{};
   std::string_view unread_;
-  std::vector<std::string> cells_; ///< Kept between rows for their memory.
-  size_t cellCount_ = 0;
+  std::string text_; ///< The row's cells, end to end.
+  std::vector<size_t> sizes_;
+  std::vector<std::string_view> cells_;
   size_t width_ = 0;
   size_t linesRead_ = 0;
   size_t rowLine_ = 0;
   bool rowEnded_ = false;
-  bool misplacedQuote_ = false;
+  const char* fault_ = nullptr;
 };
 
 } // namespace nnc::data

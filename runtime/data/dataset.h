@@ -27,7 +27,8 @@ struct Request {
   std::vector<std::string> labelSources;
   std::vector<std::string> columns; ///< The CSV columns to use as input. Empty for all but labels.
   Split split = Split::Test;
-  Names names; ///< From the weights, if they have any.
+  bool onePass = false; ///< Whether each sample is read only once, so that none is worth keeping.
+  Names names;          ///< From the weights, if they have any.
 };
 
 /// Consecutive samples of each tensor, dense, as the generated code takes them.

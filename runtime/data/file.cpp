@@ -13,12 +13,12 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::pair<std::string_view, Format> signatures[] = {
+constexpr std::pair<std::string_view, Format> kSignatures[] = {
     {"\x93NUMPY", Format::Npy}, {"\x89PNG", Format::Png}, {"\xff\xd8\xff", Format::Jpeg}};
 
 Format formatOf(const File& file) {
   runtime::refuseForeignFile(file.path, file.bytes, runtime::FileRole::Data);
-  for (const auto& [signature, format] : signatures)
+  for (const auto& [signature, format] : kSignatures)
     if (file.bytes.starts_with(signature))
       return format;
   if (file.bytes.starts_with("\0\0"sv) && file.bytes.size() > 2 && file.bytes[2] != '\0')
@@ -30,8 +30,8 @@ Format formatOf(const File& file) {
 
 /// Small files are copied, which is faster and frees the user to replace them during training.
 File load(const std::string& path) {
-  constexpr size_t maxCopiedBytes = size_t{64} << 20;
-  if (const runtime::InputFile input(path); input.size() <= maxCopiedBytes) {
+  constexpr size_t kMaxCopiedBytes = size_t{64} << 20;
+  if (const runtime::InputFile input(path); input.size() <= kMaxCopiedBytes) {
     const auto copy = std::make_shared<std::string>(input.read(0, input.size()));
     return {.path = path, .bytes = *copy, .storage = copy};
   }
@@ -40,8 +40,8 @@ File load(const std::string& path) {
 }
 
 File decompress(const std::string& path) {
-  constexpr size_t alwaysAllowedBytes = size_t{1} << 30;
-  constexpr size_t maxExpansion = 200;
+  constexpr size_t kAlwaysAllowedBytes = size_t{1} << 30;
+  constexpr size_t kMaxExpansion = 200;
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> stream(gzopen(path.c_str(), "rbe"), gzclose);
   if (!stream)
     fail("cannot read {}", path);
@@ -49,11 +49,11 @@ File decompress(const std::string& path) {
   std::vector<char> buffer(size_t{1} << 18);
   while (const size_t size = gzfread(buffer.data(), 1, buffer.size(), stream.get())) {
     spool->append(buffer.data(), size);
-    if (spool->size() > alwaysAllowedBytes &&
-        spool->size() / maxExpansion > static_cast<size_t>(gzoffset(stream.get())))
+    if (spool->size() > kAlwaysAllowedBytes &&
+        spool->size() / kMaxExpansion > static_cast<size_t>(gzoffset(stream.get())))
       fail("{} unpacks to over 1 GiB and over {} times its size; if that is right, unpack it "
            "with gunzip",
-           path, maxExpansion);
+           path, kMaxExpansion);
   }
 
   int status = Z_OK;

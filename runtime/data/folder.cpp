@@ -4,62 +4,86 @@
 #include "data/vocabulary.h"
 
 #include <algorithm>
+#include <filesystem>
 
 namespace nnc::data {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view imageExtensions[] = {".png", ".jpg", ".jpeg", ".jfif"};
-constexpr std::string_view otherImageExtensions[] = {".avif", ".bmp", ".gif",  ".heic", ".pgm",
-                                                     ".ppm",  ".tif", ".tiff", ".webp"};
+constexpr std::string_view kImageExtensions[] = {".png", ".jpg", ".jpeg", ".jpe", ".jfif"};
+constexpr std::string_view kOtherImageExtensions[] = {".avif", ".bmp", ".gif",  ".heic",
+                                                      ".heif", ".jp2", ".jxl",  ".pgm",
+                                                      ".ppm",  ".tif", ".tiff", ".webp"};
+/// Where macOS's zip files and Synology's servers keep their notes on each file.
+constexpr std::string_view kSystemFolders[] = {"__MACOSX", "@eaDir"};
 
-void collectImages(const fs::path& folder, int depth, std::vector<std::string>& images) {
-  constexpr int maxDepth = 16;
-  if (depth > maxDepth)
-    fail("{} lies more than {} folders deep; does a link lead in a circle?", folder.native(),
-         maxDepth);
-  for (const fs::path& entry : listFolder(folder)) {
-    const std::string extension = fold(entry.extension().native());
-    if (is_directory(entry))
-      collectImages(entry, depth + 1, images);
-    else if (std::ranges::count(imageExtensions, extension) != 0)
-      images.push_back(entry);
-    else if (std::ranges::count(otherImageExtensions, extension) != 0)
-      fail("{} is not a PNG or JPEG image; convert it or move it away", entry.native());
-  }
+bool hasExtension(const FolderEntry& file, std::span<const std::string_view> extensions) {
+  return std::ranges::count(extensions, fold(fs::path(file.name).extension().native())) != 0;
+}
+
+template <typename Visit>
+void forEachFile(const std::string& folder, const Visit& visit, int depth = 0) {
+  constexpr int kMaxDepth = 16;
+  if (depth > kMaxDepth)
+    fail("{} lies more than {} folders deep; does a link lead in a circle?", folder, kMaxDepth);
+  for (const FolderEntry& entry : listFolder(folder))
+    if (entry.isFolder)
+      forEachFile(entry.path, visit, depth + 1);
+    else
+      visit(entry);
 }
 
 } // namespace
 
-std::vector<fs::path> listFolder(const fs::path& folder) {
+std::vector<FolderEntry> listFolder(const std::string& folder) {
   std::error_code error;
-  std::vector<fs::path> entries;
+  std::vector<FolderEntry> entries;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-    const std::string name = entry.path().filename();
-    if (!name.starts_with('.') && name != "__MACOSX")
-      entries.push_back(entry.path());
+    std::string name = entry.path().filename();
+    std::error_code ignored;
+    if (!name.starts_with('.') && std::ranges::count(kSystemFolders, name) == 0)
+      entries.push_back({std::move(name), entry.path(), entry.is_directory(ignored)});
   }
   if (error)
-    fail("cannot read {}: {}", folder.native(), error.message());
-  std::ranges::sort(entries, {}, &fs::path::native);
+    fail("cannot read {}: {}", folder, error.message());
+  std::ranges::sort(entries, {}, &FolderEntry::name);
   return entries;
 }
 
 std::vector<std::string> findImages(const std::string& folder) {
   std::vector<std::string> images;
-  collectImages(folder, 0, images);
+  forEachFile(folder, [&](const FolderEntry& file) {
+    if (hasExtension(file, kImageExtensions))
+      images.push_back(file.path);
+    else if (hasExtension(file, kOtherImageExtensions))
+      fail("{} is not a PNG or JPEG image; convert it or move it away", file.path);
+  });
   if (images.empty())
     fail("{} has no PNG or JPEG images and no MNIST-style files", folder);
   return images;
 }
 
+bool isMnistFile(const FolderEntry& entry) {
+  return !entry.isFolder && entry.name.find("-ubyte") != std::string::npos;
+}
+
+std::vector<std::string> dataFilesIn(const std::string& folder) {
+  std::vector<std::string> files;
+  forEachFile(folder, [&](const FolderEntry& file) {
+    if (isMnistFile(file) || hasExtension(file, kImageExtensions))
+      files.push_back(file.path);
+  });
+  return files;
+}
+
 std::string classFolderOf(const std::string& image, const std::string& folder) {
-  const fs::path within = fs::path(image).lexically_relative(folder);
-  if (!within.has_parent_path())
+  const size_t begin = image.find_first_not_of('/', folder.size());
+  const size_t end = image.find('/', begin);
+  if (end == std::string::npos)
     fail("{} has no label: put each image in a folder named for its class, or give --labels",
          image);
-  return *within.begin();
+  return image.substr(begin, end - begin);
 }
 
 } // namespace nnc::data

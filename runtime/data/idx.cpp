@@ -5,17 +5,18 @@
 #include "runtime/file_format.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace nnc::data {
 namespace {
 
-constexpr uint8_t unsignedByte = 0x08;
-constexpr std::pair<uint8_t, std::string_view> types[] = {{unsignedByte, "|u1"}, {0x09, "|i1"},
-                                                          {0x0b, ">i2"},         {0x0c, ">i4"},
-                                                          {0x0d, ">f4"},         {0x0e, ">f8"}};
+constexpr uint8_t kUnsignedByte = 0x08;
+constexpr std::pair<uint8_t, std::string_view> kTypes[] = {{kUnsignedByte, "|u1"}, {0x09, "|i1"},
+                                                           {0x0b, ">i2"},          {0x0c, ">i4"},
+                                                           {0x0d, ">f4"},          {0x0e, ">f8"}};
 
-bool nameContains(const std::filesystem::path& path, std::string_view part) {
-  return path.filename().native().find(part) != std::string::npos;
+bool nameContains(const FolderEntry& file, std::string_view part) {
+  return file.name.find(part) != std::string::npos;
 }
 
 } // namespace
@@ -26,8 +27,8 @@ Array parseIdx(const File& file, bool pixels) {
       runtime::failCutOff(file.path, "it ends in its header");
     return static_cast<uint8_t>(file.bytes[at]);
   };
-  const auto* type = std::ranges::find(types, byte(2), [](const auto& row) { return row.first; });
-  if (type == std::end(types))
+  const auto* type = std::ranges::find(kTypes, byte(2), [](const auto& row) { return row.first; });
+  if (type == std::end(kTypes))
     fail("{} is not an IDX file: it has the unknown element type {:#x}", file.path, byte(2));
 
   Array array{.file = file, .shape = std::vector<int64_t>(byte(3))};
@@ -36,7 +37,7 @@ Array parseIdx(const File& file, bool pixels) {
     for (int i = 0; i < 4; ++i)
       extent = extent << 8 | byte(at++);
   array.elements = file.bytes.substr(at);
-  array.encoding = pixels && type->first == unsignedByte && array.shape.size() > 1
+  array.encoding = pixels && type->first == kUnsignedByte && array.shape.size() > 1
                        ? pixelEncoding()
                        : encodingOf(type->second, file.path);
   checkSize(array);
@@ -45,15 +46,13 @@ Array parseIdx(const File& file, bool pixels) {
 
 std::optional<std::string> findMnistFile(const std::string& folder, Split split, MnistPart part) {
   auto files = listFolder(folder);
-  std::erase_if(files, [](const std::filesystem::path& file) {
-    return !nameContains(file, "-ubyte") || !is_regular_file(file);
-  });
+  std::erase_if(files, std::not_fn(isMnistFile));
   if (files.empty())
     return std::nullopt;
 
   const bool training = split == Split::Training;
   const char* content = part == MnistPart::Images ? "images" : "labels";
-  std::erase_if(files, [&](const std::filesystem::path& file) {
+  std::erase_if(files, [&](const FolderEntry& file) {
     const bool isTest = nameContains(file, "t10k") || nameContains(file, "test");
     return !nameContains(file, content) || !(training ? nameContains(file, "train") : isTest);
   });
@@ -62,11 +61,11 @@ std::optional<std::string> findMnistFile(const std::string& folder, Split split,
          training ? "training" : "test", content, training ? "train" : "t10k", content,
          part == MnistPart::Images ? 3 : 1);
   // An unpacked file often lies beside its archive.
-  const std::string& chosen = files.front().native();
+  const std::string& chosen = files.front().path;
   for (const auto& other : std::span(files).subspan(1))
-    if (other.native() != chosen + ".gz")
+    if (other.path != chosen + ".gz")
       fail("both {} and {} could hold the {}; name the file instead of the folder", chosen,
-           other.native(), content);
+           other.path, content);
   return chosen;
 }
 

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <libexif/exif-data.h>
 #include <png.h>
+#include <vector>
 
 // jerror.h needs what jpeglib.h defines.
 #include <jpeglib.h>
@@ -25,7 +26,24 @@ const unsigned char* unsignedBytes(std::string_view bytes) {
   return reinterpret_cast<const unsigned char*>(bytes.data());
 }
 
-/// `bytes` is a JPEG file or a bare EXIF block.
+/// Gives `image` its samples, and returns them to be filled in.
+template <typename Sample>
+uint8_t* allocate(Image& image, const std::string& path) {
+  constexpr size_t kMaxPixels = size_t{1} << 28;
+  if (image.width * image.height > kMaxPixels)
+    fail("{} has {}x{} pixels; the limit is {} in all", path, image.width, image.height,
+         kMaxPixels);
+  // Left unset, they take no memory until the file proves to have that many.
+  const std::shared_ptr<Sample[]> samples =
+      std::make_unique_for_overwrite<Sample[]>(image.width * image.height * image.channels);
+  image.samples = samples.get();
+  image.storage = samples;
+  return reinterpret_cast<uint8_t*>(samples.get());
+}
+
+constexpr std::string_view kExifPrefix("Exif\0\0", 6);
+
+/// `bytes` start with kExifPrefix.
 int exifOrientation(std::string_view bytes) {
   const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(
       exif_data_new_from_data(unsignedBytes(bytes), static_cast<unsigned>(bytes.size())),
@@ -54,26 +72,26 @@ public:
     png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
     png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_AS_DEFAULT, unsignedBytes("eXIf"), 1);
     png_read_info(png_, info_);
-    png_set_expand_16(png_);
+    png_set_expand(png_);
     png_set_strip_alpha(png_);
     if constexpr (std::endian::native == std::endian::little)
       png_set_swap(png_);
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
 
-    Image image(png_get_image_width(png_, info_), png_get_image_height(png_, info_),
-                png_get_channels(png_, info_), path_);
+    Image image{png_get_image_width(png_, info_), png_get_image_height(png_, info_),
+                png_get_channels(png_, info_)};
+    uint8_t* rows = png_get_bit_depth(png_, info_) == 16 ? allocate<uint16_t>(image, path_)
+                                                         : allocate<uint8_t>(image, path_);
     for (int pass = 0; pass < passes; ++pass)
       for (size_t y = 0; y < image.height; ++y)
-        png_read_row(png_,
-                     reinterpret_cast<png_bytep>(&image.pixels[y * image.width * image.channels]),
-                     nullptr);
+        png_read_row(png_, rows + y * png_get_rowbytes(png_, info_), nullptr);
     png_read_end(png_, info_);
 
     png_uint_32 size = 0;
     png_bytep exif = nullptr;
     if (png_get_eXIf_1(png_, info_, &size, &exif) != 0)
-      image.orientation = exifOrientation(std::string("Exif\0\0", 6).append(exif, exif + size));
+      image.orientation = exifOrientation(std::string(kExifPrefix).append(exif, exif + size));
     return image;
   }
 
@@ -113,33 +131,41 @@ public:
 
   Image decode() {
     jpeg_mem_src(&jpeg_, unsignedBytes(file_.bytes), file_.bytes.size());
+    jpeg_save_markers(&jpeg_, JPEG_APP0 + 1, UINT16_MAX);
     jpeg_read_header(&jpeg_, TRUE);
-    Image image(jpeg_.image_width, jpeg_.image_height, jpeg_.num_components == 1 ? 1 : 3,
-                file_.path);
-    image.orientation = exifOrientation(file_.bytes);
+    if (jpeg_.out_color_space == JCS_UNKNOWN)
+      fail("{} is a JPEG image that is not grey, RGB or CMYK", file_.path);
+    Image image{.width = jpeg_.image_width,
+                .height = jpeg_.image_height,
+                .channels = jpeg_.num_components == 1 ? 1U : 3U,
+                .orientation = orientation()};
+    uint8_t* row = allocate<uint8_t>(image, file_.path);
 
     jpeg_start_decompress(&jpeg_);
-    std::vector<JSAMPLE> row(image.width * static_cast<size_t>(jpeg_.output_components));
-    for (size_t y = 0; y < image.height; ++y) {
-      JSAMPROW rows[] = {row.data()};
-      jpeg_read_scanlines(&jpeg_, rows, 1);
-      widen(row, &image.pixels[y * image.width * image.channels]);
+    std::vector<uint8_t> inks(jpeg_.out_color_space == JCS_CMYK ? 4 * image.width : 0);
+    for (size_t y = 0; y < image.height; ++y, row += image.width * image.channels) {
+      JSAMPROW destination = inks.empty() ? row : inks.data();
+      jpeg_read_scanlines(&jpeg_, &destination, 1);
+      convertInks(inks, row);
     }
     return image;
   }
 
 private:
-  void widen(const std::vector<JSAMPLE>& row, uint16_t* pixels) const {
-    constexpr int step = Image::white / MAXJSAMPLE;
-    if (jpeg_.out_color_space != JCS_CMYK) {
-      for (const JSAMPLE sample : row)
-        *pixels++ = static_cast<uint16_t>(sample * step);
-      return;
-    }
-    // The four inks are stored inverted, so each color is its ink times the black.
-    for (size_t x = 0; x < row.size(); x += 4)
+  /// XMP has the same marker as EXIF, and may come first.
+  int orientation() const {
+    for (jpeg_saved_marker_ptr marker = jpeg_.marker_list; marker != nullptr; marker = marker->next)
+      if (const std::string_view bytes(reinterpret_cast<char*>(marker->data), marker->data_length);
+          bytes.starts_with(kExifPrefix))
+        return exifOrientation(bytes);
+    return 1;
+  }
+
+  /// The four inks are stored inverted, so each color is its ink times the black.
+  static void convertInks(const std::vector<uint8_t>& inks, uint8_t* colors) {
+    for (size_t x = 0; x < inks.size(); x += 4)
       for (size_t channel = 0; channel < 3; ++channel)
-        *pixels++ = static_cast<uint16_t>(row[x + channel] * row[x + 3] * step / MAXJSAMPLE);
+        *colors++ = static_cast<uint8_t>((inks[x + channel] * inks[x + 3] + 127) / 255);
   }
 
   static const JpegDecoder& of(j_common_ptr jpeg) {
@@ -156,9 +182,9 @@ private:
 
   /// A scan of a few bytes can take a pass over the whole image.
   static void onProgress(j_common_ptr jpeg) {
-    constexpr int maxScans = 100;
-    if (of(jpeg).jpeg_.input_scan_number > maxScans)
-      fail("{} is a JPEG image with more than {} scans", of(jpeg).file_.path, maxScans);
+    constexpr int kMaxScans = 100;
+    if (of(jpeg).jpeg_.input_scan_number > kMaxScans)
+      fail("{} is a JPEG image with more than {} scans", of(jpeg).file_.path, kMaxScans);
   }
 
   /// After these warnings the library would make up the missing pixels.
@@ -176,15 +202,6 @@ private:
 };
 
 } // namespace
-
-Image::Image(size_t width, size_t height, size_t channels, const std::string& path)
-    : width(width), height(height), channels(channels) {
-  constexpr size_t maxPixels = size_t{1} << 28;
-  if (width == 0 || height == 0 || height > maxPixels / width)
-    fail("{} needs an image of {}x{} pixels; an image may have 1 to {}", path, width, height,
-         maxPixels);
-  pixels.resize(width * height * channels);
-}
 
 Image decodeImage(const File& file) {
   if (file.format == Format::Png)

@@ -1,18 +1,13 @@
 #pragma once
 
 #include "data/array.h"
+#include "data/image_fit.h"
 #include "data/source.h"
 
 #include <optional>
 #include <vector>
 
 namespace nnc::data {
-
-struct ImageShape {
-  size_t channels;
-  size_t height;
-  size_t width;
-};
 
 /// A tensor is an image if its shape is [channels, height, width], after any leading ones.
 std::optional<ImageShape> imageShapeOf(const nnc_tensor& tensor);

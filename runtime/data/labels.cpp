@@ -4,6 +4,7 @@
 #include "data/folder.h"
 #include "data/vocabulary.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <set>
@@ -25,6 +26,12 @@ private:
   std::string folder_;
   std::vector<float> classes_;
 };
+
+bool namesASplit(const std::string& folder) {
+  constexpr std::string_view kSplits[] = {"train", "training", "test",      "testing",
+                                          "val",   "valid",    "validation"};
+  return std::ranges::count(kSplits, fold(folder)) != 0;
+}
 
 void checkClass(const Source& source, size_t row, float value, size_t classes) {
   if (value != std::floor(value))
@@ -50,8 +57,8 @@ void checkBinary(const Source& source, size_t row, float value, std::optional<fl
 
 void Classes::adopt(std::vector<std::string> found, const std::string& place) {
   if (found.size() != count)
-    fail("{} has {} {}, but the net has {}: {}", place, found.size(),
-         found.size() == 1 ? "class" : "classes", count, listWords(found));
+    fail("{} has {}, but the net has {}: {}", place, counted(found.size(), "class"), count,
+         listWords(found));
   names = std::move(found);
 }
 
@@ -71,6 +78,9 @@ SourcePtr folderLabels(const std::string& folder, const std::vector<std::string>
     const std::set<std::string> distinct(names.begin(), names.end());
     for (const std::string& name : distinct)
       checkUtf8(name, folder);
+    if (std::ranges::all_of(distinct, namesASplit))
+      fail("{} is divided into {}, which are not classes; give one of those folders", folder,
+           listWords(std::vector(distinct.begin(), distinct.end())));
     classes.adopt({distinct.begin(), distinct.end()}, folder);
   }
 
@@ -79,7 +89,7 @@ SourcePtr folderLabels(const std::string& folder, const std::vector<std::string>
   for (const std::string& name : names) {
     const auto index = vocabulary.find(name);
     if (!index)
-      fail("{}: the folder '{}' is not one of the classes seen in training: {}", folder, name,
+      fail("{}: the folder {} is not one of the classes seen in training: {}", folder, quote(name),
            listWords(classes.names));
     indices.push_back(static_cast<float>(*index));
   }

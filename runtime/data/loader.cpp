@@ -26,13 +26,13 @@ Loader::Loader(const Dataset& data, std::vector<size_t> order, size_t batchSize,
     : data_(data), order_(std::move(order)), batchSize_(batchSize), augmenter_(augmenter),
       epoch_(epoch), ring_(1) {
   // A small pass is read sooner than a thread starts.
-  constexpr size_t smallPassFloats = size_t{1} << 14;
-  if (order_.size() <= batchSize_ || order_.size() * sampleFloats(data) <= smallPassFloats)
+  constexpr size_t kSmallPassFloats = size_t{1} << 14;
+  if (order_.size() <= batchSize_ || order_.size() * sampleFloats(data) <= kSmallPassFloats)
     return;
   // Waking a thread takes longer than a step on a tiny batch, so small batches get many slots and
   // the reader wakes only when half of them are free.
-  constexpr size_t floatsAhead = size_t{1} << 18;
-  ring_.resize(std::clamp<size_t>(floatsAhead / sampleFloats(data) / batchSize_, 2, 1024));
+  constexpr size_t kFloatsAhead = size_t{1} << 18;
+  ring_.resize(std::clamp<size_t>(kFloatsAhead / sampleFloats(data) / batchSize_, 2, 1024));
   reader_ = std::thread(&Loader::readAhead, this);
 }
 

@@ -11,14 +11,15 @@ namespace nnc::data {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, words)
 
 namespace {
-constexpr int namesVersion = 1;
+constexpr int kNamesVersion = 1;
 }
 
 std::string encodeNames(const Names& names) {
-  return nlohmann::json{{"version", namesVersion},
+  return nlohmann::json{{"version", kNamesVersion},
                         {"classes", names.classes},
                         {"columns", names.columns},
-                        {"label_columns", names.labelColumns}}
+                        {"label_columns", names.labelColumns},
+                        {"headers", names.headers}}
       .dump();
 }
 
@@ -30,12 +31,13 @@ Names decodeNames(const std::string& text) {
     fail("the weights' class and column names nest more than {} deep", runtime::kMaxJsonNesting);
   try {
     const auto json = nlohmann::json::parse(text);
-    if (const auto& version = json.at("version"); version != namesVersion)
+    if (const auto& version = json.at("version"); version != kNamesVersion)
       fail("the weights' class and column names have version {}; this nnc reads version {}",
-           version.dump(), namesVersion);
+           version.dump(), kNamesVersion);
     json.at("classes").get_to(names.classes);
     json.at("columns").get_to(names.columns);
     json.at("label_columns").get_to(names.labelColumns);
+    names.headers = json.value("headers", names.headers);
   } catch (const nlohmann::json::exception& error) {
     fail("the weights' class and column names are damaged: {}", error.what());
   }

@@ -21,6 +21,8 @@ struct Names {
   std::map<std::string, std::vector<Column>> columns;
   /// By output name: the CSV columns that held its labels.
   std::map<std::string, std::vector<std::string>> labelColumns;
+  /// By input name: the header of its CSV file, which also names the columns of a file without one.
+  std::map<std::string, std::vector<std::string>> headers;
 };
 
 /// The key of the encoded names in a weights file's metadata.

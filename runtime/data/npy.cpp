@@ -75,11 +75,11 @@ Array parseNpy(const File& file) {
 }
 
 std::string npyHeader(std::span<const int64_t> shape) {
-  constexpr size_t prefixBytes = 10;
-  constexpr size_t alignment = 64;
+  constexpr size_t kPrefixBytes = 10;
+  constexpr size_t kAlignment = 64;
   std::string text = fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}{}), }}",
                                  fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
-  text.append(alignment - 1 - (prefixBytes + text.size()) % alignment, ' ') += '\n';
+  text.append(kAlignment - 1 - (kPrefixBytes + text.size()) % kAlignment, ' ') += '\n';
   return fmt::format("\x93NUMPY\x01{}{}{}{}", '\0', static_cast<char>(text.size() & 0xff),
                      static_cast<char>(text.size() >> 8), text);
 }

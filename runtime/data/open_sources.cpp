@@ -9,6 +9,7 @@
 #include "data/vocabulary.h"
 
 #include <algorithm>
+#include <filesystem>
 
 namespace nnc::data {
 namespace {
@@ -23,7 +24,8 @@ struct Origin {
   std::vector<size_t> labelColumns; ///< Those of the table that labels have taken.
 };
 
-Origin openOrigin(const std::string& path, Split split, MnistPart part) {
+Origin openOrigin(const std::string& path, Split split, MnistPart part,
+                  const std::vector<std::string>& trainedHeader = {}) {
   std::error_code ignored;
   Origin origin{.path = path, .isFolder = std::filesystem::is_directory(path, ignored)};
   if (origin.isFolder) {
@@ -35,7 +37,7 @@ Origin openOrigin(const std::string& path, Split split, MnistPart part) {
   }
   File file = openFile(path);
   if (file.format == Format::Csv)
-    origin.table.emplace(std::move(file));
+    origin.table.emplace(std::move(file), trainedHeader);
   else if (file.format == Format::Png || file.format == Format::Jpeg)
     origin.images = {path};
   else
@@ -57,8 +59,8 @@ SourcePtr openArray(const File& file, const nnc_tensor& tensor, bool pixels) {
 class Opener {
 public:
   Opener(const Request& request, Names& names) : request_(request), names_(names) {
-    for (const std::string& path : request.paths)
-      data_.push_back(openOrigin(path, request.split, MnistPart::Images));
+    for (size_t i = 0; i < request.paths.size(); ++i)
+      openData(request.paths[i], request.inputs[i].name);
     const auto isTable = [](const Origin& origin) { return origin.table.has_value(); };
     if (!request.columns.empty() && std::ranges::count_if(data_, isTable) != 1)
       fail("--columns needs exactly one CSV file among the inputs");
@@ -99,7 +101,19 @@ private:
     std::vector<std::string>& columnNames;
   };
 
-  bool isReadRepeatedly() const { return !request_.labels.empty(); }
+  void openData(const std::string& path, const std::string& input) {
+    std::vector<std::string>& header = names_.headers[input];
+    const bool isUntrained = !names_.columns.contains(input);
+    if (isUntrained)
+      header.clear();
+    const Origin& origin =
+        data_.emplace_back(openOrigin(path, request_.split, MnistPart::Images, header));
+    if (isUntrained && origin.table && origin.table->hasHeader())
+      for (const size_t column : origin.table->namedColumns())
+        header.push_back(origin.table->names()[column]);
+  }
+
+  bool isReadRepeatedly() const { return !request_.labels.empty() && !request_.onePass; }
 
   size_t unreadLabelColumns() const {
     if (!request_.labels.empty())
@@ -115,7 +129,7 @@ private:
     target.columnNames.clear();
     for (const size_t column : columns) {
       origin.labelColumns.push_back(column);
-      target.columnNames.push_back(origin.table->names()[column]);
+      target.columnNames.push_back(origin.table->uniqueName(column));
     }
     return labelColumns(*origin.table, columns, target.label, target.classes);
   }
@@ -190,6 +204,7 @@ std::vector<SourcePtr> openSources(const Request& request, Names& names) {
   const auto isEmpty = [](const auto& entry) { return entry.second.empty(); };
   std::erase_if(names.classes, isEmpty);
   std::erase_if(names.labelColumns, isEmpty);
+  std::erase_if(names.headers, isEmpty);
   return sources;
 }
 

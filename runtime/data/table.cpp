@@ -1,224 +1,243 @@
 #include "data/table.h"
 
-#include "data/csv_reader.h"
 #include "data/error.h"
-#include "data/spool.h"
-#include "data/vocabulary.h"
 
 #include <algorithm>
 #include <charconv>
-#include <cstring>
 
 namespace nnc::data {
 namespace {
 
-/// Parsed rows. Each is stored as its line number, then a float for each cell: the number, or the
-/// index of the word.
+/// How a stored cell becomes values.
+struct Field {
+  size_t column;
+  /// For a column of words, the word that each spelling stands for.
+  std::vector<float> wordIndices;
+  size_t oneHotWidth = 0;
+};
+
 class Rows : public Source {
 public:
-  /// A column with a one-hot width of 0 gives its stored value.
-  Rows(std::string path, std::vector<size_t> oneHotWidths)
-      : path_(std::move(path)), oneHotWidths_(std::move(oneHotWidths)) {}
+  Rows(std::string path, std::shared_ptr<const CsvCells> cells, std::vector<Field> fields)
+      : path_(std::move(path)), cells_(std::move(cells)), fields_(std::move(fields)) {}
 
-  void append(size_t line, std::span<const float> cells) {
-    spool_.append(&line, sizeof line);
-    spool_.append(cells.data(), cells.size_bytes());
-  }
-  void finish() { bytes_ = spool_.map(); }
-
-  size_t size() const override { return bytes_.size() / rowBytes(); }
+  size_t size() const override { return cells_->rowCount(); }
   const std::string& path() const override { return path_; }
-
   std::string origin(size_t row) const override {
-    size_t line = 0;
-    std::memcpy(&line, &bytes_[row * rowBytes()], sizeof line);
-    return fmt::format("{}: line {}", path_, line);
+    return fmt::format("{}: line {}", path_, cells_->line(row));
   }
 
   void read(size_t row, float* values) const override {
-    const auto* cells = reinterpret_cast<const float*>(&bytes_[row * rowBytes() + sizeof(size_t)]);
-    for (const size_t width : oneHotWidths_) {
-      const float cell = *cells++;
-      if (width == 0)
-        *values++ = cell;
-      for (size_t word = 0; word < width; ++word)
-        *values++ = cell == static_cast<float>(word) ? 1 : 0;
+    const float* cells = cells_->row(row);
+    for (const auto& [column, wordIndices, oneHotWidth] : fields_) {
+      const float value =
+          wordIndices.empty() ? cells[column] : wordIndices[static_cast<size_t>(cells[column])];
+      if (oneHotWidth == 0) {
+        *values++ = value;
+      } else {
+        std::fill_n(values, oneHotWidth, 0.0F);
+        values[static_cast<size_t>(value)] = 1;
+        values += oneHotWidth;
+      }
     }
   }
 
 private:
-  size_t rowBytes() const { return sizeof(size_t) + oneHotWidths_.size() * sizeof(float); }
-
   std::string path_;
-  std::vector<size_t> oneHotWidths_;
-  Spool spool_;
-  std::string_view bytes_;
+  std::shared_ptr<const CsvCells> cells_;
+  std::vector<Field> fields_;
 };
 
-[[noreturn]] void rejectCell(const std::string& place, const std::string& cell,
-                             const Column& meaning) {
-  if (cell.empty())
-    fail("{}: the value is missing", place);
-  if (meaning.words.empty())
-    fail("{}: '{}' is not a plain number", place, cell);
-  fail("{}: '{}' is not one of the words seen in training: {}", place, cell,
-       listWords(meaning.words));
+std::optional<size_t> parsePosition(std::string_view name) {
+  size_t position = 0;
+  const char* end = name.data() + name.size();
+  if (std::from_chars(name.data(), end, position) != std::from_chars_result{end, std::errc{}})
+    return std::nullopt;
+  return position;
+}
+
+/// What a file shows of one of the two decimal marks.
+struct MarkEvidence {
+  ColumnSummary::MarkUse ColumnSummary::* use;
+  const char* name;
+  /// Whether the separator suggests it.
+  bool isUsual;
+  /// A line with a number in which it can only be decimal, or 0.
+  size_t certainLine = 0;
+
+  void gather(std::span<const ColumnSummary> columns) {
+    for (const ColumnSummary& column : columns)
+      if (certainLine == 0 && !column.holdsWords())
+        certainLine = (column.*use).certainLine;
+  }
+};
+
+/// Why `mark` cannot be trusted to be the decimal mark of `column`, which uses it; or empty.
+std::string doubtAbout(const ColumnSummary& column, const MarkEvidence& mark,
+                       const MarkEvidence& other) {
+  size_t otherLine = (column.*other.use).first.line;
+  if (otherLine == 0 && (column.*mark.use).certainLine == 0)
+    otherLine = other.certainLine;
+  if (otherLine != 0)
+    return fmt::format("has a {}, but line {} has a decimal {}; write numbers one way, without "
+                       "thousands separators",
+                       mark.name, otherLine, other.name);
+  if (mark.isUsual || mark.certainLine != 0)
+    return {};
+  return fmt::format("is ambiguous: its {} may mark thousands or decimals; write numbers without "
+                     "thousands separators, and decimals with a {}",
+                     mark.name, other.name);
 }
 
 } // namespace
 
-Table::Table(File file) : file_(std::move(file)) {
-  constexpr std::string_view byteOrderMark = "\xef\xbb\xbf";
-  if (file_.bytes.starts_with(byteOrderMark))
-    file_.bytes.remove_prefix(byteOrderMark.size());
-  layout_ = detectLayout(file_.bytes);
+Table::Table(File file, const std::vector<std::string>& trainedHeader) : file_(std::move(file)) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (file_.bytes.starts_with(kByteOrderMark))
+    file_.bytes.remove_prefix(kByteOrderMark.size());
+  layout_ = detectLayout(file_);
+  if (!hasHeader() && trainedHeader.size() == layout_.width)
+    layout_.header = trainedHeader;
+  nameColumns();
+  cells_ = std::make_shared<CsvCells>(file_, layout_, std::vector<bool>(layout_.width));
+}
 
+void Table::nameColumns() {
   for (size_t column = 0; column < layout_.width; ++column) {
-    names_.push_back(hasHeader() ? layout_.header[column] : std::to_string(column + 1));
-    checkUtf8(names_.back(), path());
-    columnsByFoldedName_.emplace(fold(names_.back()), column);
+    const std::string& name =
+        names_.emplace_back(hasHeader() ? layout_.header[column] : std::to_string(column + 1));
+    if (name.empty())
+      continue;
+    checkUtf8(name, path());
+    namedColumns_.push_back(column);
+    byName_.emplace(name, column);
+    byFoldedName_.emplace(fold(name), column);
+    hasPositions_ = hasPositions_ && !parsePosition(name);
   }
-
-  contents_.resize(layout_.width);
-  size_t rows = 0;
-  forEachRow([&](size_t line, Cells cells) {
-    ++rows;
-    for (size_t column = 0; column < layout_.width; ++column)
-      tally(contents_[column], cells[column], line);
-  });
-  if (rows == 0)
-    fail("{} has no rows of data", path());
 }
 
 std::optional<size_t> Table::find(std::string_view name) const {
-  const auto [begin, end] = columnsByFoldedName_.equal_range(fold(name));
-  std::vector<size_t> matches;
-  for (auto match = begin; match != end; ++match)
-    matches.push_back(match->second);
   // Letter case alone may tell two columns apart, as with x and X.
-  if (matches.size() > 1 &&
-      std::ranges::count(matches, name, [&](size_t column) { return names_[column]; }) == 1)
-    std::erase_if(matches, [&](size_t column) { return names_[column] != name; });
-  if (matches.size() > 1)
-    fail("{} has {} columns named '{}'", path(), matches.size(), name);
-  if (!matches.empty())
-    return matches[0];
+  auto [begin, end] = byName_.equal_range(std::string(name));
+  if (begin == end)
+    std::tie(begin, end) = byFoldedName_.equal_range(fold(name));
+  if (const auto count = std::distance(begin, end); count > 1)
+    fail("{} has {} columns named {}", path(), count, quote(name));
+  if (begin != end)
+    return begin->second;
 
-  size_t position = 0;
-  const char* stop = std::from_chars(name.data(), name.data() + name.size(), position).ptr;
-  if (stop == name.data() + name.size() && position >= 1 && position <= layout_.width)
-    return position - 1;
+  const size_t position = parsePosition(name).value_or(0);
+  if (hasPositions_ && position >= 1 && position <= namedColumns_.size())
+    return namedColumns_[position - 1];
   return std::nullopt;
 }
 
 size_t Table::at(std::string_view name) const {
   if (const auto column = find(name))
     return *column;
-  fail("{} has no column '{}'; {} {}", path(), name,
+  fail("{} has no column {}; {} {}", path(), quote(name),
        hasHeader() ? "its columns are" : "it has no header, so its columns are", listWords(names_));
 }
 
-std::vector<size_t> Table::namedColumns() const {
-  std::vector<size_t> columns;
-  for (const std::string& name : names_)
-    if (!name.empty())
-      columns.push_back(at(name));
-  return columns;
-}
-
-std::vector<Column> Table::describe(std::span<const size_t> columns) const {
-  constexpr size_t maxWords = 100'000;
-  std::map<size_t, Spellings> spellings;
-  for (const size_t column : columns)
-    if (contents_[column].words > contents_[column].numbers)
-      spellings[column] = {};
-  if (!spellings.empty())
-    forEachRow([&](size_t line, Cells cells) {
-      for (auto& [column, counts] : spellings) {
-        if (!cells[column].empty() && counts[cells[column]]++ == 0)
-          checkUtf8(cells[column], place(line, column));
-        if (counts.size() > maxWords)
-          fail("{}: the column has more than {} different words; --columns can leave it out",
-               place(line, column), maxWords);
-      }
-    });
+std::vector<Column> Table::describe(std::span<const size_t> columns) {
+  std::vector<size_t> wordColumns;
+  std::ranges::copy_if(columns, std::back_inserter(wordColumns),
+                       [&](size_t column) { return summary(column).holdsWords(); });
+  requireSpellings(wordColumns, {});
 
   std::vector<Column> meanings;
-  for (const size_t column : columns)
-    meanings.push_back({names_[column], distinctWords(spellings[column])});
+  for (const size_t column : columns) {
+    Column& meaning = meanings.emplace_back(Column{uniqueName(column)});
+    if (summary(column).holdsWords())
+      meaning.words = distinctWords(summary(column).spellings);
+  }
   return meanings;
 }
 
 SourcePtr Table::read(std::span<const size_t> columns, std::span<const Column> meanings,
-                      Words words) const {
-  std::vector<Vocabulary> vocabularies;
-  std::vector<size_t> oneHotWidths;
-  for (size_t i = 0; i < columns.size(); ++i) {
-    vocabularies.emplace_back(meanings[i].words);
-    oneHotWidths.push_back(words == Words::AsOneHot ? meanings[i].words.size() : 0);
-    if (meanings[i].words.empty())
-      checkDecimalMarks(columns[i]);
-  }
+                      Words words) {
+  std::vector<size_t> numberColumns;
+  std::vector<size_t> wordColumns;
+  for (size_t i = 0; i < columns.size(); ++i)
+    (meanings[i].words.empty() ? numberColumns : wordColumns).push_back(columns[i]);
+  checkNumbers(numberColumns);
+  requireSpellings(wordColumns, numberColumns);
 
-  auto rows = std::make_shared<Rows>(path(), std::move(oneHotWidths));
-  std::vector<float> values(columns.size());
-  forEachRow([&](size_t line, Cells cells) {
-    for (size_t i = 0; i < columns.size(); ++i) {
-      const std::string& cell = cells[columns[i]];
-      const std::optional<float> value = meanings[i].words.empty()
-                                             ? parseNumber(cell, layout_.separator)
-                                             : std::optional<float>(vocabularies[i].find(cell));
-      if (!value)
-        rejectCell(place(line, columns[i]), cell, meanings[i]);
-      values[i] = *value;
-    }
-    rows->append(line, values);
-  });
-  rows->finish();
-  return rows;
+  std::vector<Field> fields;
+  for (size_t i = 0; i < columns.size(); ++i)
+    fields.push_back({columns[i], wordIndices(columns[i], meanings[i]),
+                      words == Words::AsOneHot ? meanings[i].words.size() : 0});
+  return std::make_shared<Rows>(path(), cells_, std::move(fields));
 }
 
-void Table::forEachRow(const std::function<void(size_t, Cells)>& visit) const {
-  CsvReader reader(file_.bytes, layout_.separator);
-  for (size_t row = 0; reader.next(); ++row) {
-    if (row < layout_.rowsAboveData)
-      continue;
-    if (reader.cells().size() < layout_.width || reader.width() > layout_.width)
-      fail("{}: line {}: the row starting '{}' has {} cells, but the table has {} columns", path(),
-           reader.line(), reader.cells()[0].substr(0, 40), reader.width(), layout_.width);
-    visit(reader.line(), reader.cells());
+/// Has `columns` stored as words and `numbers` as numbers. That takes another pass over the file in
+/// the rare case that a column of words starts with a number.
+void Table::requireSpellings(std::span<const size_t> columns, std::span<const size_t> numbers) {
+  const auto isSpelled = [&](size_t column) { return summary(column).isSpelled; };
+  if (!std::ranges::all_of(columns, isSpelled) || std::ranges::any_of(numbers, isSpelled)) {
+    std::vector<bool> spelled(layout_.width);
+    for (const size_t column : columns)
+      spelled[column] = true;
+    cells_ = std::make_shared<CsvCells>(file_, layout_, spelled);
   }
-  if (reader.hasMisplacedQuote())
-    fail("{}: line {}: a quote is out of place or never closed", path(), reader.line());
+  for (const size_t column : columns) {
+    if (const size_t line = summary(column).overflowLine; line != 0)
+      fail("{}: the column has more than {} different words; --columns can leave it out",
+           place(line, column), kMaxWordsInColumn);
+    for (const Spelling& spelling : summary(column).spellings)
+      if (!isUtf8(spelling.text))
+        reject(spelling.firstLine, column, spelling.text, kNotUtf8);
+  }
 }
 
-void Table::tally(Contents& contents, const std::string& cell, size_t line) const {
-  if (!parseNumber(cell, layout_.separator)) {
-    contents.words += cell.empty() ? 0 : 1;
-    return;
+std::vector<float> Table::wordIndices(size_t column, const Column& meaning) const {
+  std::vector<float> indices;
+  if (meaning.words.empty())
+    return indices;
+  const Vocabulary vocabulary(meaning.words);
+  for (const Spelling& spelling : summary(column).spellings) {
+    const std::optional<size_t> index = vocabulary.find(spelling.text);
+    if (!index)
+      reject(spelling.firstLine, column, spelling.text,
+             "is not one of the words seen in training: " + listWords(meaning.words));
+    indices.push_back(static_cast<float>(*index));
   }
-  ++contents.numbers;
-  if (layout_.separator != ';')
-    return;
-  if (contents.decimalPointLine == 0 && cell.find('.') != std::string::npos)
-    contents.decimalPointLine = line;
-  if (contents.decimalCommaLine == 0 && cell.find(',') != std::string::npos)
-    contents.decimalCommaLine = line;
+  return indices;
 }
 
-/// Beside decimal commas, 1.234 probably means a thousand and more.
-void Table::checkDecimalMarks(size_t column) const {
-  if (contents_[column].decimalPointLine == 0)
-    return;
-  for (const Contents& other : contents_)
-    if (other.decimalCommaLine != 0)
-      fail("{}: the number has a point, but line {} has a decimal comma; write numbers one way, "
-           "without thousands separators",
-           place(contents_[column].decimalPointLine, column), other.decimalCommaLine);
+void Table::checkNumbers(std::span<const size_t> columns) const {
+  const bool commasAreUsual = layout_.separator == ';';
+  MarkEvidence points{&ColumnSummary::points, "point", !commasAreUsual};
+  MarkEvidence commas{&ColumnSummary::commas, "comma", commasAreUsual};
+  points.gather(cells_->columns());
+  commas.gather(cells_->columns());
+
+  for (const size_t column : columns) {
+    const ColumnSummary& cells = summary(column);
+    if (const auto& [line, text] = cells.firstNonNumber; line != 0)
+      reject(line, column, text, "is not a plain number");
+    const auto check = [&](const MarkEvidence& mark, const MarkEvidence& other) {
+      if (const auto& [line, text] = (cells.*mark.use).first; line != 0)
+        if (const std::string doubt = doubtAbout(cells, mark, other); !doubt.empty())
+          reject(line, column, text, doubt);
+    };
+    // The unusual mark is the likelier fault.
+    const auto [unusual, usual] =
+        commasAreUsual ? std::tie(points, commas) : std::tie(commas, points);
+    check(unusual, usual);
+    check(usual, unusual);
+  }
 }
 
 std::string Table::place(size_t line, size_t column) const {
-  return fmt::format("{}: line {}, column '{}'", path(), line, names_[column]);
+  return fmt::format("{}: line {}, column {}", path(), line, quote(names_[column]));
+}
+
+void Table::reject(size_t line, size_t column, const std::string& cell,
+                   std::string_view complaint) const {
+  if (cell.empty())
+    fail("{}: the value is missing", place(line, column));
+  fail("{}: {} {}", place(line, column), quote(cell), complaint);
 }
 
 } // namespace nnc::data

@@ -3,6 +3,7 @@
 #include "data/error.h"
 
 #include <algorithm>
+#include <unicode/bytestream.h>
 #include <unicode/normalizer2.h>
 #include <unicode/ustring.h>
 
@@ -14,24 +15,22 @@ std::string fold(std::string_view name) {
   if (U_FAILURE(status))
     fail("cannot load Unicode's tables: {}", u_errorName(status));
   std::string folded;
-  return normalizer->normalize(icu::UnicodeString::fromUTF8(name), status)
-      .trim()
-      .toUTF8String(folded);
+  icu::StringByteSink sink(&folded);
+  normalizer->normalizeUTF8(0, name, sink, nullptr, status);
+  constexpr const char* kSpaces = " \t\r\n";
+  return folded.erase(folded.find_last_not_of(kSpaces) + 1)
+      .erase(0, folded.find_first_not_of(kSpaces));
+}
+
+bool isUtf8(std::string_view name) {
+  UErrorCode status = U_ZERO_ERROR;
+  u_strFromUTF8(nullptr, 0, nullptr, name.data(), static_cast<int32_t>(name.size()), &status);
+  return status != U_INVALID_CHAR_FOUND;
 }
 
 void checkUtf8(std::string_view name, std::string_view place) {
-  UErrorCode status = U_ZERO_ERROR;
-  u_strFromUTF8(nullptr, 0, nullptr, name.data(), static_cast<int32_t>(name.size()), &status);
-  if (status == U_INVALID_CHAR_FOUND)
-    fail("{}: '{}' is not UTF-8 text; save it as UTF-8", place, name);
-}
-
-std::string listWords(const std::vector<std::string>& words) {
-  constexpr size_t shown = 12;
-  std::string list;
-  for (size_t i = 0; i < std::min(shown, words.size()); ++i)
-    list += fmt::format("{}'{}'", i == 0 ? "" : ", ", words[i]);
-  return words.size() > shown ? list + ", ..." : list;
+  if (!isUtf8(name))
+    fail("{}: {} {}", place, quote(name), kNotUtf8);
 }
 
 std::vector<std::string_view> splitList(std::string_view list) {
@@ -41,17 +40,20 @@ std::vector<std::string_view> splitList(std::string_view list) {
   return parts;
 }
 
-std::vector<std::string> distinctWords(const Spellings& spellings) {
-  std::map<std::string, const Spellings::value_type*> commonest;
-  for (const auto& spelling : spellings) {
-    auto& best = commonest[fold(spelling.first)];
-    if (best == nullptr || spelling.second > best->second)
+std::vector<std::string> distinctWords(std::span<const Spelling> spellings) {
+  std::unordered_map<std::string, const Spelling*> commonest;
+  for (const Spelling& spelling : spellings) {
+    const Spelling*& best = commonest[fold(spelling.text)];
+    // A tie goes by the bytes, so that the order of the rows does not matter.
+    if (best == nullptr ||
+        std::tie(spelling.count, best->text) > std::tie(best->count, spelling.text))
       best = &spelling;
   }
+  commonest.erase("");
   std::vector<std::string> words;
   words.reserve(commonest.size());
   for (const auto& [folded, spelling] : commonest)
-    words.push_back(spelling->first);
+    words.push_back(spelling->text);
   std::ranges::sort(words);
   return words;
 }

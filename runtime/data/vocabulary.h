@@ -1,9 +1,9 @@
 #pragma once
 
-#include <functional>
-#include <map>
 #include <optional>
+#include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace nnc::data {
@@ -12,20 +12,28 @@ namespace nnc::data {
 /// for each accented or full-width letter.
 std::string fold(std::string_view name);
 
-/// Fails unless `name` is UTF-8, as it must be to be saved with the weights.
+/// Names must be UTF-8 to be saved with the weights.
+bool isUtf8(std::string_view name);
 void checkUtf8(std::string_view name, std::string_view place);
-
-/// The first few words, quoted, for a message.
-std::string listWords(const std::vector<std::string>& words);
+inline constexpr std::string_view kNotUtf8 = "is not UTF-8 text; save it as UTF-8";
 
 /// The parts of `list` between its commas.
 std::vector<std::string_view> splitList(std::string_view list);
 
-/// How often each spelling occurs.
-using Spellings = std::map<std::string, size_t, std::less<>>;
+/// One way in which a column writes a word.
+struct Spelling {
+  std::string text;
+  size_t count;
+  size_t firstLine;
+};
 
 /// The commonest spelling of each word, in bytewise order.
-std::vector<std::string> distinctWords(const Spellings& spellings);
+std::vector<std::string> distinctWords(std::span<const Spelling> spellings);
+
+struct WordHash : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+using WordIndex = std::unordered_map<std::string, size_t, WordHash, std::equal_to<>>;
 
 /// Finds words in a list, however they are spelt.
 class Vocabulary {
@@ -35,8 +43,8 @@ public:
   std::optional<size_t> find(std::string_view word) const;
 
 private:
-  std::map<std::string, size_t, std::less<>> exact_;
-  std::map<std::string, size_t> folded_;
+  WordIndex exact_;
+  WordIndex folded_;
 };
 
 } // namespace nnc::data

@@ -3,7 +3,9 @@
 import json
 import re
 import shlex
+import struct
 import subprocess
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +40,14 @@ def names(arguments):
 def inputs(arguments):
     output(arguments + " --npy read.npy")
     return np.load("read.npy")
+
+
+def png_file(width, height, depth, color_type, rows):
+    header = struct.pack(">II5B", width, height, depth, color_type, 0, 0, 0)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in [b"IHDR" + header, b"IDAT" + zlib.compress(rows), b"IEND"]
+    )
 
 
 def refuses(arguments, message):

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "data/image.h"
+
+namespace nnc::data {
+
+struct ImageShape {
+  size_t channels;
+  size_t height;
+  size_t width;
+};
+
+/// Writes the image as planes of 0..1: upright, resized to cover `shape`, cropped at the center,
+/// and grey or RGB. The result is that of torchvision's Resize and CenterCrop.
+void fitImage(const Image& image, ImageShape shape, float* values);
+
+} // namespace nnc::data
