@@ -53,9 +53,7 @@ public:
   /// Covers any count with runs of at most the routine's batch. The first tensor is the same for
   /// all samples; the others are `perSample`.
   void runInChunks(const std::vector<TensorInfo>& perSample) {
-    llvm::BasicBlock& entry = function()->getEntryBlock();
-    llvm::Value* chunk = llvm::IRBuilder<>(&entry, entry.begin())
-                             .CreateAlloca(getPtrTy(), getSize(1 + perSample.size()), "chunk");
+    llvm::Value* chunk = stackArray(getPtrTy(), 1 + perSample.size());
     CreateStore(tensor(0), chunk);
 
     llvm::BasicBlock* before = GetInsertBlock();
@@ -128,7 +126,7 @@ private:
 
   llvm::Value* threadsOfPool() {
     static_assert(offsetof(nnc_pool, threads) == 0);
-    llvm::Value* one = CreateAlloca(getInt32Ty());
+    llvm::Value* one = stackArray(getInt32Ty(), 1);
     CreateStore(getInt32(1), one);
     return CreateLoad(getInt32Ty(), CreateSelect(CreateIsNull(pool()), one, pool()));
   }
@@ -199,7 +197,7 @@ void exportInfer(llvm::Module& module, const ModelPlan& plan, llvm::Function* ca
   parameters.insert(parameters.end(), {pointer, size, pointer});
 
   FunctionBuilder b(module, plan.inferSymbol(), call->getReturnType(), parameters);
-  llvm::Value* array = b.CreateAlloca(pointer, b.getSize(1 + tensors));
+  llvm::Value* array = b.stackArray(pointer, 1 + tensors);
   b.CreateStore(b.argument(0), array);
   for (size_t i = 0; i < tensors; ++i)
     b.CreateStore(b.argument(2 + i), b.CreateConstGEP1_64(pointer, array, 1 + i));

@@ -39,6 +39,12 @@ public:
     return llvm::BasicBlock::Create(Context, name, function_);
   }
 
+  /// In the entry block, so that the frame has a fixed size.
+  llvm::Value* stackArray(llvm::Type* element, size_t count) const {
+    llvm::BasicBlock& entry = function_->getEntryBlock();
+    return IRBuilder<>(&entry, entry.begin()).CreateAlloca(element, getSize(count));
+  }
+
   /// Goes on where `condition` is false.
   void returnIf(llvm::Value* condition, llvm::Value* result) {
     llvm::BasicBlock* leave = addBlock("leave");

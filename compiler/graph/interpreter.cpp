@@ -92,6 +92,12 @@ double evaluateScalar(const Node& node, std::span<const double> operands) {
   return wrapped(towardsZero(infoOf(node.op).evaluate(operands)));
 }
 
+double rounded(double number, int precision) {
+  int exponent = 0;
+  const double fraction = std::frexp(number, &exponent);
+  return std::ldexp(std::nearbyint(std::ldexp(fraction, precision)), exponent - precision);
+}
+
 class Interpreter {
 public:
   Interpreter(const Graph& graph, const NamedElements& sources, int64_t count)
@@ -99,6 +105,10 @@ public:
 
   const Elements& operator[](Value node) const { return values_[node->id]; }
   void compute(Value node) { values_[node->id] = evaluate(node); }
+  void round(Value node, int precision) {
+    for (double& element : values_[node->id])
+      element = rounded(element, precision);
+  }
   void forget(Value node) { values_[node->id] = Elements(); }
 
 private:
@@ -238,13 +248,16 @@ std::vector<size_t> countReaders(const Graph& graph) {
 
 } // namespace
 
-std::vector<Elements> interpret(const Graph& graph, const NamedElements& sources, int64_t count) {
+std::vector<Elements> interpret(const Graph& graph, const NamedElements& sources, int64_t count,
+                                int precision) {
   Interpreter values(graph, sources, count);
   std::vector<size_t> readers = countReaders(graph);
   for (const Value node : graph.nodes()) {
     if (readers[node->id] == 0)
       continue;
     values.compute(node);
+    if (precision < kFullPrecision && node->dtype == DType::F32 && node->kind() != OpKind::Source)
+      values.round(node, precision);
     for (const Value operand : node->operands)
       if (--readers[operand->id] == 0)
         values.forget(operand);

@@ -2,6 +2,7 @@
 
 #include "graph/graph.h"
 
+#include <limits>
 #include <map>
 
 namespace nnc {
@@ -10,11 +11,17 @@ namespace nnc {
 using Elements = std::vector<double>;
 using NamedElements = std::map<std::string, Elements>;
 
+inline constexpr int kFullPrecision = std::numeric_limits<double>::digits;
+
 /// The meaning of a graph: its results, in order, for `count` samples. Computes naively in float64
 /// and ignores storage and layout, so that generated code can be held against it.
 ///
 /// `sources` holds each Input, Label and Param that is read, except that a parameter with given
 /// values may be left out. Throws UserError if one is missing or has the wrong size.
-std::vector<Elements> interpret(const Graph& graph, const NamedElements& sources, int64_t count);
+///
+/// Each float32 node that is computed keeps `precision` significant bits. Fewer than all show how
+/// sensitive the graph is to rounding.
+std::vector<Elements> interpret(const Graph& graph, const NamedElements& sources, int64_t count,
+                                int precision = kFullPrecision);
 
 } // namespace nnc

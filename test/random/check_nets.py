@@ -7,32 +7,49 @@ import argparse
 import random
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 from random_net import Net
+from wide_net import wide_net
+
+CHECK_ON = Path(__file__).resolve().parent.parent / "tools" / "check-on"
+SCHEDULES = ["sse", "avx", "avx2", "avx2", "avx512", "avx512", "neon", "wasm"]
+# As in an object for several CPUs. The first is the one that runs.
+SHARED_SCHEDULES = ["sse,avx2,avx512", "avx512,avx2,sse", "avx2,avx512,sse", "sse,avx512"]
+WIDE_ONE_IN = 10
 
 
-def options_for(seed):
+def case_of(seed, is_remote):
+    """The network's text, and the options to check it with."""
     pick = random.Random(f"options {seed}").choice
-    batch = pick([1, 1, 2, 3, 5, 8, 13])
-    counts = sorted({batch, pick(range(batch + 1)), pick(range(1, 2 * batch + 2))})
-    return [
-        pick(["-O0", "-Os", "-O2", "-O2", "-O2"]),
-        f"--schedule-for={pick(['sse', 'avx2', 'avx512', 'neon'])}",
+    is_wide = seed % WIDE_ONE_IN == 0
+    batch = pick([1, 1, 3, 7] if is_wide else [1, 1, 2, 3, 4, 5, 7, 8, 13])
+    if is_wide or is_remote:
+        counts = [pick(range(1, min(batch, 3) + 1))]
+    else:
+        counts = [*range(batch + 2), 2 * batch + 1]
+    options = [
+        pick(["-Os", "-O2", "-O2", "-O2", "-O2" if is_wide else "-O0"]),
         f"--batch={batch}",
-        *(f"--count={count}" for count in counts),
+        f"--count={','.join(map(str, counts))}",
         *pick([[], ["--train"]]),
     ]
+    if not is_remote:
+        options.append(f"--schedule-for={pick(SCHEDULES * 2 + SHARED_SCHEDULES)}")
+    return wide_net(seed) if is_wide else Net(seed).text(), options
 
 
-def passes(seed, folder):
+def verdict_on(seed, folder, machine):
+    text, options = case_of(seed, machine is not None)
     path = folder / f"{seed}.net"
-    path.write_text(Net(seed).text())
-    command = ["nnc-check", str(path), *options_for(seed)]
+    path.write_text(text)
+    command = [*([str(CHECK_ON), machine] if machine else ["nnc-check"]), str(path), *options]
     run = subprocess.run(command, capture_output=True, text=True, check=False)
-    if run.returncode != 0:
-        print(f"{' '.join(command)}\n  status {run.returncode}: {run.stderr}", flush=True)
-    return run.returncode == 0
+    if run.returncode == 0:
+        return "agree"
+    print(f"{' '.join(command)}\n  status {run.returncode}: {run.stderr}", flush=True)
+    return "are ill-conditioned" if "nnc-check: ill-conditioned" in run.stderr else "fail"
 
 
 def main():
@@ -40,11 +57,14 @@ def main():
     parser.add_argument("folder", type=Path, help="where the networks are written")
     parser.add_argument("first", type=int)
     parser.add_argument("end", type=int, help="the first seed that is left out")
+    parser.add_argument("--on", help="another machine, as check-on names it")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    results = [passes(seed, options.folder) for seed in range(options.first, options.end)]
-    print(f"{sum(results)} of {len(results)} networks agree")
-    sys.exit(not all(results))
+    seeds = range(options.first, options.end)
+    verdicts = Counter(verdict_on(seed, options.folder, options.on) for seed in seeds)
+    for verdict, count in sorted(verdicts.items()):
+        print(f"{count} of {len(seeds)} networks {verdict}")
+    sys.exit("fail" in verdicts)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ SIDES = {1: [1, 2, 7, 16, 23, 37, 64], 2: [1, 2, 3, 5, 7, 8, 11, 13, 14, 19], 3:
 MAX_SAMPLE_SIZE = 20_000
 ACTIVATIONS = [
     "relu", "relu", "relu", "relu6", "leaky_relu", "leaky_relu(slope=0.3)", "elu", "gelu", "silu",
-    "hardswish", "hardsigmoid", "sigmoid", "tanh", "abs",
+    "hardswish", "hardsigmoid", "sigmoid", "tanh", "abs", "erf",
 ]  # fmt: skip
 
 
@@ -45,6 +45,7 @@ class Net:
         self.pick = self.random.choice
         self.lines = []
         self.shapes = {}
+        self.inputs = ["x"]
         rank = self.pick([0, 1, 2, 2, 2, 2, 3])
         self.x = "x"
         self.shapes["x"] = [self.pick(CHANNELS), *(self.pick(SIDES[rank]) for _ in range(rank))]
@@ -154,13 +155,12 @@ class Net:
         stride = kernel if self.chance(0.5) else self.per_axis([1, 2, 2, 3])
         pad = [self.pick([0, k // 2]) for k in kernel]
         ceil = self.chance(0.3)
-        dilation = [1] * len(kernel)
-        options = f"{kernel}, stride={stride}, pad={pad}, ceil={spell(ceil)}"
+        dilation = self.per_axis([1, 1, 1, 2] if min(self.space()) > 2 else [1])
+        options = f"{kernel}, stride={stride}, pad={pad}, ceil={spell(ceil)}, dilation={dilation}"
         if self.chance(0.4):
             layer = f"avgpool({options}, count_pad={spell(self.chance(0.5))})"
         else:
-            dilation = self.per_axis([1, 1, 2]) if min(self.space()) > 2 else dilation
-            layer = f"maxpool({options}, dilation={dilation})"
+            layer = f"maxpool({options})"
         pairs = zip(pad, pad, strict=True)
         space = map(window_count, self.space(), kernel, stride, pairs, dilation, [ceil] * 3)
         self.call(layer, [self.shape[0], *space])
@@ -189,9 +189,15 @@ class Net:
                     f"{x} / (2 + tanh({x}))",
                     f"{x} * step({x} - 0.123)",
                     f"{x} - 0.5 * sign({x} + 0.321)",
+                    f"maximum({x}, 0.3 - {x} * 0.5) - minimum({x}, 0.217)",
+                    f"where(less({x}, 0.137), tanh({x}), {x} * 0.75)",
+                    f"{x} + 0.5 * detach(step({x} - 0.123))",
                 ]
             )
         )
+
+    def moving_sum(self):
+        self.call(f"moving_sum({self.pick([2, 3, 5])}, axis={self.axis()})")
 
     def softmax(self):
         axis = self.axis()
@@ -247,21 +253,24 @@ class Net:
         self.call(f"slice({start}, {end}, axis={axis})", self.with_extent(axis, end - start))
 
     def pad(self):
-        pad = [[self.pick([0, 1, 2]) for _ in range(2)] for _ in self.space()]
+        pad = [[self.pick([-1, 0, 0, 1, 2]) for _ in range(2)] for _ in self.space()]
         self.call(
             f"pad({pad})",
             [self.shape[0], *(n + sum(p) for n, p in zip(self.space(), pad, strict=True))],
         )
 
     def upsample(self):
-        scale = self.pick([2, 2, 3])
-        self.call(f"upsample({scale})", [self.shape[0], *(n * scale for n in self.space())])
+        scale, mode = self.per_axis([1, 2, 2, 3]), self.pick(["nearest", "linear"])
+        space = (n * s for n, s in zip(self.space(), scale, strict=True))
+        self.call(f"upsample({scale}, mode={mode})", [self.shape[0], *space])
 
-    def reduce(self):
-        require(self.space())
-        axis = self.axis()
-        shape = self.shape[: axis - 1] + self.shape[axis:]
-        self.call(f"{self.pick(['sum', 'mean', 'max'])}({axis})", shape)
+    def reduce(self, keep=False):
+        axes = sorted({self.axis(), self.axis()})
+        shape = [
+            1 if i in axes else n for i, n in enumerate(self.shape, 1) if keep or i not in axes
+        ]
+        require(shape)
+        self.call(f"{self.pick(['sum', 'mean', 'max'])}({axes}, keepdim={spell(keep)})", shape)
 
     def matmul(self):
         require(len(self.shape) in (2, 3))
@@ -270,6 +279,15 @@ class Net:
         self.bind(
             f"matmul({self.x}, {other}) / {self.shape[-1]}", [*self.shape[:-1], self.shape[-2]]
         )
+
+    def matmul_with_parameter(self):
+        columns = self.pick(CHANNELS[:8])
+        if len(self.shape) > 1 and self.chance(0.5):
+            left = self.parameter([columns, self.shape[-2]])
+            self.bind(f"matmul({left}, {self.x})", [*self.shape[:-2], columns, self.shape[-1]])
+        else:
+            right = self.parameter([self.shape[-1], columns])
+            self.bind(f"matmul({self.x}, {right})", [*self.shape[:-1], columns])
 
     # Features
 
@@ -317,6 +335,18 @@ class Net:
         operand = self.parameter(shape[self.random.randrange(len(shape)) :])
         self.bind(f"{self.x} {self.pick('+-*')} {operand}")
 
+    def summary(self):
+        """Combines a tensor with a reduction of itself."""
+        whole = self.x
+        self.reduce(keep=True)
+        self.bind(f"{whole} {self.pick('+-*')} tanh({self.x})", self.shapes[whole])
+
+    def another_input(self):
+        name = f"x{len(self.lines)}"
+        self.shapes[name] = [n if self.chance(0.7) else 1 for n in self.shape]
+        self.bind(f"{self.x} {self.pick('+-*')} {name}")
+        self.inputs.append(name)
+
     def concat(self):
         start, axis = self.x, self.pick([1, self.axis()])
         parts = [start]
@@ -337,15 +367,28 @@ class Net:
             except Unfit:
                 self.x, self.lines, self.shapes = state
 
-    def loss(self):
+    def loss(self, result, on):
+        shape = self.shapes[result]
         losses = ["mse", "mse", "mae", "huber", "binary_cross_entropy"]
-        if len(self.shape) == 1:
+        if len(shape) == 1:
             losses += ["hinge", "perceptron", "hebb"]
-        # A bias along any other axis than the classes' has a gradient that is only rounding error.
-        bias_cancels = len(self.shape) > 1 and "linear" in self.lines[-1]
-        if self.shape[0] > 1 and not bias_cancels:
-            losses += ["cross_entropy", "cross_entropy(smoothing=0.1)"]
-        return self.pick(losses)
+        options = f"{on}weight={self.pick([1, 0.5])}"
+        if shape[0] > 1 and self.chance(0.25):
+            return f"loss cross_entropy({options}, smoothing={self.pick([0, 0.1])})"
+        return f"loss {self.pick(losses)}({options})"
+
+    def ending(self):
+        """Mostly one result, sometimes an earlier value too."""
+        values = [name for name in self.shapes if name not in self.inputs]
+        results = sorted({self.x, self.pick(values) if self.chance(0.2) else self.x})
+        for result in results:
+            # A cross-entropy refuses the wrong final activation; a product hides it.
+            line = next(line for line in self.lines if line.startswith(f"{result} ="))
+            hides = "sigmoid" in line or "softmax" in line
+            yield f"{result}_out = {result}{' * 0.5' if hides else ''}"
+        yield f"({', '.join(f'{result}_out' for result in results)})"
+        for result in results:
+            yield self.loss(result, f"on={result}_out, " if len(results) > 1 else "")
 
     def text(self):
         weighted = [self.linear, *[self.conv, self.block] * 3, self.conv_transpose, self.local]
@@ -354,17 +397,16 @@ class Net:
             self.adaptive_pool, self.global_pool, self.function, self.softmax, self.layernorm,
             self.lrn, self.dropout, self.normalize, self.flatten, self.reshape, self.transpose,
             self.slice, self.pad, self.upsample, self.reduce, self.matmul, self.standardize,
-            self.poly, self.rbf, self.gate, self.broadcast,
+            self.poly, self.rbf, self.gate, self.broadcast, self.moving_sum, self.summary,
+            self.matmul_with_parameter, self.another_input,
         ]  # fmt: skip
         count = self.random.randint(1, 7)
         surely_weighted = self.random.randrange(count)
         for i in range(count):
             self.grow(weighted if i == surely_weighted else weighted + common * 2 + rare)
-        # A cross-entropy refuses the wrong final activation; a product hides it.
-        ends_in_activation = "sigmoid" in self.lines[-1] or "softmax" in self.lines[-1]
-        result = f"{self.x} * 0.5" if ends_in_activation else self.x
-        body = "".join(f"  {line}\n" for line in [*self.lines, result, f"loss {self.loss()}"])
-        return f"net random(x: [batch, {', '.join(map(str, self.shapes['x']))}]) {{\n{body}}}\n"
+        body = "".join(f"  {line}\n" for line in [*self.lines, *self.ending()])
+        inputs = (f"{name}: [batch, {str(self.shapes[name])[1:]}" for name in self.inputs)
+        return f"net random({', '.join(inputs)}) {{\n{body}}}\n"
 
 
 if __name__ == "__main__":

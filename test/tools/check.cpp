@@ -1,132 +1,128 @@
+#include "codegen/object.h"
+#include "differences.h"
 #include "driver/model_options.h"
 #include "driver/signature.h"
 #include "harness.h"
 #include "passes/differentiate.h"
+#include "passes/optimizer.h"
 #include "passes/specialize.h"
+#include "remote_program.h"
 #include "tool.h"
 
+#include <llvm/Support/MemoryBuffer.h>
+
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 namespace nnc::test {
 namespace {
 
-constexpr Option kCount{"--count", "N", "samples in one call (default: the batch); repeats", true};
+constexpr Option kCount{"--count", "N,...", "samples in one call (default: the batch); repeats",
+                        true};
 constexpr Option kTolerance{"--tolerance", "X", "the largest relative error (default 1e-4)"};
+constexpr Option kLink{"--link", "COMMAND",
+                       "links the object with serve_calls.c, to call it there"};
+constexpr Option kRun{"--run", "COMMAND", "what that program runs under"};
 
-/// A gradient can cancel to nothing, as that of a bias before batch norm does. Its error is then
-/// measured against this share of the largest gradient.
-constexpr double kSmallestGradientShare = 0.01;
+constexpr int kMostThreads = 5;
+/// In bits: from float32's down to about a third of the 1e-5 that one layer may err by.
+constexpr std::array kNoisyPrecisions = {24, 23, 22, 21, 20, 19, 18};
 
-using Run = NamedElements (*)(const nnc_model&, const NamedElements&, size_t, Conditions);
+using Run = NamedElements (*)(const Trial&, const Graph& meaning);
 
-bool isGradient(const std::string& name) {
-  return name.starts_with(gradientName(""));
-}
-
-NamedElements interpretByName(const Graph& graph, const NamedElements& sources, int64_t count) {
-  std::vector<Elements> results = interpret(graph, sources, count);
+NamedElements interpretByName(const Graph& graph, const Trial& trial,
+                              int precision = kFullPrecision) {
+  std::vector<Elements> results =
+      interpret(graph, trial.sources, static_cast<int64_t>(trial.count), precision);
   NamedElements named;
   for (size_t i = 0; i < results.size(); ++i)
     named[graph.results[i].name] = std::move(results[i]);
   return named;
 }
 
-double largestMagnitude(const Elements& elements) {
-  double largest = 0;
-  for (const double element : elements)
-    if (std::isfinite(element))
-      largest = std::max(largest, std::abs(element));
-  return largest;
-}
-
-/// Infinite if only one of the two is NaN.
-double distance(double actual, double expected) {
-  if (actual == expected || (std::isnan(actual) && !std::isfinite(expected)))
-    return 0;
-  return std::isnan(actual - expected) ? INFINITY : std::abs(actual - expected);
-}
-
 class Checker {
 public:
-  Checker(const nnc_model& compiled, double tolerance)
-      : compiled_(compiled), tolerance_(tolerance) {}
+  Checker(const nnc_model& compiled, const RemoteProgram* remote, double tolerance)
+      : compiled_(compiled), remote_(remote), tolerance_(tolerance) {}
 
-  void check(std::string_view what, Run run, const NamedElements& sources, int64_t count,
-             const NamedElements& expected) {
-    using enum GuardedBuffer::Edge;
-    context_ = fmt::format("{} with count {}", what, count);
-    const auto samples = static_cast<size_t>(count);
-    const NamedElements actual = run(compiled_, sources, samples, {false, End});
-    const double error = compare(actual, expected);
-    for (const Conditions other : {Conditions{false, Start}, {true, Start}, {true, End}})
-      requireSameBits(actual, run(compiled_, sources, samples, other), other);
-    fmt::print("{}: error {:.1e}\n", context_, error);
+  void check(std::string_view what, Run run, const Graph& meaning, const NamedElements& sources,
+             int64_t count) {
+    const std::string context = fmt::format("{} with count {}", what, count);
+    const Trial trial{compiled_, remote_, sources, static_cast<size_t>(count)};
+    const NamedElements actual = run(trial, meaning);
+    const double error = compare(context, actual, meaning, trial);
+    for (const Trial& variation : variationsOf(trial))
+      for (const auto& [name, elements] : run(variation, meaning))
+        if (!haveSameBits(elements, actual.at(name)))
+          fail("{}: {} changes with {} threads and other addresses", context, name,
+               variation.threads);
+    fmt::print("{}: error {:.1e}\n", context, error);
+  }
+
+  /// These are reported last, so that they cannot hide a real fault.
+  void failIfIllConditioned() const {
+    if (!illConditioned_.empty())
+      fail("ill-conditioned: rounding the interpreter's own values changes these as much{}",
+           illConditioned_);
   }
 
 private:
-  /// The largest relative error.
-  double compare(const NamedElements& actual, const NamedElements& expected) const {
-    double largestGradient = 0;
-    for (const auto& [name, elements] : expected)
-      if (isGradient(name))
-        largestGradient = std::max(largestGradient, largestMagnitude(elements));
+  std::vector<Trial> variationsOf(const Trial& trial) {
+    using enum GuardedBuffer::Edge;
+    const auto with = [&](int threads, GuardedBuffer::Edge guarded) {
+      return Trial{trial.model, trial.remote, trial.sources, trial.count, threads, guarded};
+    };
+    if (remote_ != nullptr)
+      return {with(3, End)};
+    const auto someThreads = [&] { return 1 + ++pools_ % kMostThreads; };
+    return {with(0, Start), with(someThreads(), Start), with(someThreads(), End)};
+  }
 
-    double largestError = 0;
+  /// Returns the largest relative error.
+  double compare(const std::string& context, const NamedElements& actual, const Graph& meaning,
+                 const Trial& trial) {
+    NamedElements expected = interpretByName(meaning, trial);
+    for (const auto& [name, before] : trial.sources)
+      if (actual.contains(updateName(name)))
+        expected.try_emplace(updateName(name), before);
+
+    double largest = 0;
+    std::map<std::string, double> noise;
     std::string faults;
-    for (const auto& [name, elements] : expected) {
-      const double floor = isGradient(name) ? kSmallestGradientShare * largestGradient : 0;
-      const double scale = std::max(largestMagnitude(elements), floor);
-      largestError = std::max(
-          largestError, compare(name, actual.at(name), elements, scale == 0 ? 1 : scale, faults));
+    bool isAllNoise = true;
+    for (const auto& [name, difference] : differences(actual, expected, tolerance_)) {
+      largest = std::max(largest, difference.error);
+      if (difference.fault.empty())
+        continue;
+      if (noise.empty())
+        noise = noiseOf(meaning, trial);
+      isAllNoise &= difference.error <= noise[name];
+      faults += fmt::format("\n  {}: {}", name, difference.fault);
     }
+    if (!isAllNoise)
+      fail("{} differs from the interpreter{}", context, faults);
     if (!faults.empty())
-      fail("{} differs from the interpreter{}", context_, faults);
-    return largestError;
+      illConditioned_ += fmt::format("\n{}{}", context, faults);
+    return largest;
   }
 
-  double compare(const std::string& name, const Elements& actual, const Elements& expected,
-                 double scale, std::string& faults) const {
-    ensure(actual.size() == expected.size(), "results have the interpreter's sizes");
-    double largestError = 0;
-    std::vector<size_t> wrong;
-    for (size_t i = 0; i < actual.size(); ++i) {
-      const double error = distance(actual[i], expected[i]) / scale;
-      largestError = std::max(largestError, error);
-      if (error > tolerance_)
-        wrong.push_back(i);
-    }
-    if (!wrong.empty())
-      faults += fmt::format("\n  {}: error {:.1e}; {} of {} elements are wrong; element {} is "
-                            "{:.7g}, not {:.7g}",
-                            name, largestError, wrong.size(), actual.size(), wrong[0],
-                            actual[wrong[0]], expected[wrong[0]]);
-    return largestError;
-  }
-
-  void requireSameBits(const NamedElements& first, const NamedElements& again,
-                       Conditions conditions) const {
-    const auto bits = [](double number) { return std::bit_cast<uint64_t>(number); };
-    for (const auto& [name, elements] : first)
-      if (!std::ranges::equal(elements, again.at(name), {}, bits, bits))
-        fail("{}: {} changes {}", context_, name,
-             conditions.usesPool ? "with a pool" : "with the addresses of the buffers");
+  /// By result: the error that rounding alone causes.
+  std::map<std::string, double> noiseOf(const Graph& meaning, const Trial& trial) const {
+    const NamedElements exact = interpretByName(meaning, trial);
+    std::map<std::string, double> noise;
+    for (const int precision : kNoisyPrecisions)
+      for (const auto& [name, difference] :
+           differences(interpretByName(meaning, trial, precision), exact, tolerance_))
+        noise[name] = std::max(noise[name], difference.error);
+    return noise;
   }
 
   const nnc_model& compiled_;
+  const RemoteProgram* remote_;
   double tolerance_;
-  std::string context_;
+  int pools_ = 1;
+  std::string illConditioned_;
 };
-
-/// The results of a training step, with an update for each parameter that must not change.
-NamedElements expectedStep(const Graph& model, const nnc_model& compiled,
-                           const NamedElements& sources, int64_t count) {
-  NamedElements expected = interpretByName(differentiate(forTraining(model)), sources, count);
-  for (const nnc_parameter& parameter : std::span(compiled.parameters, compiled.parameter_count))
-    expected.try_emplace(updateName(parameter.tensor.name), sources.at(parameter.tensor.name));
-  return expected;
-}
 
 std::vector<int64_t> countsToTry(const Arguments& arguments, const Graph& model, int64_t batch) {
   if (std::ranges::none_of(model.nodes(), [](Value node) { return isBatched(node->shape); }))
@@ -137,21 +133,51 @@ std::vector<int64_t> countsToTry(const Arguments& arguments, const Graph& model,
   return counts.empty() ? std::vector{batch} : counts;
 }
 
+void checkUpdates(Checker& checker, int64_t size, const runtime::Random& random) {
+  for (const auto make : {gradientNormGraph, sgdGraph, adamGraph}) {
+    const Graph update = make(size);
+    NamedElements sources = seededSources(update, 1, random);
+    for (const char* positive : {"rates", "second_moments"})
+      for (double& element : sources[positive])
+        element = std::abs(element) / 2;
+    checker.check(update.name, runUpdate, update, sources, 1);
+  }
+}
+
+void checkAll(Checker& checker, const Arguments& arguments, const Graph& model,
+              const nnc_model& compiled, int64_t batch) {
+  const nnc_training* training = compiled.training;
+  const Graph inference = forInference(model);
+  const Graph step = training != nullptr ? differentiate(forTraining(model)) : Graph();
+  for (const int64_t count : countsToTry(arguments, model, batch)) {
+    const NamedElements sources = seededSources(model, count, randomFrom(arguments));
+    checker.check("inference", runInference, inference, sources, count);
+    if (training != nullptr && count >= 1 && count <= batch)
+      checker.check("training", runGradients, step, sources, count);
+    if (training != nullptr && training->probe.call != nullptr)
+      checker.check("probing", runProbe, forProbing(model), sources, count);
+  }
+  if (training != nullptr)
+    checkUpdates(checker, static_cast<int64_t>(training->trainable_size), randomFrom(arguments));
+  checker.failIfIllConditioned();
+}
+
 void run(const Arguments& arguments) {
   const Graph model = livePart(loadModel(arguments));
-  const CompileOptions options = compileOptions(arguments);
-  const JitModel jit = compileToJit(model, options);
-  const nnc_model& compiled = *jit.descriptor();
-  Checker checker(compiled, arguments.number(kTolerance, 0, 1).value_or(1e-4));
+  CompileOptions options = compileOptions(arguments);
+  options.name = kRemoteName;
+  const ModelPlan plan = planModel(model, options);
+  std::optional<RemoteProgram> remote;
+  if (const auto link = arguments.text(kLink))
+    remote.emplace(generateCode(plan, options.machine, {})->getBuffer(), *link,
+                   arguments.text(kRun).value_or(""));
+  else if (arguments.has(kTarget))
+    failUsage("--target needs --link");
 
-  for (const int64_t count : countsToTry(arguments, model, options.batch)) {
-    const NamedElements sources = seededSources(model, count, randomFrom(arguments));
-    checker.check("inference", runInference, sources, count,
-                  interpretByName(forInference(model), sources, count));
-    if (options.train && count >= 1 && count <= options.batch)
-      checker.check("training", runGradients, sources, count,
-                    expectedStep(model, compiled, sources, count));
-  }
+  const JitModel jit = loadIntoJit(plan, remote ? Machine::host() : options.machine);
+  Checker checker(*jit.descriptor(), remote ? &*remote : nullptr,
+                  arguments.number(kTolerance, 0, 1).value_or(1e-4));
+  checkAll(checker, arguments, model, *jit.descriptor(), options.batch);
 }
 
 } // namespace
@@ -162,6 +188,8 @@ int main(int argc, char** argv) {
   using namespace nnc::test;
   return runTool({"nnc-check", "MODEL [options]",
                   "Holds generated code against the interpreter, on seeded weights and data.",
-                  withModelOptions({kTrain, kBatchSize, kCount, kTolerance, kSeed}), run},
+                  withModelOptions(
+                      {kTrain, kBatchSize, kCount, kTolerance, kSeed, kTarget, kCpu, kLink, kRun}),
+                  run},
                  argc, argv);
 }

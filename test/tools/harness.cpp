@@ -2,6 +2,7 @@
 
 #include "frontend/layers/dropout.h"
 #include "passes/differentiate.h"
+#include "remote_program.h"
 #include "support/error.h"
 
 #include <algorithm>
@@ -12,21 +13,20 @@
 namespace nnc::test {
 namespace {
 
-constexpr int kThreads = 3;
+using Buffers = std::vector<GuardedBuffer*>;
 
-void shuffledParallelFor(void* /*context*/, size_t tasks, nnc_task_fn run, void* argument) {
+void shuffledParallelFor(void* context, size_t tasks, nnc_task_fn run, void* argument) {
+  const auto workers = static_cast<size_t>(static_cast<const nnc_pool*>(context)->threads);
   std::vector<size_t> order = allAxes(tasks);
   std::ranges::shuffle(order, std::minstd_rand(tasks));
   std::vector<std::jthread> threads;
-  threads.reserve(kThreads);
-  for (int worker = 0; worker < kThreads; ++worker)
+  threads.reserve(workers);
+  for (size_t worker = 0; worker < workers; ++worker)
     threads.emplace_back([&, worker] {
-      for (auto i = static_cast<size_t>(worker); i < tasks; i += kThreads)
-        run(argument, order[i], worker);
+      for (size_t i = worker; i < tasks; i += workers)
+        run(argument, order[i], static_cast<int>(worker));
     });
 }
-
-constexpr nnc_pool kPool{kThreads, nullptr, shuffledParallelFor};
 
 /// Elements of either of the ABI's types, which both take four bytes.
 void store(const Elements& elements, int32_t type, void* place) {
@@ -38,120 +38,191 @@ void store(const Elements& elements, int32_t type, void* place) {
                            [](double element) { return static_cast<float>(element); });
 }
 
-Elements load(const void* place, int32_t type, size_t size) {
-  if (type == NNC_INT32)
-    return {static_cast<const int32_t*>(place), static_cast<const int32_t*>(place) + size};
-  return {static_cast<const float*>(place), static_cast<const float*>(place) + size};
+Elements load(const GuardedBuffer& buffer, int32_t type = NNC_FLOAT32) {
+  const size_t size = buffer.size() / sizeof(float);
+  if (const auto* first = static_cast<const int32_t*>(buffer.data()); type == NNC_INT32)
+    return {first, first + size};
+  const auto* first = static_cast<const float*>(buffer.data());
+  return {first, first + size};
 }
 
-float* placeOf(const nnc_parameter& parameter, const GuardedBuffer& block) {
-  return static_cast<float*>(block.data()) + parameter.offset;
+std::span<float> placeOf(const nnc_parameter& parameter, const GuardedBuffer& block) {
+  return {static_cast<float*>(block.data()) + parameter.offset, parameter.tensor.size};
+}
+
+Elements load(const nnc_parameter& parameter, const GuardedBuffer& block) {
+  const std::span<float> place = placeOf(parameter, block);
+  return {place.begin(), place.end()};
+}
+
+std::span<const nnc_parameter> parametersOf(const nnc_model& model) {
+  return {model.parameters, model.parameter_count};
 }
 
 /// Owns the buffers of a sequence of calls.
 class Harness {
 public:
-  Harness(const nnc_model& model, const NamedElements& sources, Conditions conditions)
-      : model_(model), sources_(sources), conditions_(conditions) {}
+  explicit Harness(const Trial& trial) : trial_(trial), model_(trial.model) {}
 
-  GuardedBuffer& bytes(const std::string& name, size_t size) {
-    return buffers_.emplace_back(name, size, conditions_.guarded);
+  GuardedBuffer* bytes(const std::string& name, size_t size) {
+    return &buffers_.emplace_back(name, size, trial_.guarded);
   }
-  GuardedBuffer& floats(const std::string& name, size_t count) {
+  GuardedBuffer* floats(const std::string& name, size_t count) {
     return bytes(name, count * sizeof(float));
   }
-
-  void* readOnly(const std::string& name, int32_t type, const Elements& elements) {
-    GuardedBuffer& buffer = floats(name, elements.size());
-    store(elements, type, buffer.data());
-    buffer.makeReadOnly();
-    return buffer.data();
-  }
-  void* source(const nnc_tensor& tensor) {
-    return readOnly(tensor.name, tensor.type, sources_.at(tensor.name));
+  GuardedBuffer* roomFor(const Result& result) {
+    const int64_t size = elementCount(result.value->shape, static_cast<int64_t>(trial_.count));
+    return floats(result.name, static_cast<size_t>(size));
   }
 
-  GuardedBuffer& parameters() {
-    GuardedBuffer& block = floats("the parameters", model_.parameters_size);
-    for (const nnc_parameter& parameter : std::span(model_.parameters, model_.parameter_count))
-      store(sources_.at(parameter.tensor.name), NNC_FLOAT32, placeOf(parameter, block));
+  GuardedBuffer* filled(const std::string& name, int32_t type, const Elements& elements) {
+    GuardedBuffer* buffer = floats(name, elements.size());
+    store(elements, type, buffer->data());
+    return buffer;
+  }
+  static GuardedBuffer* readOnly(GuardedBuffer* buffer) {
+    buffer->makeReadOnly();
+    return buffer;
+  }
+
+  GuardedBuffer* parameters() {
+    GuardedBuffer* block = floats("the parameters", model_.parameters_size);
+    for (const nnc_parameter& parameter : parametersOf(model_))
+      store(trial_.sources.at(parameter.tensor.name), NNC_FLOAT32,
+            placeOf(parameter, *block).data());
     return block;
   }
 
-  void call(std::string_view name, const nnc_function& function,
-            const std::vector<void*>& arguments, size_t count) {
-    const size_t threads = conditions_.usesPool ? kThreads : 1;
-    const GuardedBuffer workspace(fmt::format("the workspace of {}", name),
-                                  function.workspace_bytes + threads * function.scratch_bytes,
-                                  conditions_.guarded);
-    if (const int status = function.call(arguments.data(), count, workspace.data(),
-                                         workspace.size(), conditions_.usesPool ? &kPool : nullptr))
+  void addInputs(Buffers& arguments) {
+    for (const nnc_tensor& input : std::span(model_.inputs, model_.input_count))
+      arguments.push_back(source(input));
+  }
+  void addInputsAndLabels(Buffers& arguments) {
+    addInputs(arguments);
+    for (const nnc_label& label : std::span(model_.training->labels, model_.training->label_count))
+      arguments.push_back(source(label.tensor));
+  }
+
+  void call(const std::string& name, const nnc_function& function, const Buffers& arguments,
+            size_t count) const {
+    const int status = trial_.remote != nullptr
+                           ? trial_.remote->call(name, arguments, count, trial_.threads)
+                           : callHere(name, function, arguments, count);
+    if (status != NNC_OK)
       fail("{} returned the error {}", name, status);
   }
 
 private:
+  GuardedBuffer* source(const nnc_tensor& tensor) {
+    return readOnly(filled(tensor.name, tensor.type, trial_.sources.at(tensor.name)));
+  }
+
+  int callHere(const std::string& name, const nnc_function& function, const Buffers& arguments,
+               size_t count) const {
+    nnc_pool pool{trial_.threads, &pool, shuffledParallelFor};
+    const auto threads = static_cast<size_t>(std::max(pool.threads, 1));
+    const GuardedBuffer workspace("the workspace of " + name,
+                                  function.workspace_bytes + threads * function.scratch_bytes,
+                                  trial_.guarded);
+    std::vector<void*> pointers;
+    pointers.reserve(arguments.size());
+    for (const GuardedBuffer* buffer : arguments)
+      pointers.push_back(buffer != nullptr ? buffer->data() : nullptr);
+    return function.call(pointers.data(), count, workspace.data(), workspace.size(),
+                         pool.threads > 0 ? &pool : nullptr);
+  }
+
+  const Trial& trial_;
   const nnc_model& model_;
-  const NamedElements& sources_;
-  Conditions conditions_;
   std::deque<GuardedBuffer> buffers_;
 };
 
 } // namespace
 
-NamedElements runInference(const nnc_model& model, const NamedElements& sources, size_t count,
-                           Conditions conditions) {
-  Harness harness(model, sources, conditions);
-  GuardedBuffer& parameters = harness.parameters();
-  GuardedBuffer& packed = harness.bytes("the packed weights", model.packed_bytes);
-  parameters.makeReadOnly();
-  harness.call("pack", model.pack, {parameters.data(), packed.data()}, 1);
-  packed.makeReadOnly();
+NamedElements runInference(const Trial& trial, const Graph& meaning) {
+  const nnc_model& model = trial.model;
+  Harness harness(trial);
+  GuardedBuffer* packed = harness.bytes("the packed weights", model.packed_bytes);
+  harness.call("pack", model.pack, {Harness::readOnly(harness.parameters()), packed}, 1);
 
-  std::vector<void*> arguments = {packed.data()};
-  for (const nnc_tensor& input : std::span(model.inputs, model.input_count))
-    arguments.push_back(harness.source(input));
-  const std::span outputs(model.outputs, model.output_count);
-  for (const nnc_tensor& output : outputs)
-    arguments.push_back(harness.floats(output.name, output.size * count).data());
-  harness.call("infer", model.infer, arguments, count);
+  Buffers arguments = {Harness::readOnly(packed)};
+  harness.addInputs(arguments);
+  for (const Result& output : meaning.results)
+    arguments.push_back(harness.roomFor(output));
+  harness.call("infer", model.infer, arguments, trial.count);
 
   NamedElements results;
-  for (size_t i = 0; i < outputs.size(); ++i)
-    results[outputs[i].name] =
-        load(arguments[1 + model.input_count + i], outputs[i].type, outputs[i].size * count);
+  for (size_t i = 0; i < model.output_count; ++i)
+    results[model.outputs[i].name] =
+        load(*arguments[1 + model.input_count + i], model.outputs[i].type);
   return results;
 }
 
-NamedElements runGradients(const nnc_model& model, const NamedElements& sources, size_t count,
-                           Conditions conditions) {
-  const nnc_training& training = *model.training;
-  Harness harness(model, sources, conditions);
-  const GuardedBuffer& parameters = harness.parameters();
-  const GuardedBuffer& gradients = harness.floats("the gradients", training.trainable_size);
-  const GuardedBuffer& loss = harness.floats("the loss", 1);
+NamedElements runGradients(const Trial& trial, const Graph& /*meaning*/) {
+  const nnc_training& training = *trial.model.training;
+  Harness harness(trial);
+  GuardedBuffer* parameters = harness.parameters();
+  GuardedBuffer* gradients = harness.floats("the gradients", training.trainable_size);
+  GuardedBuffer* loss = harness.floats("the loss", 1);
   Elements dropout;
   for (const std::string_view name : {kRandomKey, kFirstSample}) {
-    const auto given = sources.find(std::string(name));
-    dropout.push_back(given == sources.end() ? 0 : given->second.front());
+    const auto given = trial.sources.find(std::string(name));
+    dropout.push_back(given == trial.sources.end() ? 0 : given->second.front());
   }
 
-  std::vector<void*> arguments = {parameters.data(), gradients.data(), loss.data(),
-                                  harness.readOnly("the dropout key", NNC_INT32, dropout), nullptr};
-  for (const nnc_tensor& input : std::span(model.inputs, model.input_count))
-    arguments.push_back(harness.source(input));
-  for (const nnc_label& label : std::span(training.labels, training.label_count))
-    arguments.push_back(harness.source(label.tensor));
-  harness.call("gradients", training.gradients, arguments, count);
+  Buffers arguments = {parameters, gradients, loss,
+                       Harness::readOnly(harness.filled("the dropout key", NNC_INT32, dropout)),
+                       nullptr};
+  harness.addInputsAndLabels(arguments);
+  harness.call("gradients", training.gradients, arguments, trial.count);
 
-  NamedElements results = {{kMeanLossName, load(loss.data(), NNC_FLOAT32, 1)}};
-  for (const nnc_parameter& parameter : std::span(model.parameters, model.parameter_count)) {
-    const nnc_tensor& tensor = parameter.tensor;
-    results[updateName(tensor.name)] =
-        load(placeOf(parameter, parameters), NNC_FLOAT32, tensor.size);
+  NamedElements results = {{kMeanLossName, load(*loss)}};
+  for (const nnc_parameter& parameter : parametersOf(trial.model)) {
+    results[updateName(parameter.tensor.name)] = load(parameter, *parameters);
     if (parameter.offset < training.trainable_size)
-      results[gradientName(tensor.name)] =
-          load(placeOf(parameter, gradients), NNC_FLOAT32, tensor.size);
+      results[gradientName(parameter.tensor.name)] = load(parameter, *gradients);
   }
+  return results;
+}
+
+NamedElements runProbe(const Trial& trial, const Graph& meaning) {
+  Harness harness(trial);
+  Buffers arguments = {Harness::readOnly(harness.parameters())};
+  harness.addInputsAndLabels(arguments);
+  std::map<std::string, GuardedBuffer*> probes;
+  for (const nnc_parameter& parameter : parametersOf(trial.model))
+    if (const auto probe = std::ranges::find(meaning.results, parameter.tensor.name, &Result::name);
+        probe != meaning.results.end())
+      arguments.push_back(probes[probe->name] = harness.roomFor(*probe));
+  harness.call("probe", trial.model.training->probe, arguments, trial.count);
+
+  NamedElements results;
+  for (const auto& [name, buffer] : probes)
+    results[name] = load(*buffer);
+  return results;
+}
+
+NamedElements runUpdate(const Trial& trial, const Graph& meaning) {
+  Harness harness(trial);
+  Buffers arguments;
+  std::map<std::string, GuardedBuffer*> buffers;
+  for (const Value input : meaning.nodesOf(Op::Input)) {
+    GuardedBuffer* buffer = harness.filled(input->name, NNC_FLOAT32, trial.sources.at(input->name));
+    const bool isUpdated = std::ranges::count(meaning.results, input->name, &Result::name) != 0;
+    arguments.push_back(buffers[input->name] = isUpdated ? buffer : Harness::readOnly(buffer));
+  }
+  for (const Result& result : meaning.results)
+    if (!buffers.contains(result.name))
+      arguments.push_back(buffers[result.name] = harness.roomFor(result));
+
+  const nnc_training& training = *trial.model.training;
+  const std::map<std::string, nnc_function> functions = {
+      {"gradient_norm", training.gradient_norm}, {"sgd", training.sgd}, {"adam", training.adam}};
+  harness.call(meaning.name, functions.at(meaning.name), arguments, 1);
+
+  NamedElements results;
+  for (const Result& result : meaning.results)
+    results[result.name] = load(*buffers.at(result.name));
   return results;
 }
 

@@ -7,20 +7,34 @@
 
 namespace nnc::test {
 
-/// The circumstances of one call of generated code. None of them may change its results.
-struct Conditions {
-  /// Without one, there is no pool at all. The pool runs tasks in a shuffled order.
-  bool usesPool = false;
+class RemoteProgram;
+
+/// One call of generated code, on guarded buffers.
+struct Trial {
+  const nnc_model& model;
+  /// If present it makes the calls, and `model` only describes them.
+  const RemoteProgram* remote = nullptr;
+  const NamedElements& sources;
+  size_t count = 1;
+
+  // Neither of these may change the results.
+  /// Zero for no pool at all. The pool runs tasks in a shuffled order.
+  int threads = 0;
   GuardedBuffer::Edge guarded = GuardedBuffer::Edge::End;
 };
 
-/// Packs the parameters and runs inference, on guarded buffers. Gives the outputs by name.
-NamedElements runInference(const nnc_model& model, const NamedElements& sources, size_t count,
-                           Conditions conditions);
+// Each of these gives results under the names that they have in `meaning`, the graph that the code
+// was made from.
 
-/// Likewise for `nnc_training.gradients`, with the names that `differentiate` gives. Each parameter
-/// has an update, whether or not it is meant to change.
-NamedElements runGradients(const nnc_model& model, const NamedElements& sources, size_t count,
-                           Conditions conditions);
+/// Packs the parameters first.
+NamedElements runInference(const Trial& trial, const Graph& meaning);
+
+/// Each parameter has an update, whether or not it is meant to change.
+NamedElements runGradients(const Trial& trial, const Graph& meaning);
+
+NamedElements runProbe(const Trial& trial, const Graph& meaning);
+
+/// For the graphs of passes/optimizer.h.
+NamedElements runUpdate(const Trial& trial, const Graph& meaning);
 
 } // namespace nnc::test

@@ -1,0 +1,10 @@
+// Usage: node run-wasi.mjs PROGRAM.wasm ARGUMENT...
+import { readFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { WASI } from "node:wasi";
+
+const args = process.argv.slice(2);
+const wasi = new WASI({ version: "preview1", args, preopens: { [tmpdir()]: tmpdir() }, returnOnExit: true });
+const imports = { wasi_snapshot_preview1: wasi.wasiImport };
+const { instance } = await WebAssembly.instantiate(readFileSync(args[0]), imports);
+process.exitCode = wasi.start(instance);
