@@ -1,7 +1,7 @@
 nnc_add_component(layers layers nnc_graph)
 
 nnc_add_component(net net nnc_layers nnc_llvm)
-target_sources(nnc_net PRIVATE apply.cpp source.cpp)
+target_sources(nnc_net PRIVATE apply.cpp source.cpp upstream.cpp)
 
 # The prelude is compiled into nnc.
 foreach(part IN ITEMS layers losses)
@@ -13,5 +13,5 @@ target_include_directories(nnc_net PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_subdirectory(onnx)
 
-add_library(nnc_frontend STATIC load_model.cpp)
+add_library(nnc_frontend STATIC interface.cpp load_model.cpp)
 target_link_libraries(nnc_frontend PUBLIC nnc_net nnc_onnx)

@@ -6,8 +6,8 @@
 #include "frontend/net/parser.h"
 #include "frontend/net/read_net.h"
 #include "frontend/onnx/import.h"
+#include "frontend/upstream.h"
 #include "graph/parser.h"
-#include "graph/rewrite.h"
 #include "graph/verifier.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -118,9 +118,8 @@ void cutAt(Graph& graph, const std::string& label) {
 
 /// Training must not keep up statistics of layers that no output depends on.
 void dropUnusedStatistics(Graph& graph) {
-  const Graph needed = pruned(graph, graph.resultsOf(Role::Output));
   std::set<std::string_view> parameters;
-  for (const Value parameter : needed.nodesOf(Op::Param))
+  for (const Value parameter : parametersUpstreamOf(graph, graph.resultsOf(Role::Output)))
     parameters.insert(parameter->name);
   std::erase_if(graph.results, [&](const Result& result) {
     return (result.role == Role::Update || result.role == Role::Probe) &&

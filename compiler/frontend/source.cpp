@@ -1,7 +1,6 @@
 #include "frontend/source.h"
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -39,17 +38,20 @@ std::string printable(std::string text) {
 
 } // namespace
 
+size_t sizeOfFile(const std::filesystem::path& path, size_t maxMebibytes) {
+  std::error_code error;
+  const size_t size = file_size(path, error);
+  if (error)
+    fail("cannot read {}: {}", path.string(),
+         error == std::errc::not_supported ? "it is not a regular file" : error.message());
+  if (size > maxMebibytes << 20)
+    fail("{} is past the limit of {} MiB", path.string(), maxMebibytes);
+  return size;
+}
+
 Source readSource(const std::filesystem::path& path, size_t maxMebibytes) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  std::array<char, 4096> chunk;
-  while (file) {
-    file.read(chunk.data(), chunk.size());
-    text.append(chunk.data(), file.gcount());
-    if (text.size() > maxMebibytes << 20)
-      fail("{} is past the limit of {} MiB", path.string(), maxMebibytes);
-  }
-  if (!file.eof())
+  std::string text(sizeOfFile(path, maxMebibytes), '\0');
+  if (!std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text)))
     fail("cannot read {}: {}", path.string(), std::strerror(errno));
   const std::string_view byteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(byteOrderMark))

@@ -23,7 +23,11 @@ struct Source {
   bool builtIn = false;
 };
 
+/// Of a `.net` file and those that it uses, together.
 inline constexpr size_t kMaxNetMebibytes = 4;
+
+/// In bytes. Throws UserError unless it is a regular file within the limit.
+size_t sizeOfFile(const std::filesystem::path& path, size_t maxMebibytes);
 
 /// Drops a byte-order mark, and takes a lone carriage return as a line's end.
 /// Throws UserError if the file cannot be read or is too large.

@@ -1,12 +1,14 @@
 #include "graph/parser.h"
 
 #include "graph/build.h"
+#include "graph/growth_guard.h"
 #include "graph/syntax.h"
 #include "graph/type_rules.h"
 #include "graph/verifier.h"
 
 #include <algorithm>
 #include <charconv>
+#include <limits>
 #include <map>
 #include <utility>
 
@@ -31,13 +33,16 @@ Enum parseOneOf(Scanner& in, const std::array<std::string_view, Count>& names) {
   in.expected("one of " + choices);
 }
 
+/// Most lists have an item for each axis.
 template <typename ParseItem>
-auto parseList(Scanner& in, ParseItem parseItem) {
+auto parseList(Scanner& in, ParseItem parseItem, size_t maxItems = kMaxRank) {
   std::vector<decltype(parseItem())> items;
   in.expect('[');
   while (!in.accept(']')) {
     if (!items.empty() && !in.accept(','))
       in.expected("',' or ']'");
+    if (items.size() == maxItems)
+      in.failAtLastToken(fmt::format("this list is past the limit of {} items", maxItems));
     items.push_back(parseItem());
   }
   return items;
@@ -46,8 +51,8 @@ auto parseList(Scanner& in, ParseItem parseItem) {
 template <typename Number>
 std::shared_ptr<const std::vector<Number>> parseValues(Scanner& in) {
   const auto parseValue = [&] { return in.number<Number>(); };
-  return std::make_shared<const std::vector<Number>>(in.at('[') ? parseList(in, parseValue)
-                                                                : std::vector{parseValue()});
+  return std::make_shared<const std::vector<Number>>(
+      in.at('[') ? parseList(in, parseValue, kMaxConstantElements) : std::vector{parseValue()});
 }
 
 Shape parseShape(Scanner& in) {
@@ -93,6 +98,10 @@ Affine parseIndex(Scanner& in) {
     const int64_t sign = in.accept('-') ? -1 : 1;
     index = index + parseTerm(in) * sign;
   } while (in.at('-') || in.accept('+'));
+  const auto isTooLarge = [](int64_t number) { return std::abs(number) > kMaxElements; };
+  if (isTooLarge(index.constant()) ||
+      std::ranges::any_of(index.terms(), isTooLarge, &Affine::Term::coefficient))
+    in.failAtLastToken(fmt::format("this index adds up past the limit of {}", kMaxElements));
   return index;
 }
 
@@ -183,7 +192,7 @@ Origin parseOrigin(Scanner& in) {
   if (in.accept(':'))
     origin.label = std::exchange(origin.kind, in.name());
   if (in.acceptKey("line"))
-    origin.line = static_cast<int>(in.natural());
+    origin.line = static_cast<int>(in.natural(std::numeric_limits<int>::max()));
   return origin;
 }
 
@@ -194,6 +203,7 @@ public:
       return;
     try {
       parseStatement(in);
+      growth_.check();
     } catch (const ParseError&) {
       throw;
     } catch (const UserError& typeError) {
@@ -271,6 +281,7 @@ private:
       operands.push_back(operands.empty() || in.at('%')
                              ? parseReference(in)
                              : scalarLike(operands[0], in.number<double>()));
+      checkGraphSize(operands.size());
       if (in.at('['))
         maps.push_back(parseList(in, [&] { return parseIndex(in); }));
     } while (in.accept(','));
@@ -287,6 +298,7 @@ private:
   }
 
   Graph graph_{"model"};
+  GrowthGuard growth_{graph_};
   std::map<std::string_view, Value> values_;
   /// Where each node and each result was written.
   std::vector<Scanner> nodeLines_;

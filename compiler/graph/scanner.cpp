@@ -1,7 +1,6 @@
 #include "graph/scanner.h"
 
 #include "graph/syntax.h"
-#include "graph/tensor_type.h"
 
 #include <algorithm>
 #include <charconv>
@@ -71,14 +70,14 @@ std::string Scanner::name() {
   return text;
 }
 
-int64_t Scanner::natural() {
+int64_t Scanner::natural(int64_t most) {
   if (!atNumber())
     expected("a whole number");
   int64_t value = 0;
   const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
   take(static_cast<size_t>(end - rest_.data()));
-  if (error != std::errc() || value > kMaxElements)
-    failAtLastToken(fmt::format("this number is past the limit of {}", kMaxElements));
+  if (error != std::errc() || value > most)
+    failAtLastToken(fmt::format("this number is past the limit of {}", most));
   return value;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/tensor_type.h"
 #include "support/error.h"
 
 #include <cstdint>
@@ -38,8 +39,7 @@ public:
   std::string_view word();
   /// A word, or any text in quotes.
   std::string name();
-  /// From 0 to 2^32.
-  int64_t natural();
+  int64_t natural(int64_t most = kMaxElements);
   /// A float or a double.
   template <typename Number>
   Number number();

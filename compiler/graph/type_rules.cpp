@@ -9,9 +9,7 @@ namespace nnc {
 namespace {
 
 void checkShape(const Shape& shape) {
-  if (shape.size() > kMaxRank)
-    fail("a tensor can have at most {} axes, but {} has {}", kMaxRank, toString(shape),
-         shape.size());
+  checkRank(shape.size());
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == kBatch && axis != 0)
       fail("batch must stay the first axis, but the shape would be {}", toString(shape));
@@ -131,6 +129,11 @@ void checkConcat(const Node& node) {
 }
 
 } // namespace
+
+void checkRank(size_t rank) {
+  if (rank > kMaxRank)
+    fail("a tensor can have at most {} axes, but this one would have {}", kMaxRank, rank);
+}
 
 Shape broadcastShapes(const Shape& left, const Shape& right) {
   const Shape& shorter = left.size() < right.size() ? left : right;

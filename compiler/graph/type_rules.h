@@ -7,6 +7,9 @@ namespace nnc {
 /// Throws UserError unless the node's attributes, type and operands fit together.
 void checkTypes(const Node& node);
 
+/// Throws UserError if no tensor can have that many axes.
+void checkRank(size_t rank);
+
 /// The shape that NumPy's rules give two operands. Throws UserError if there is none.
 Shape broadcastShapes(const Shape& left, const Shape& right);
 

@@ -5,17 +5,20 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <set>
 
 namespace nnc {
 namespace {
 
-/// Far enough below 2^63 that sums of indices and strides cannot overflow.
-constexpr double kMaxIndex = 0x1p48;
+// Low enough that neither the sum of all buffers' bytes nor any offset or count of work overflows.
+constexpr int64_t kMaxBufferElements = int64_t{1} << 40;
+constexpr int64_t kMaxSpannedElements = int64_t{1} << 48;
+constexpr int64_t kMaxTerms = int64_t{1} << 52;
 
 using Sources = std::map<std::string_view, Value>;
 
-void checkLayout(const Layout& layout, const Shape& shape, int64_t batch) {
+void checkLayout(const Layout& layout, const Shape& shape) {
   if (!layout.order.empty() && !std::ranges::is_permutation(layout.order, allAxes(shape.size())))
     fail("the order must list each axis of {} once", toString(shape));
   if (layout.panel && (layout.panel->axis >= shape.size() || layout.panel->size < 1))
@@ -26,24 +29,63 @@ void checkLayout(const Layout& layout, const Shape& shape, int64_t batch) {
   for (const Layout::Margin margin : layout.halo)
     if (margin.before < 0 || margin.after < 0)
       fail("a margin cannot be negative");
-  if (static_cast<double>(stridesOf(layout, withBatch(shape, batch)).size) > kMaxIndex)
-    fail("a buffer for {} is too large at a batch of {}", toString(shape), batch);
 }
 
 void checkMaps(const Node& node) {
   const bool readsThroughMaps = node.op == Op::View || node.kind() == OpKind::Reduction;
   if (!readsThroughMaps && !(node.maps.empty() && node.reduction.empty()))
     fail("{} takes no index maps and reduces nothing", infoOf(node.op).name);
-  if (elementCount(node.reduction) > kMaxElements)
-    fail("the reduction over {} is past the limit of {} terms", toString(node.reduction),
-         kMaxElements);
-  const Shape domain = withBatch(node.domain(), node.graph->batch);
-  for (const IndexMap& map : node.maps)
-    for (const Affine& index : map)
-      for (const auto& [variable, coefficient] : index.terms())
-        if (std::abs(static_cast<double>(coefficient)) * static_cast<double>(domain[variable]) >
-            kMaxIndex)
-          fail("an index with the coefficient {} grows too large", coefficient);
+}
+
+/// In floating point, since these are the products that might overflow.
+double productOf(const Shape& extents) {
+  return std::accumulate(extents.begin(), extents.end(), 1.0, std::multiplies<double>());
+}
+
+double paddedElements(const Shape& shape, const Layout& layout) {
+  double elements = 1;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const auto [before, after] = layout.margin(axis);
+    const int64_t panel = layout.panel && layout.panel->axis == axis ? layout.panel->size : 1;
+    elements *= static_cast<double>(roundUp(before + shape[axis] + after, panel));
+  }
+  return elements;
+}
+
+/// An upper bound on the elements of a box that holds both an operand and all reads of it.
+double spannedElements(const Shape& operand, const IndexMap& map, const Shape& domain) {
+  double elements = 1;
+  for (size_t axis = 0; axis < map.size(); ++axis) {
+    double reach = std::abs(static_cast<double>(map[axis].constant()));
+    for (const auto& [variable, coefficient] : map[axis].terms())
+      reach += std::abs(static_cast<double>(coefficient)) * static_cast<double>(domain[variable]);
+    elements *= std::max(reach, static_cast<double>(operand[axis]));
+  }
+  return elements;
+}
+
+/// Says what about a node is too large, if anything.
+std::optional<std::string> findExcess(const Node& node) {
+  const int64_t batch = node.graph->batch;
+  const auto past = [&](std::string_view what, const Shape& shape, int64_t limit,
+                        std::string_view unit) {
+    return fmt::format("{} {} is past the limit of {} {} at a batch of {}", what, toString(shape),
+                       limit, unit, batch);
+  };
+  if (paddedElements(withBatch(node.shape, batch), node.layout) > kMaxBufferElements)
+    return past("the buffer for", node.shape, kMaxBufferElements, "elements");
+  if (productOf(withBatch(node.reduction, 1)) > kMaxElements)
+    return past("the reduction over", node.reduction, kMaxElements, "terms");
+  const Shape domain = withBatch(node.domain(), batch);
+  if (productOf(domain) > kMaxTerms)
+    return past("the work for", node.shape, kMaxTerms, "terms");
+  for (size_t i = 0; i < node.maps.size(); ++i) {
+    const Shape& operand = node.operands[i]->shape;
+    if (spannedElements(withBatch(operand, batch), node.maps[i], domain) > kMaxSpannedElements)
+      return past("with its padding and strides, a read of", operand, kMaxSpannedElements,
+                  "elements");
+  }
+  return std::nullopt;
 }
 
 void checkNode(Value node, Sources& sources) {
@@ -56,7 +98,7 @@ void checkNode(Value node, Sources& sources) {
   if (node->parameter.init == Parameter::Init::Given && !node->parameter.values)
     fail("the parameter {} is given, but has no values", node->name);
   checkMaps(*node);
-  checkLayout(node->layout, node->shape, node->graph->batch);
+  checkLayout(node->layout, node->shape);
 }
 
 void checkResult(const Result& result, const Graph& graph, const Sources& sources) {
@@ -90,6 +132,8 @@ std::optional<Violation> findViolation(const Graph& graph) {
     for (const Value node : graph.nodes()) {
       place.node = node;
       checkNode(node, sources);
+      if (std::optional<std::string> excess = findExcess(*node))
+        return Violation{.message = std::move(*excess), .node = node, .isPastLimit = true};
     }
     place.node = {};
     std::set<std::pair<Result::Role, std::string_view>> seen;
@@ -109,10 +153,14 @@ std::optional<Violation> findViolation(const Graph& graph) {
 }
 
 void verify(const Graph& graph) {
-  if (const auto violation = findViolation(graph))
-    throw InternalError(violation->node
-                            ? fmt::format("node %{}: {}", violation->node->id, violation->message)
-                            : violation->message);
+  const std::optional<Violation> violation = findViolation(graph);
+  if (!violation)
+    return;
+  if (violation->isPastLimit)
+    throw UserError(violation->message);
+  throw InternalError(violation->node
+                          ? fmt::format("node %{}: {}", violation->node->id, violation->message)
+                          : violation->message);
 }
 
 } // namespace nnc

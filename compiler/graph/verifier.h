@@ -10,12 +10,16 @@ struct Violation {
   Value node;
   /// A position in the graph's results.
   size_t result = 0;
+  /// Nothing is malformed, but something is too large.
+  bool isPastLimit = false;
 };
 
-/// Checks what `Graph::add` cannot or does not: names, results, storage and layouts.
+/// Checks what `Graph::add` cannot or does not: names, results, layouts, and sizes at the
+/// graph's batch.
 std::optional<Violation> findViolation(const Graph& graph);
 
-/// Throws InternalError if there is a violation.
+/// For a graph that nnc has made. Throws InternalError if there is a violation, but UserError if
+/// that is only a size, which the model and its batch decide.
 void verify(const Graph& graph);
 
 } // namespace nnc

@@ -23,8 +23,10 @@ Activation softmaxOf(Value shifted, Value sum) {
   if (!x || operandOf(operandOf(sum, Op::Reduce), Op::Exp) != shifted ||
       operandOf(operandOf(shifted->operands[1], Op::Detach), Op::Reduce) != x)
     return {};
-  const auto axis = std::ranges::mismatch(x->shape, sum->shape).in1 - x->shape.begin();
-  return {Activation::Kind::Softmax, x, static_cast<size_t>(axis)};
+  const size_t axis = std::ranges::mismatch(x->shape, sum->shape).in1 - x->shape.begin();
+  const bool sumsOneAxis =
+      sum->combiner == Op::Add && axis < x->rank() && sum->reduction == Shape{x->shape[axis]};
+  return sumsOneAxis ? Activation{Activation::Kind::Softmax, x, axis} : Activation();
 }
 
 /// `x`, if `node` is `x < 0`.

@@ -3,7 +3,6 @@
 #include "graph/build.h"
 #include "support/error.h"
 
-#include <algorithm>
 #include <cmath>
 
 namespace nnc {
@@ -30,10 +29,13 @@ Value scramble(Value bits) {
   return fold(fold(fold(bits, 16) * wrapped(0x85ebca6b), 13) * wrapped(0xc2b2ae35), 16);
 }
 
+/// Looks for the label's last reader, so that all of a net's searches add up to one pass over it.
 Value scalarLabel(Graph& graph, std::string_view name) {
-  const auto found = std::ranges::find_if(
-      graph.nodes(), [&](Value node) { return node->op == Op::Label && node->name == name; });
-  return found == graph.nodes().end() ? label(graph, std::string(name), {}, DType::I32) : *found;
+  for (size_t id = graph.nodes().size(); id-- > 0;)
+    for (const Value operand : graph.nodes()[id]->operands)
+      if (operand->op == Op::Label && operand->name == name)
+        return operand;
+  return label(graph, std::string(name), {}, DType::I32);
 }
 
 /// Whole numbers below 2^kRandomBits: a function of the key, the layer and each element's row-major

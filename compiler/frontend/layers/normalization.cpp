@@ -21,12 +21,20 @@ struct Moments {
   Value variance;
 };
 
+bool isUpdated(Value parameter) {
+  const std::vector<Result>& results = parameter->graph->results;
+  // An update that was made before the parameter ends the search.
+  const auto last = std::find_if(results.rbegin(), results.rend(), [&](const Result& result) {
+    return result.role == Result::Role::Update &&
+           (result.name == parameter->name || result.value->id < parameter->id);
+  });
+  return last != results.rend() && last->name == parameter->name;
+}
+
 /// Whether `statistic` is a parameter that nothing else updates.
 bool canTrack(Value statistic) {
   return statistic->op == Op::Param && statistic->parameter.role == Parameter::Role::Fixed &&
-         std::ranges::none_of(statistic->graph->results, [&](const Result& result) {
-           return result.role == Result::Role::Update && result.name == statistic->name;
-         });
+         !isUpdated(statistic);
 }
 
 void track(Value statistic, Value measured, double momentum, const std::string& unlessFrozen) {

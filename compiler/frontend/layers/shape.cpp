@@ -57,10 +57,14 @@ Shape shapeAlong(Value x, size_t axis, int64_t extent) {
 
 } // namespace
 
-std::vector<double> newTable(const Shape& shape) {
+void checkTable(const Shape& shape) {
   if (elementCount(shape) > kMaxTableSize)
     fail("this layer needs a table of shape {}, which is past the limit of {} elements",
          toString(shape), kMaxTableSize);
+}
+
+std::vector<double> newTable(const Shape& shape) {
+  checkTable(shape);
   return std::vector<double>(elementCount(shape));
 }
 

@@ -8,7 +8,10 @@ namespace nnc {
 /// The most elements that a layer may put in a table of constants.
 inline constexpr int64_t kMaxTableSize = int64_t{1} << 24;
 
-/// Room for such a table, filled with zeros. Throws UserError past the limit.
+/// Throws UserError if a table of this shape is past the limit.
+void checkTable(const Shape& shape);
+
+/// Room for a table within the limit, filled with zeros.
 std::vector<double> newTable(const Shape& shape);
 
 /// Merges all axes but the first.

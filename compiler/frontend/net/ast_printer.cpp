@@ -1,5 +1,7 @@
 #include "frontend/net/ast_printer.h"
 
+#include <fmt/format.h>
+
 namespace nnc::net {
 namespace {
 
@@ -77,7 +79,7 @@ private:
   void print(const Span& variable) { print(Name{variable.text}); }
   void print(const Name& name) { node(fmt::format("name {}", name.text)); }
   void print(const Number& number) { node(fmt::format("number {}", number.value)); }
-  void print(const String& string) { node(fmt::format("string \"{}\"", string.text)); }
+  void print(const String& string) { node(fmt::format("string {:?}", string.text)); }
   void print(const List& list) { node("list", list.items); }
   void print(const Tuple& tuple) { node("tuple", tuple.variables); }
   void print(const Unary& unary) {

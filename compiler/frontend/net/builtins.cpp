@@ -5,6 +5,7 @@
 #include "frontend/layers/dropout.h"
 #include "frontend/layers/linear.h"
 #include "frontend/layers/normalization.h"
+#include "frontend/layers/polynomial.h"
 #include "frontend/layers/pooling.h"
 #include "frontend/layers/shape.h"
 #include "frontend/net/layer_arguments.h"
@@ -213,10 +214,7 @@ Datum poly(Call call) {
   const int64_t degree = call["degree"].atLeast(1);
   if (degree > kMaxDegree)
     call["degree"].failExpecting(fmt::format("at most {}", kMaxDegree));
-  std::vector<Value> powers = {call.input()};
-  while (std::ssize(powers) < degree)
-    powers.push_back(powers.back() * call.input());
-  return concat(powers, 1);
+  return (call["cross"].flag() ? monomials : powers)(call.input(), degree);
 }
 
 Datum reshapeLayer(Call call) {
@@ -371,7 +369,7 @@ constexpr auto kBuiltins = std::to_array<Builtin>({
     {"normalize(x, mean, std)", normalize},
     {"standardize(x)", standardize},
     {"unstandardize(x)", unstandardize},
-    {"poly(x, degree)", poly},
+    {"poly(x, degree, cross=false)", poly},
 
     {"softmax(x, axis=1)", alongAxis<softmax>},
     {"log_softmax(x, axis=1)", alongAxis<logSoftmax>},

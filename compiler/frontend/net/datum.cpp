@@ -1,6 +1,7 @@
 #include "frontend/net/datum.h"
 
 #include "graph/build.h"
+#include "graph/type_rules.h"
 
 #include <algorithm>
 #include <cmath>
@@ -126,6 +127,7 @@ Shape Given::shape() const {
   Shape result;
   for (const Given& item : items())
     result.push_back(item.extent());
+  blaming(span, [&] { checkRank(result.size()); });
   return result;
 }
 

@@ -23,8 +23,10 @@ struct Text {
   std::string_view text;
 };
 
-/// Several results, with their names.
-using Tuple = std::vector<Result>;
+/// Several results, with their names. Like every datum, it is cheap to copy.
+struct Tuple {
+  std::shared_ptr<const std::vector<Result>> results;
+};
 
 class List;
 using Datum = std::variant<Nothing, double, bool, Word, Text, List, Value, Tuple>;

@@ -11,18 +11,12 @@ namespace nnc::net {
 namespace {
 
 constexpr int64_t kMaxSteps = 5'000'000;
-/// Nodes and named layers together.
-constexpr size_t kMaxGraphSize = 200'000;
 constexpr size_t kMaxBlockDepth = 32;
 /// Of expressions and repeats, through all blocks that are being expanded. Bounds the stack.
 constexpr int kMaxDepth = 512;
 
 constexpr auto kWords = std::to_array<std::string_view>(
     {kBatchWord.text, "same", "uniform", "nearest", "linear", "bilinear", "trilinear"});
-
-size_t sizeOf(const Graph& graph) {
-  return graph.nodes().size() + graph.results.size();
-}
 
 std::string_view labelOf(const ast::Call& call) {
   return call.label ? call.label->text : "";
@@ -103,7 +97,7 @@ const Datum* Variables::find(std::string_view name) const {
 }
 
 Expander::Expander(Graph& graph, const Library& blocks, const Source* model)
-    : graph_(graph), blocks_(blocks), model_(model), sizeLimit_(sizeOf(graph) + kMaxGraphSize) {}
+    : graph_(graph), blocks_(blocks), model_(model), growth_(graph) {}
 
 Datum Expander::run(const ast::Body& body, Variables& variables) {
   Datum result;
@@ -173,12 +167,12 @@ Datum Expander::valueOf(const ast::List& list, const Span&, const Variables& var
 }
 
 Datum Expander::valueOf(const ast::Tuple& tuple, const Span&, const Variables& variables) {
-  Tuple results;
+  std::vector<Result> results;
   for (const Span& name : tuple.variables) {
     const Given result = evaluate("a result", {name, ast::Name{name.text}}, variables);
     results.push_back({Result::Role::Output, std::string(name.text), result.tensor()});
   }
-  return results;
+  return Tuple{std::make_shared<const std::vector<Result>>(std::move(results))};
 }
 
 Datum Expander::valueOf(const ast::Unary& unary, const Span&, const Variables& variables) {
@@ -398,8 +392,7 @@ void Expander::spend(int64_t steps) {
   steps_ += steps;
   if (steps_ > kMaxSteps)
     fail("expanding the net takes more than the limit of {} steps", kMaxSteps);
-  if (sizeOf(graph_) > sizeLimit_)
-    fail("the net is past the limit of {} operations and named layers", kMaxGraphSize);
+  growth_.check();
 }
 
 } // namespace nnc::net

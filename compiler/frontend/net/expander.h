@@ -2,6 +2,7 @@
 
 #include "frontend/net/library.h"
 #include "frontend/net/names.h"
+#include "graph/growth_guard.h"
 
 namespace nnc::net {
 
@@ -68,7 +69,7 @@ private:
   /// What the user's innermost call is named if it has parameters.
   std::string layerName_;
   std::vector<const Callable*> activeBlocks_;
-  size_t sizeLimit_;
+  GrowthGuard growth_;
   int64_t steps_ = 0;
   int depth_ = 0;
 };

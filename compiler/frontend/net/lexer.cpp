@@ -62,6 +62,8 @@ private:
     if (!continuesName(peek()))
       return scanSymbol();
     skipWhile(continuesName);
+    if (end_ - start_ > kMaxNameLength)
+      failAt(span(), "this name is longer than the limit of {} characters", kMaxNameLength);
     return Token::Kind::Name;
   }
 

@@ -6,6 +6,9 @@
 
 namespace nnc::net {
 
+/// Of a word, and of a layer's full name.
+inline constexpr size_t kMaxNameLength = 512;
+
 struct Token {
   /// Keywords are Names, so that labels such as `block.0` need no escape.
   enum class Kind { Name, Number, String, Symbol, End };

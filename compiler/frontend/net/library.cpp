@@ -32,6 +32,7 @@ const ast::File& Library::add(Source source) {
 const ast::File& Library::addWithUses(const fs::path& path) {
   std::vector<const ast::File*> added = {&add(readSource(path))};
   std::set<fs::path> seen = {identityOf(path)};
+  size_t bytes = sources_.back().text.size();
   for (size_t next = 0; next < added.size(); ++next) {
     for (const ast::Expr& use : added[next]->uses) {
       const fs::path used =
@@ -41,7 +42,11 @@ const ast::File& Library::addWithUses(const fs::path& path) {
         continue;
       if (added.size() == kMaxFiles)
         failAt(use.span, "a net can be made of at most {} files", kMaxFiles);
-      added.push_back(&add(blaming(use.span, [&] { return readSource(used); })));
+      Source source = blaming(use.span, [&] { return readSource(used); });
+      bytes += source.text.size();
+      if (bytes > kMaxNetMebibytes << 20)
+        failAt(use.span, "a net's files together are past the limit of {} MiB", kMaxNetMebibytes);
+      added.push_back(&add(std::move(source)));
     }
   }
   return *added.front();

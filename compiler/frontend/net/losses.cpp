@@ -3,13 +3,14 @@
 #include "frontend/layers/activation.h"
 #include "frontend/layers/shape.h"
 #include "frontend/net/layer_arguments.h"
+#include "frontend/upstream.h"
 #include "graph/build.h"
-#include "graph/rewrite.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 namespace nnc::net {
 namespace {
@@ -120,19 +121,15 @@ Value addTarget(Graph& graph, Labels labels, const Result& output, const Shape& 
   return cast(equal(reshape(classes, shape), iota(graph, scores, 1, DType::I32)), DType::F32);
 }
 
-bool hasProbe(const Graph& graph, const std::string& parameter) {
-  return std::ranges::any_of(graph.results, [&](const Result& result) {
-    return result.role == Result::Role::Probe && result.name == parameter;
-  });
-}
-
 /// Has the statistics of each `unstandardize` that leads to `output` measured on its labels.
 void probeLabels(Graph& graph, const Loss& loss, const Result& output, Value target) {
-  const Graph upstream = pruned(graph, {output});
-  for (const Value node : upstream.nodesOf(Op::Param)) {
+  std::set<std::string> probed;
+  for (const Result& probe : graph.resultsOf(Result::Role::Probe))
+    probed.insert(probe.name);
+  for (const Value node : parametersUpstreamOf(graph, {output})) {
     const Parameter::Init init = node->parameter.init;
     if ((init != Parameter::Init::DataMean && init != Parameter::Init::DataSpread) ||
-        hasProbe(graph, node->name))
+        probed.contains(node->name))
       continue;
     if (loss.labels != Labels::Values)
       fail("unstandardize needs labels that are values, which {} does not take", loss.name);

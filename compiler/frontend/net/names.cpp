@@ -1,11 +1,8 @@
 #include "frontend/net/names.h"
 
+#include "frontend/net/lexer.h"
+
 namespace nnc::net {
-namespace {
-
-constexpr size_t kMaxNameLength = 512;
-
-} // namespace
 
 void Names::enterLabelled(std::string_view label, const Span& span) {
   scopes_.push_back({qualified(label), Scope::State::OnTrial, {}, span});

@@ -23,9 +23,9 @@ Variables addInputs(Graph& graph, const ast::Signature& signature, Expander& exp
 }
 
 void addOutputs(Graph& graph, const Given& result) {
-  const Tuple outputs = result.is<Tuple>()
-                            ? std::get<Tuple>(result.datum)
-                            : Tuple{{Result::Role::Output, "output", result.tensor()}};
+  const std::vector<Result> outputs =
+      result.is<Tuple>() ? *std::get<Tuple>(result.datum).results
+                         : std::vector<Result>{{Result::Role::Output, "output", result.tensor()}};
   for (const Result& output : outputs) {
     if (!isBatched(output.value->shape))
       failAt(result.span, "the result '{}' has the shape {}, and so depends on no input",

@@ -1,6 +1,5 @@
 #include "frontend/onnx/call.h"
 
-#include "frontend/onnx/folding.h"
 #include "support/error.h"
 
 #include <algorithm>
@@ -9,7 +8,7 @@ namespace nnc::onnx {
 namespace {
 
 /// Larger results stay in the graph as the formula that makes them.
-constexpr int64_t kMaxFoldedElements = 1 << 20;
+constexpr int64_t kMaxFoldedElements = 1 << 16;
 
 } // namespace
 
@@ -33,8 +32,8 @@ Tensor Call::input(size_t index, Use use) {
   if (!tensor.value)
     fail("the input {:?} has no elements", inputName(index));
   readPosition_ |= tensor.isPosition;
-  readOnlyKnown_ &= tensor.numbers.has_value();
-  readBatchSize_ |= tensor.numbers && std::ranges::any_of(*tensor.numbers, &Number::perSample);
+  readOnlyKnown_ &= tensor.numbers != nullptr;
+  readBatchSize_ |= tensor.countsSamples;
   return tensor;
 }
 
@@ -66,7 +65,9 @@ bool Call::isProduct(size_t index) const {
 }
 
 Tensor Call::known(size_t index) {
-  return folded(setting(index));
+  Tensor tensor = fold(setting(index));
+  budget().spend(std::ssize(*tensor.numbers));
+  return tensor;
 }
 
 double Call::knownScalar(size_t index) {
@@ -127,10 +128,10 @@ std::string Call::nextOutput() {
 void Call::yield(Tensor result) {
   if (!result.numbers && readOnlyKnown_ && !isBatched(result.value->shape) &&
       elementCount(result.shape) <= kMaxFoldedElements)
-    result = folded(result, rounderFor(result.type));
+    result = fold(result, rounderFor(result.type));
   if ((readBatchSize_ && !result.numbers) || (readPosition_ && result.type != Type::Integer))
     failMixingSamples();
-  result.isPosition |= readPosition_;
+  result.isPosition |= readPosition_ && result.value;
   scope_.define(nextOutput(), std::move(result));
 }
 

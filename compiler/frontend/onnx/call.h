@@ -14,6 +14,7 @@ public:
 
   Graph& graph() const { return scope_.graph(); }
   int64_t opset() const { return scope_.opset(); }
+  Budget& budget() const { return scope_.budget(); }
 
   size_t inputCount() const { return node_.inputs.size(); }
   bool hasInput(size_t index) const;
@@ -28,12 +29,14 @@ public:
   Value weight(size_t index, Use use = Use::Weight);
   /// An input that steers the translation, and that the result does not read.
   Tensor setting(size_t index);
-  bool isKnown(size_t index) { return setting(index).numbers.has_value(); }
+  bool isKnown(size_t index) { return setting(index).numbers != nullptr; }
   /// Whether the input is the result of a matrix product or convolution.
   bool isProduct(size_t index) const;
   /// An input that must be known when compiling.
   Tensor known(size_t index);
   double knownScalar(size_t index);
+  /// See `folded`.
+  Tensor fold(const Tensor& x, Rounder round = nullptr) const { return folded(x, round, budget()); }
 
   /// Null if the node does not have it.
   const Attribute* attribute(const std::string& name) const;

@@ -1,6 +1,6 @@
 // Operators that make constants, or that only make sense on them.
 
-#include "frontend/onnx/folding.h"
+#include "frontend/layers/shape.h"
 #include "frontend/onnx/operators.h"
 #include "graph/build.h"
 #include "support/error.h"
@@ -12,10 +12,10 @@
 namespace nnc::onnx {
 namespace {
 
-constexpr int64_t kMaxRangeLength = 1 << 24;
-
-Tensor knownVector(Graph& graph, const Numbers& numbers, Type type) {
-  return knownTensor(graph, {std::ssize(numbers)}, numbers, type);
+Tensor knownVector(Graph& graph, Numbers numbers, Type type) {
+  const Shape shape = {std::ssize(numbers)};
+  checkTable(shape);
+  return knownTensor(graph, shape, std::move(numbers), type);
 }
 
 void constantNode(Call& call) {
@@ -33,8 +33,8 @@ void constantNode(Call& call) {
 
 void constantOfShape(Call& call) {
   const Attribute* value = call.attribute("value");
-  const Data zero{.type = Type::Float32, .numbers = {0}};
-  const Tensor fill = tensorOf(call.graph(), value && value->tensor ? *value->tensor : zero);
+  const Tensor fill = value && value->tensor ? tensorOf(call.graph(), *value->tensor)
+                                             : knownTensor(call.graph(), {}, {{0}}, Type::Float32);
   if (fill.numbers->size() != 1)
     fail("the attribute value must be one number");
   const Dims dims = Dims::of(*call.known(0).numbers);
@@ -81,15 +81,15 @@ void reduceProd(Call& call) {
 void range(Call& call) {
   const double start = call.knownScalar(0);
   const double step = call.knownScalar(2);
-  if (start == 0 && step == 1 && call.known(1).numbers == Numbers{{1, true}})
+  if (start == 0 && step == 1 && *call.known(1).numbers == Numbers{{1, true}})
     return call.yield(samplePositions(call.graph()));
   const int64_t count = wholeNumber(std::ceil((call.knownScalar(1) - start) / step));
-  if (count > kMaxRangeLength)
-    fail("a range of {} elements is past the limit of {}", count, kMaxRangeLength);
+  if (count > kMaxTableSize)
+    fail("a range of {} elements is past the limit of {}", count, kMaxTableSize);
   Numbers numbers;
   for (int64_t i = 0; i < count; ++i)
     numbers.push_back({start + static_cast<double>(i) * step});
-  call.yield(knownVector(call.graph(), numbers, call.known(0).type));
+  call.yield(knownVector(call.graph(), std::move(numbers), call.known(0).type));
 }
 
 void castTo(Call& call, Type type) {
@@ -97,13 +97,13 @@ void castTo(Call& call, Type type) {
     fail("casts are supported only to float32, float64, integers and bool");
   Tensor x = elementCount(call.dims(0).shape) == 0 ? call.known(0) : call.input(0);
   if (type == Type::Float64)
-    x = folded(x);
+    x = call.fold(x);
   else if (type == Type::Integer && (x.type == Type::Float32 || x.type == Type::Float64))
-    x = folded(x, std::trunc);
+    x = call.fold(x, std::trunc);
   else if (type == Type::Boolean && x.value)
     x = x.with(1 - equal(x.value, 0));
   else if (type == Type::Float32 && x.numbers)
-    x = folded(x, rounderFor(type));
+    x = call.fold(x, rounderFor(type));
   x.type = type;
   call.yield(x);
 }
@@ -115,8 +115,8 @@ void castLike(Call& call) {
 void mod(Call& call) {
   const Tensor a = call.input(0, Use::Setting);
   const Tensor b = call.input(1, Use::Setting);
-  const Tensor quotient = folded(combined({a, b}, [](auto& x) { return x[0] / x[1]; }),
-                                 call.flag("fmod") ? Rounder{std::trunc} : Rounder{std::floor});
+  const Tensor quotient = call.fold(combined({a, b}, [](auto& x) { return x[0] / x[1]; }),
+                                    call.flag("fmod") ? Rounder{std::trunc} : Rounder{std::floor});
   call.yield(combined({a, b, quotient}, [](auto& x) { return x[0] - x[1] * x[2]; }));
 }
 
@@ -125,10 +125,10 @@ constexpr std::array kOperators = std::to_array<Operator>({
     {"Cast", [](Call& call) { castTo(call, typeNumbered(call.integer("to"))); },
      "to saturate round_mode"},
     {"CastLike", castLike, "saturate round_mode"},
-    {"Ceil", [](Call& call) { call.yield(folded(call.known(0), std::ceil)); }},
+    {"Ceil", [](Call& call) { call.yield(call.fold(call.known(0), std::ceil)); }},
     {"Constant", constantNode, "value value_float value_floats value_int value_ints"},
     {"ConstantOfShape", constantOfShape, "value"},
-    {"Floor", [](Call& call) { call.yield(folded(call.known(0), std::floor)); }},
+    {"Floor", [](Call& call) { call.yield(call.fold(call.known(0), std::floor)); }},
     {"Mod", mod, "fmod"},
     {"Range", range},
     {"ReduceProd", reduceProd, "axes keepdims noop_with_empty_axes=0"},

@@ -114,6 +114,12 @@ void add(Call& call) {
   call.yield(combined(operandPair(call, useOf(0), useOf(1)), chained<Op::Add>));
 }
 
+/// The graph has no division of integers, so theirs must be done now.
+void divide(Call& call) {
+  const Tensor quotient = combined(operandPair(call, Use::Fixed, Use::Fixed), chained<Op::Div>);
+  call.yield(quotient.type == Type::Integer ? call.fold(quotient, std::trunc) : quotient);
+}
+
 void mean(Call& call) {
   call.yield(combined(call.inputs(), [](const Values& x) {
     return chained<Op::Add>(x) / static_cast<double>(x.size());
@@ -201,7 +207,7 @@ constexpr std::array kOperators = std::to_array<Operator>({
     {"Add", add, kOldBroadcast},
     {"Celu", unary<celu>, "alpha"},
     {"Clip", clip, "min max"},
-    {"Div", binary<Op::Div, Use::Fixed>, kOldBroadcast},
+    {"Div", divide, kOldBroadcast},
     {"Elu", [](Call& call) { preludeBlock(call, "elu", {{"alpha", call.number("alpha", 1)}}); },
      "alpha"},
     {"Equal", [](Call& call) { compare(call, equal); }, kOldBroadcast},

@@ -1,5 +1,6 @@
 #include "frontend/onnx/folding.h"
 
+#include "frontend/layers/shape.h"
 #include "graph/build.h"
 #include "graph/interpreter.h"
 #include "support/error.h"
@@ -16,12 +17,17 @@ namespace {
 /// prime beyond any bound or divisor that a model compares the batch size with.
 constexpr std::array<int64_t, 3> kTrialBatches = {1, 2, 1'000'003};
 
+/// What it costs to find and copy a node, in elements.
+constexpr int64_t kStepsPerNode = 64;
+
 /// A graph with only what `value` is computed from, for one sample.
-Graph isolated(Value value) {
+Graph isolated(Value value, Budget& budget) {
+  checkTable(value->shape);
   std::map<size_t, Value> needed;
   for (std::vector<Value> pending{value}; !pending.empty();) {
     const Value node = pending.back();
     pending.pop_back();
+    budget.spend(kStepsPerNode);
     if (node->op == Op::Input)
       fail("an operand must be known when compiling, but depends on the input {:?}", node->name);
     if (needed.emplace(node->id, node).second)
@@ -40,21 +46,24 @@ Graph isolated(Value value) {
   return graph;
 }
 
-Elements evaluate(const Graph& graph, int64_t batch, Rounder round) {
+Elements evaluate(const Graph& graph, int64_t batch, Rounder round, Budget& budget) {
+  for (const Value node : graph.nodes())
+    budget.spend(elementCount(node->domain(), batch));
   Elements elements = interpret(graph, {}, batch).front();
   if (round)
     std::ranges::transform(elements, elements.begin(), round);
   return elements;
 }
 
-Numbers numbersOf(const Graph& graph, Rounder round) {
+Numbers numbersOf(Value value, Rounder round, Budget& budget) {
+  const Graph graph = isolated(value, budget);
   Numbers numbers;
-  for (const double element : evaluate(graph, 1, round))
+  for (const double element : evaluate(graph, 1, round, budget))
     numbers.push_back({element});
   if (graph.nodesOf(Op::BatchSize).empty())
     return numbers;
   for (const int64_t batch : kTrialBatches) {
-    const Elements elements = evaluate(graph, batch, round);
+    const Elements elements = evaluate(graph, batch, round, budget);
     for (size_t i = 0; i < numbers.size(); ++i) {
       Number& number = numbers[i];
       number.perSample |= batch == 2 && elements[i] != number.value;
@@ -67,23 +76,28 @@ Numbers numbersOf(const Graph& graph, Rounder round) {
 
 } // namespace
 
+void Budget::spend(int64_t steps) {
+  spent_ = std::min(spent_ + std::min(steps, kMaxSteps + 1), kMaxSteps + 1);
+  if (isExhausted())
+    fail("computing the model's constants takes more than the limit of {} steps", kMaxSteps);
+}
+
 Tensor knownTensor(Graph& graph, Shape shape, Numbers numbers, Type type) {
+  const auto constantOf = [&](auto field) {
+    std::vector<double> values(numbers.size());
+    std::ranges::transform(numbers, values.begin(), field);
+    return constant(graph, shape, std::move(values));
+  };
   Tensor tensor;
-  if (!numbers.empty()) {
-    std::vector<double> values;
-    std::vector<double> perSample;
-    for (const Number number : numbers) {
-      values.push_back(number.value);
-      perSample.push_back(number.perSample ? 1 : 0);
-    }
-    tensor.value = constant(graph, shape, std::move(values));
-    if (std::ranges::any_of(numbers, &Number::perSample))
-      tensor.value = select(constant(graph, shape, std::move(perSample)),
-                            tensor.value * batchSize(graph), tensor.value);
-  }
+  tensor.countsSamples = std::ranges::any_of(numbers, &Number::perSample);
+  if (!numbers.empty())
+    tensor.value = constantOf(&Number::value);
+  if (tensor.countsSamples)
+    tensor.value =
+        select(constantOf(&Number::perSample), tensor.value * batchSize(graph), tensor.value);
   tensor.shape = std::move(shape);
   tensor.type = type;
-  tensor.numbers = std::move(numbers);
+  tensor.numbers = std::make_shared<const Numbers>(std::move(numbers));
   return tensor;
 }
 
@@ -93,10 +107,10 @@ Rounder rounderFor(Type type) {
   return type == Type::Integer ? Rounder{std::trunc} : nullptr;
 }
 
-Tensor folded(const Tensor& x, Rounder round) {
+Tensor folded(const Tensor& x, Rounder round, Budget& budget) {
   if (!x.value || (x.numbers && !round))
     return x;
-  Numbers numbers = numbersOf(isolated(x.value), round);
+  Numbers numbers = numbersOf(x.value, round, budget);
   if (isBatched(x.value->shape))
     failMixingSamples();
   return knownTensor(*x.value->graph, x.shape, std::move(numbers), x.type);
@@ -109,9 +123,9 @@ Tensor samplePositions(Graph& graph) {
   return positions;
 }
 
-Numbers indicesWithinSample(const Tensor& indices, int64_t size) {
+Numbers indicesWithinSample(const Tensor& indices, int64_t size, Budget& budget) {
   const Value start = (batchSize(*indices.value->graph) - 1) * static_cast<double>(size);
-  return numbersOf(isolated(indices.value - start), nullptr);
+  return numbersOf(indices.value - start, nullptr, budget);
 }
 
 } // namespace nnc::onnx

@@ -1,7 +1,9 @@
 #include "frontend/onnx/import.h"
 
+#include "frontend/onnx/faults.h"
 #include "frontend/onnx/operators.h"
 #include "graph/build.h"
+#include "graph/growth_guard.h"
 #include "graph/rewrite.h"
 #include "support/error.h"
 
@@ -14,36 +16,6 @@
 namespace nnc {
 namespace onnx {
 namespace {
-
-/// Everything that is wrong with a model, so that one message can list it.
-class Faults {
-public:
-  /// `place` is a node, an input or an output.
-  void add(const std::string& fault, std::string place) {
-    auto entry = std::ranges::find(entries_, fault, &Entry::fault);
-    if (entry == entries_.end())
-      entry = entries_.insert(entry, {fault});
-    entry->places.push_back(std::move(place));
-  }
-
-  bool empty() const { return entries_.empty(); }
-
-  /// Each starts with its line break.
-  std::string lines() const {
-    std::string lines;
-    for (const Entry& entry : entries_)
-      lines += fmt::format("\n  {} ({})", entry.fault, fmt::join(entry.places, ", "));
-    return lines;
-  }
-
-private:
-  struct Entry {
-    std::string fault;
-    std::vector<std::string> places;
-  };
-
-  std::vector<Entry> entries_;
-};
 
 /// `text` with control characters escaped, so that a file cannot garble the terminal.
 std::string printable(const std::string& text) {
@@ -85,8 +57,11 @@ public:
   bool run() {
     for (const Port& port : model_.inputs)
       attempt(fmt::format("input {:?}", port.name), {port.name}, [&] { addInput(port); });
-    for (const ModelNode& node : model_.nodes)
+    for (const ModelNode& node : model_.nodes) {
       addNode(node);
+      if (scope_.budget().isExhausted() || faults_.isFull())
+        return false;
+    }
     graph_.origin = {};
     for (const Port& port : model_.outputs)
       attempt(fmt::format("output {:?}", port.name), {}, [&] { addOutput(port); });
@@ -102,6 +77,7 @@ private:
     } catch (const UserError& error) {
       faults_.add(error.what(), place);
     }
+    growth_.check();
     for (const std::string& name : names)
       if (!scope_.contains(name))
         lost_.insert(name);
@@ -128,6 +104,7 @@ private:
       dims.batch.emplace();
     if (batchOfOne_)
       shape[0] = kBatch;
+    hasBatchedInput_ |= isBatched(shape);
     scope_.define(port.name, {input(graph_, port.name, shape), dims});
   }
 
@@ -159,6 +136,9 @@ private:
     try {
       if (node.outputs.empty())
         fail("there is no output");
+      for (const std::string& output : node.outputs)
+        if (!output.empty() && scope_.contains(output))
+          fail("{:?} is defined twice", output);
       row.translate(call);
       if (const size_t ignored = call.firstIgnoredInput(); ignored < call.inputCount())
         fail("input {} is not supported", ignored + 1);
@@ -181,9 +161,7 @@ private:
     const Tensor tensor = scope_.get(port.name, Use::Setting);
     if (!tensor.value)
       fail("an output must have elements");
-    const auto hasBatch = [](Value node) { return isBatched(node->shape); };
-    if (std::ranges::any_of(graph_.nodesOf(Op::Input), hasBatch) &&
-        !(hasBatch(tensor.value) && tensor.isPlain()))
+    if (hasBatchedInput_ && !(isBatched(tensor.value->shape) && tensor.isPlain()))
       fail("an output must start with the batch axis, unless --shape fixes its size");
     graph_.results.push_back({Result::Role::Output, port.name, tensor.value});
   }
@@ -191,7 +169,9 @@ private:
   const Model& model_;
   bool batchOfOne_;
   Graph graph_;
+  GrowthGuard growth_{graph_};
   Scope scope_;
+  bool hasBatchedInput_ = false;
   Faults faults_;
   std::set<std::string> used_;
   /// Some exporters give several nodes one name, which then labels the first.

@@ -7,7 +7,7 @@
 #include <optional>
 #include <set>
 
-/// An ONNX file as plain structs, so that only one source file needs the protobuf headers.
+/// An ONNX file as plain structs, so that the operators need no protobuf headers.
 namespace nnc::onnx {
 
 /// The element types, as far as the importer tells them apart.
@@ -16,14 +16,14 @@ enum class Type { Float32, Float64, Integer, Boolean, Other };
 /// The meaning of one of ONNX's numbers for element types.
 Type typeNumbered(int64_t number);
 
-/// A tensor that is stored in the file.
+/// A tensor that is stored in the file. Copies share the elements.
 struct Data {
   Type type = Type::Other;
   Shape shape;
   /// The elements of a Float32 tensor.
   std::shared_ptr<const std::vector<float>> floats;
   /// Those of any other.
-  std::vector<double> numbers;
+  std::shared_ptr<const std::vector<double>> numbers;
 };
 
 struct Attribute {

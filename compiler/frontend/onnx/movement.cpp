@@ -1,9 +1,9 @@
 // Operators that move elements without computing.
 
 #include "frontend/layers/shape.h"
-#include "frontend/onnx/folding.h"
 #include "frontend/onnx/operators.h"
 #include "graph/build.h"
+#include "graph/type_rules.h"
 #include "support/error.h"
 
 #include <algorithm>
@@ -61,6 +61,7 @@ void squeeze(Call& call) {
 void unsqueeze(Call& call) {
   const Tensor x = call.input(0);
   const Numbers added = call.list("axes", 1);
+  checkRank(x.rank() + added.size());
   Axes axes = axesIn(x.rank() + added.size(), added);
   std::ranges::sort(axes);
   Numbers extents = x.extents();
@@ -167,11 +168,11 @@ void sliceNode(Call& call) {
 
 /// PyTorch writes `as_strided` as a Gather from the flattened batch. That mixes no samples if the
 /// indices of each stay within it.
-Tensor gatheredWithinSamples(const Tensor& x, const Tensor& given) {
+Tensor gatheredWithinSamples(const Tensor& x, const Tensor& given, Budget& budget) {
   const int64_t size = x.shape[0];
   if (x.rank() != 1 || x.batch != BatchPlace{0, size})
     failMixingSamples();
-  const Integers indices = integersOf(indicesWithinSample(given, size));
+  const Integers indices = integersOf(indicesWithinSample(given, size, budget));
   if (std::ranges::min(indices) < 0 || std::ranges::max(indices) >= size)
     failMixingSamples();
   const Tensor samples = reshaped(x, {{1, true}, {static_cast<double>(size)}});
@@ -182,7 +183,7 @@ void gather(Call& call) {
   const Tensor x = call.input(0);
   const size_t axis = axisIn(x.rank(), call.integer("axis", 0));
   if (const Tensor given = call.setting(1); given.isPosition)
-    return call.yield(gatheredWithinSamples(x, given));
+    return call.yield(gatheredWithinSamples(x, given, call.budget()));
   const Tensor given = call.known(1);
   Integers indices = integersOf(*given.numbers);
   for (int64_t& index : indices) {
@@ -225,7 +226,8 @@ int64_t borderIndex(std::string_view mode, int64_t index, int64_t extent) {
   return std::min(floorMod(index, period), floorMod(-index, period));
 }
 
-Tensor paddedWithBorder(const Tensor& x, size_t axis, Padding padding, std::string_view mode) {
+Tensor paddedWithBorder(const Tensor& x, size_t axis, Padding padding, std::string_view mode,
+                        Budget& budget) {
   if (x.shape[axis] + padding.before + padding.after > kMaxTableSize)
     fail("a padded axis is past the limit of {} elements", kMaxTableSize);
   // Negative amounts crop first.
@@ -233,6 +235,7 @@ Tensor paddedWithBorder(const Tensor& x, size_t axis, Padding padding, std::stri
   const int64_t kept = x.shape[axis] - start + std::min<int64_t>(padding.after, 0);
   if (kept < 1)
     fail("nothing is left of an axis of {} elements", x.shape[axis]);
+  budget.spend(x.shape[axis] + padding.before + padding.after);
   Integers indices;
   for (int64_t index = -padding.before; index < x.shape[axis] + padding.after; ++index)
     indices.push_back(start + borderIndex(mode, index - start, kept));
@@ -260,7 +263,7 @@ void padNode(Call& call) {
     if (amount.before == 0 && amount.after == 0)
       continue;
     if (mode != "constant") {
-      x = paddedWithBorder(x, axes[i], amount, mode);
+      x = paddedWithBorder(x, axes[i], amount, mode, call.budget());
       continue;
     }
     padding[x.valueAxis(axes[i])] = amount;

@@ -11,6 +11,9 @@
 namespace nnc::onnx {
 namespace {
 
+/// What it costs to place one element of an axis.
+constexpr int64_t kStepsPerPosition = 8;
+
 struct Stretch {
   size_t axis;
   int64_t from;
@@ -122,7 +125,8 @@ bool isUpsampling(const Stretch& stretch, const Method& method) {
   });
 }
 
-Tensor resized(Tensor x, const std::vector<Stretch>& stretches, const Method& method) {
+Tensor resized(Tensor x, const std::vector<Stretch>& stretches, const Method& method,
+               Budget& budget) {
   const bool isNearest = method.mode == "nearest";
   Shape factors(x.value->rank(), 1);
   for (const Stretch& stretch : stretches) {
@@ -130,6 +134,7 @@ Tensor resized(Tensor x, const std::vector<Stretch>& stretches, const Method& me
       continue;
     if (stretch.to < 1 || stretch.to > kMaxTableSize)
       fail("cannot resize an axis from {} to {} elements", stretch.from, stretch.to);
+    budget.spend(kStepsPerPosition * stretch.to);
     const size_t axis = x.valueAxis(stretch.axis);
     if (isUpsampling(stretch, method))
       factors[axis] = stretch.to / stretch.from;
@@ -187,7 +192,7 @@ void resize(Call& call) {
   const std::string policy = call.text("keep_aspect_ratio_policy", "stretch");
   const std::vector<Stretch> stretches =
       sizes.empty() ? stretchesByScales(x, axes, scales) : stretchesBySizes(x, axes, sizes, policy);
-  call.yield(resized(x, stretches, methodOf(call)));
+  call.yield(resized(x, stretches, methodOf(call), call.budget()));
 }
 
 // The region of interest and "extrapolation_value" apply only to tf_crop_and_resize.

@@ -1,6 +1,6 @@
 #include "frontend/onnx/scope.h"
 
-#include "frontend/onnx/folding.h"
+#include "frontend/layers/shape.h"
 #include "graph/build.h"
 #include "support/error.h"
 
@@ -32,8 +32,11 @@ Tensor Scope::get(const std::string& name, Use use) {
     return Tensor(addParameter(name, stored.data, use));
   if (!stored.parameter && stored.isParameterFor(use))
     stored.parameter = addParameter(name, stored.data, use);
-  return stored.parameter && use != Use::Setting ? Tensor(stored.parameter)
-                                                 : tensorOf(graph_, stored.data);
+  if (stored.parameter && use != Use::Setting)
+    return Tensor(stored.parameter);
+  if (!stored.constant)
+    stored.constant = tensorOf(graph_, stored.data);
+  return *stored.constant;
 }
 
 Value Scope::layerValue(const std::string& name) const {
@@ -70,8 +73,8 @@ bool Scope::Stored::isParameterFor(Use use) const {
 
 Value Scope::addParameter(const std::string& name, const Data& data, Use use) {
   std::string unique = name;
-  for (int copy = 2; !parameterNames_.insert(unique).second; ++copy)
-    unique = fmt::format("{}.{}", name, copy);
+  while (parameterNames_[unique]++ != 0)
+    unique = fmt::format("{}.{}", unique, parameterNames_[unique]);
   const bool isFixed = use == Use::Fixed || use == Use::Statistic;
   return param(graph_, unique, data.shape,
                {.role = isFixed ? Parameter::Role::Fixed : Parameter::Role::Trainable,
@@ -82,13 +85,13 @@ Value Scope::addParameter(const std::string& name, const Data& data, Use use) {
 Tensor tensorOf(Graph& graph, const Data& data) {
   if (data.type == Type::Other)
     fail("a stored tensor has an element type other than float32, float64, integer or bool");
-  Numbers numbers;
-  for (const double number : data.numbers)
-    numbers.push_back({number});
-  if (data.floats)
-    for (const float number : *data.floats)
-      numbers.push_back({number});
-  return knownTensor(graph, data.shape, std::move(numbers), data.type);
+  checkTable(data.shape);
+  const auto known = [&](const auto& elements) {
+    Numbers numbers(elements.size());
+    std::ranges::transform(elements, numbers.begin(), [](double x) { return Number{x}; });
+    return knownTensor(graph, data.shape, std::move(numbers), data.type);
+  };
+  return data.floats ? known(*data.floats) : known(*data.numbers);
 }
 
 } // namespace nnc::onnx

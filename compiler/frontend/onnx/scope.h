@@ -1,9 +1,7 @@
 #pragma once
 
+#include "frontend/onnx/folding.h"
 #include "frontend/onnx/model.h"
-#include "frontend/onnx/tensor.h"
-
-#include <set>
 
 namespace nnc::onnx {
 
@@ -24,6 +22,7 @@ public:
 
   Graph& graph() const { return graph_; }
   int64_t opset() const { return opset_; }
+  Budget& budget() { return budget_; }
 
   bool contains(const std::string& name) const;
   Dims dimsOf(const std::string& name) const;
@@ -43,8 +42,9 @@ private:
   struct Stored {
     Data data;
     bool isInitializer = false;
-    /// Null until it is used as one.
+    /// Each is absent until the tensor is used as one.
     Value parameter;
+    std::optional<Tensor> constant;
 
     bool isParameterFor(Use use) const;
   };
@@ -55,7 +55,9 @@ private:
   int64_t opset_;
   std::map<std::string, Stored> stored_;
   std::map<std::string, Tensor> computed_;
-  std::set<std::string> parameterNames_;
+  /// How many parameters have asked for each name.
+  std::map<std::string, int> parameterNames_;
+  Budget budget_;
 };
 
 /// `data` as a constant.

@@ -2,6 +2,7 @@
 
 #include "frontend/layers/shape.h"
 #include "graph/build.h"
+#include "graph/growth_guard.h"
 #include "graph/type_rules.h"
 #include "support/error.h"
 
@@ -64,6 +65,7 @@ std::vector<Run> runsOf(const std::vector<int64_t>& indices) {
 } // namespace
 
 Dims Dims::of(const Numbers& extents) {
+  checkRank(extents.size());
   Dims dims;
   for (const Number extent : extents) {
     if (extent.value < 0)
@@ -165,10 +167,12 @@ Tensor squeezed(const Tensor& x, const Axes& axes) {
 Tensor strided(const Tensor& x, size_t axis, int64_t start, int64_t count, int64_t step) {
   if (count > 0)
     return x.with(stridedView(x.value, x.valueAxis(axis), start, count, step));
-  Tensor empty = x;
-  empty.value = {};
+  Tensor empty;
+  empty.shape = x.shape;
   empty.shape[axis] = 0;
-  empty.numbers.emplace();
+  empty.batch = x.batch;
+  empty.type = x.type;
+  empty.numbers = std::make_shared<const Numbers>();
   return empty;
 }
 
@@ -184,6 +188,7 @@ Tensor taken(const Tensor& x, size_t axis, const std::vector<int64_t>& indices) 
       matrix[row * width + indices[row]] = 1;
     return x.with(mixAlong(x.value, along, std::move(matrix)));
   }
+  checkGraphSize(runs.size());
   std::vector<Value> pieces;
   pieces.reserve(runs.size());
   for (const Run& run : runs)

@@ -61,8 +61,10 @@ struct Tensor : Dims {
   Value value;
   /// `value` is F32 whatever this is; nearly all of another type is folded before the graph runs.
   Type type = Type::Float32;
-  /// The elements, if they are known.
-  std::optional<Numbers> numbers;
+  /// Null unless the elements are known.
+  std::shared_ptr<const Numbers> numbers;
+  /// One of `numbers` is a multiple of the batch size.
+  bool countsSamples = false;
   /// It is computed from each sample's position in the batch, and good only as Gather's indices.
   bool isPosition = false;
 

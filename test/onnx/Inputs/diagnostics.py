@@ -35,6 +35,7 @@ def test_malformed_nodes():
     stored = {"w": random(2, 1, 3, 3), "far": [9], "yes": True, "odd": [-1, 5]}
     for faulty, phrase in [
         (node("Relu", "nothing", "y"), '"nothing" is used before anything defines it'),
+        (node("Relu", "x", "w"), '"w" is defined twice'),
         (node("Add", "x", "y"), "Add: input 2 is missing"),
         (node("Relu", "x w", "y"), "Relu: input 2 is not supported"),
         (node("Conv", "x w", "y", strides=[1]), "the attribute strides must have 2 numbers"),
@@ -65,9 +66,13 @@ def test_opsets():
 
 def test_damaged_files():
     proto = model([node("Add", "x b", "y")], IMAGE, {"b": random(4)})
-    for content in [b"", b"version https://git-lfs\n", proto.SerializeToString()[:40]]:
+    for content, phrase in [
+        (b"some text\n", "is not an ONNX model"),
+        (proto.SerializeToString()[:2], "is damaged or cut off"),
+        (proto.SerializeToString()[:40], "is damaged or cut off"),
+    ]:
         Path("damaged.onnx").write_bytes(content)
-        assert "damaged.onnx is not an ONNX model" in refusal("damaged.onnx")
+        assert f"damaged.onnx {phrase}" in refusal("damaged.onnx")
     assert "absent.onnx" in refusal("absent.onnx")
     proto.graph.initializer[0].raw_data = bytes(8)
     assert_refused(proto, 'the tensor "b" has 2 elements, but its shape is [4]')

@@ -2,6 +2,7 @@
 
 import numpy as np
 from harness import check, model, node, random, run_tests
+from onnx import TensorProto
 
 
 def check_node(operator, x, expected, stored=None, opset=17, inputs=None, **attributes):
@@ -25,6 +26,19 @@ def test_powers():
     with np.errstate(all="ignore"):
         for exponent in [0.0, 3.0, 0.5, 1.5, [3.0, -2.0, 0.0, 0.25], [0.5, 1.0, 2.0, -1.0]]:
             check_node("Pow", x, x ** np.array(exponent), {"exponent": exponent})
+
+
+def test_integers_are_divided_as_integers_at_any_size():
+    for size in [4, 2**17]:
+        nodes = [
+            node("Expand", "seven size", "sevens"),
+            node("Div", "sevens two", "threes"),
+            node("Cast", "threes", "factors", to=TensorProto.FLOAT),
+            node("Mul", "x factors", "y"),
+        ]
+        stored = {"seven": 7, "two": 2, "size": [size]}
+        x = random(1, size)
+        check(model(nodes, {"x": ["N", size]}, stored), [x], [x * 3])
 
 
 def test_lrn_with_an_even_window():

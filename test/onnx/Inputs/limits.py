@@ -1,0 +1,70 @@
+"""Small files that ask for a great deal. docs/limits.md has the limits."""
+
+import os
+
+from harness import assert_refused, model, node, random, refusal, run_tests, save
+from onnx import TensorProto
+
+ROW = {"x": ["N", 4]}
+
+
+def test_stored_tensors():
+    for dims, phrase in [
+        ([1] * 17, "at most 16 axes"),
+        ([-1, 4], "an axis of negative size"),
+        ([0, 2**62, 2**62], "tensors are past the limit of 4294967296 elements"),
+    ]:
+        for element_type in [TensorProto.FLOAT, TensorProto.FLOAT16]:
+            proto = model([node("Shape", "w", "y")], ROW)
+            proto.graph.initializer.add(name="w", dims=dims, data_type=element_type)
+            assert_refused(proto, phrase)
+
+
+def test_external_data_is_added_up_before_it_is_read():
+    proto = model([node("Relu", "x", "y")], ROW)
+    for name in "abc":
+        tensor = proto.graph.initializer.add(name=name, dims=[2**31], data_type=TensorProto.FLOAT)
+        tensor.data_location = TensorProto.EXTERNAL
+        tensor.external_data.add(key="location", value="absent.data")
+    assert_refused(proto, 'with "c" of shape [2147483648], the model\'s tensors are past the limit')
+
+
+def test_lists_of_axes():
+    stored = {"many": list(range(100_000))}
+    for operator in ["Unsqueeze", "Reshape", "Expand"]:
+        assert_refused(model([node(operator, "x many", "y")], ROW, stored), "at most 16 axes")
+
+
+def test_folding():
+    ones = node("ConstantOfShape", "size", "ones")
+    floor = node("Floor", "ones", "y")
+    assert_refused(model([ones, floor], ROW, {"size": [2**30]}), "past the limit of 16777216")
+    product = [ones, node("MatMul", "ones ones", "square"), node("Floor", "square", "y")]
+    assert_refused(model(product, ROW, {"size": [4096, 4096]}), "limit of 134217728 steps")
+
+
+def test_a_shared_constant_is_held_once():
+    nodes = [node("Add", f"h{i} mask", f"h{i + 1}") for i in range(1100)]
+    nodes.append(node("Sin", "h1100", "y"))
+    stored = {"mask": [float("-inf")] * 2**16}
+    assert_refused(model(nodes, {"h0": ["N", 2**16]}, stored), "unsupported operator Sin")
+
+
+def test_long_names():
+    assert_refused(model([node("Relu", "x", "y", "n" * 4097)], ROW), "limit of 4096 bytes")
+
+
+def test_the_list_of_faults_stays_short():
+    same = [node("Sin", "x", f"y{i}", f"n{i}") for i in range(100)]
+    assert_refused(model(same, ROW), 'node "n4" and 95 more)')
+    different = [node(f"Op{i}", "x", f"y{i}") for i in range(100)]
+    assert_refused(model(different, ROW), 'Op49 (the node that yields "y49")\n  and perhaps more')
+
+
+def test_file_size():
+    os.truncate(path := save(model([node("Add", "x b", "y")], ROW, {"b": random(4)})), 2**31 + 1)
+    assert "past the limit of 2048 MiB" in refusal(path)
+    os.remove(path)
+
+
+run_tests()
