@@ -22,9 +22,6 @@ using Scopes = std::set<std::string, std::less<>>;
 
 /// Whether `tensor` is one of `scopes`, or lies in a layer that is.
 bool isWithin(std::string_view tensor, const Scopes& scopes);
-inline bool isWithin(std::string_view tensor, const std::vector<std::string>& scopes) {
-  return isWithin(tensor, Scopes(scopes.begin(), scopes.end()));
-}
 
 /// Reads a safetensors file into a block for `model`, of which only the name, the parameters and
 /// the unused tensors matter. Throws nnc::Error unless the file has exactly the model's tensors,

@@ -1,6 +1,8 @@
 #include "driver/dispatch.h"
 
 #include "driver/commands/commands.h"
+#include "driver/output_file.h"
+#include "driver/printable.h"
 #include "frontend/load_model.h"
 #include "frontend/source.h"
 
@@ -31,7 +33,7 @@ void printOverview(const std::vector<Command>& commands) {
   std::cout << "nnc compiles neural networks to native code.\n\n"
                "Usage: nnc MODEL -o OBJECT [options]\n"
                "       nnc COMMAND MODEL [options]\n"
-               "       nnc COMMAND --help\n"
+               "       nnc COMMAND --help          (for the first form: nnc compile --help)\n"
                "       nnc --version\n\n"
                "Commands:\n";
   for (const Command& command : commands)
@@ -43,7 +45,14 @@ bool looksLikeCommand(const std::string& word) {
   return word.find_first_of("./-") == std::string::npos && !std::filesystem::exists(word);
 }
 
-void dispatch(std::vector<std::string> words) {
+std::string helpFor(const std::vector<std::string>& words) {
+  for (const Command& command : allCommands())
+    if (!words.empty() && words.front() == command.name)
+      return fmt::format("nnc {} --help", command.name);
+  return "nnc --help";
+}
+
+void dispatch(const std::vector<std::string>& words) {
   const auto says = [&](std::string_view word) {
     return std::ranges::find(words, word) != words.end();
   };
@@ -63,24 +72,23 @@ void dispatch(std::vector<std::string> words) {
   else
     command.run(parseArguments(command, {words.begin() + (isNamed ? 1 : 0), words.end()}));
 
-  if (!std::cout.flush())
-    fail("cannot write to standard output");
+  flushStandardOutput();
 }
 
 int report(ExitStatus status, std::string_view prefix, std::string_view message) {
-  std::cerr << prefix << message << (message.ends_with('\n') ? "" : "\n");
+  std::cerr << prefix << printable(message, "\n\t") << (message.ends_with('\n') ? "" : "\n");
   return status;
 }
 
 } // namespace
 
-int runCommandLine(std::vector<std::string> words) {
+int runCommandLine(const std::vector<std::string>& words) {
   constexpr std::string_view kError = "nnc: error: ";
   try {
-    dispatch(std::move(words));
+    dispatch(words);
     return Success;
   } catch (const UsageError& error) {
-    return report(WrongCall, kError, fmt::format("{}\nSee 'nnc --help'.", error.what()));
+    return report(WrongCall, kError, fmt::format("{}\nSee '{}'.", error.what(), helpFor(words)));
   } catch (const ShapeOptionError& error) {
     return report(WrongCall, kError, error.what());
   } catch (const LossOptionError& error) {

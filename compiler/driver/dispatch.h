@@ -6,6 +6,6 @@
 namespace nnc {
 
 /// Does what the words after "nnc" ask for, reports any failure, and returns the exit status.
-int runCommandLine(std::vector<std::string> words);
+int runCommandLine(const std::vector<std::string>& words);
 
 } // namespace nnc

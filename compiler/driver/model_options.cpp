@@ -1,7 +1,8 @@
 #include "driver/model_options.h"
 
-#include "driver/output_file.h"
 #include "graph/printer.h"
+#include "runtime/file_format.h"
+#include "runtime/files.h"
 
 #include <fmt/format.h>
 
@@ -68,6 +69,20 @@ Machine machineOf(const Arguments& arguments) {
   }
 }
 
+/// A file that is no model at all is named for what it is, rather than for where parsing stopped.
+LoadedModel readModel(const Arguments& arguments) {
+  const std::string& path = arguments.model();
+  try {
+    return loadModel(path, {.loss = arguments.text(kLoss).value_or(""),
+                            .shapes = arguments.all(kShape),
+                            .cut = arguments.text(kCut).value_or("")});
+  } catch (const UserError&) {
+    if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored))
+      runtime::refuseForeignFile(path, runtime::MappedFile(path).bytes(), runtime::FileRole::Model);
+    throw;
+  }
+}
+
 } // namespace
 
 std::vector<Option> withModelOptions(std::vector<Option> options) {
@@ -76,15 +91,15 @@ std::vector<Option> withModelOptions(std::vector<Option> options) {
 }
 
 Graph loadModel(const Arguments& arguments) {
-  return loadModelWithFiles(arguments).graph;
+  return readModel(arguments).graph;
 }
 
-LoadedModel loadModelWithFiles(const Arguments& arguments) {
-  LoadedModel model = loadModel(arguments.model(), {.loss = arguments.text(kLoss).value_or(""),
-                                                    .shapes = arguments.all(kShape),
-                                                    .cut = arguments.text(kCut).value_or("")});
-  std::ranges::copy(modelFiles(arguments), std::back_inserter(model.filesRead));
-  refuseOverwriting(arguments.all(Option{"-o"}), model.filesRead);
+LoadedModel loadModelWithFiles(const Arguments& arguments, std::initializer_list<Option> inputs) {
+  LoadedModel model = readModel(arguments);
+  model.filesRead.push_back(arguments.model());
+  std::ranges::copy(arguments.all(kWeights), std::back_inserter(model.filesRead));
+  for (const Option& option : inputs)
+    std::ranges::copy(arguments.all(option), std::back_inserter(model.filesRead));
   return model;
 }
 
@@ -108,12 +123,6 @@ CompileOptions compileOptions(const Arguments& arguments, int64_t defaultBatch) 
 
 int threadCount(const Arguments& arguments) {
   return static_cast<int>(arguments.integer(kThreads, 1, kMaxThreads).value_or(0));
-}
-
-std::vector<std::string> modelFiles(const Arguments& arguments) {
-  std::vector<std::string> files = arguments.all(kWeights);
-  files.push_back(arguments.model());
-  return files;
 }
 
 } // namespace nnc

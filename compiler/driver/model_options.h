@@ -9,7 +9,7 @@ namespace nnc {
 
 inline constexpr Option kWeights{"--weights", "FILE", "the weights, as safetensors"};
 inline constexpr Option kBatchSize{"--batch", "N",
-                                   "samples computed at once (default 1; 64 when training)"};
+                                   "samples computed at once (default 1; 64 to train or eval)"};
 inline constexpr Option kThreads{"--threads", "N", "default: the cores this process may use"};
 inline constexpr Option kJson{"--json", "", "print the results as JSON"};
 inline constexpr Option kTrain{"--train", "", "compile the training step too"};
@@ -23,11 +23,12 @@ inline constexpr int64_t kDefaultTrainingBatch = 64;
 /// --print-after.
 std::vector<Option> withModelOptions(std::vector<Option> options);
 
-/// The model, as --cut, --loss and --shape ask for it. Refuses an -o that names a file which the
-/// model brings in.
+/// The model, as --cut, --loss and --shape ask for it.
 Graph loadModel(const Arguments& arguments);
-/// The same, with all files that the compiled model depends on, the weights included.
-LoadedModel loadModelWithFiles(const Arguments& arguments);
+/// The same, with all that the command reads: the model's files, the weights, and the paths that
+/// the options `inputs` give.
+LoadedModel loadModelWithFiles(const Arguments& arguments,
+                               std::initializer_list<Option> inputs = {});
 
 /// From whichever of -O, --passes, --print-after, --batch, --train, --target and --cpu are given.
 /// With --train the default batch is kDefaultTrainingBatch.
@@ -35,8 +36,5 @@ CompileOptions compileOptions(const Arguments& arguments, int64_t defaultBatch =
 
 /// As nnc_pool_create takes it: 0 without --threads.
 int threadCount(const Arguments& arguments);
-
-/// The model's file, and the weights' if given: what no output may overwrite.
-std::vector<std::string> modelFiles(const Arguments& arguments);
 
 } // namespace nnc

@@ -2,21 +2,15 @@
 
 #include <fmt/format.h>
 #include <llvm/Support/JSON.h>
-#include <llvm/Support/raw_os_ostream.h>
+#include <llvm/Support/ScopedPrinter.h>
 
 #include <algorithm>
 #include <iostream>
 
 namespace nnc {
 
-std::string printable(std::string_view name) {
-  std::string text = llvm::json::isUTF8(name) ? std::string(name) : llvm::json::fixUTF8(name);
-  std::ranges::replace_if(text, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
-  return text;
-}
-
 std::string describe(const Origin& layer) {
-  return printable(layer.label.empty() ? layer.kind : layer.label + ": " + layer.kind);
+  return layer.label.empty() ? layer.kind : layer.label + ": " + layer.kind;
 }
 
 std::string describe(const std::vector<Origin>& layers) {
@@ -34,19 +28,30 @@ std::string withUnit(double amount, std::string_view unit) {
   return fmt::format("{:.3g} {}{}", amount, kPrefixes[prefix], unit);
 }
 
+std::string jsonText(std::string_view name) {
+  return llvm::json::isUTF8(name) ? std::string(name) : printable(name);
+}
+
 llvm::json::Object toJson(const loops::Call& call, int64_t batch) {
   return llvm::json::Object{{"shape", withBatch(call.shape, batch)},
-                            {"layers", describe(call.layers)},
+                            {"layers", jsonText(describe(call.layers))},
                             {"flops", call.flops}};
 }
 
 void printJson(llvm::json::Object object) {
-  llvm::raw_os_ostream(std::cout) << llvm::json::Value(std::move(object)) << '\n';
+  // JSON lets some control characters stand as they are, which a terminal would obey.
+  std::cout << printable(llvm::to_string(llvm::json::Value(std::move(object)))) << '\n';
 }
 
 Table::Table(std::vector<Column> columns) : columns_(std::move(columns)), rows_(1) {
   for (const Column& column : columns_)
-    rows_.front().push_back(column.heading);
+    rows_.front().push_back(printable(column.heading));
+}
+
+void Table::add(std::vector<std::string> cells) {
+  for (std::string& cell : cells)
+    cell = printable(cell);
+  rows_.push_back(std::move(cells));
 }
 
 void Table::print(std::ostream& out) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "driver/printable.h"
 #include "loops/program.h"
 
 #include <iosfwd>
@@ -11,9 +12,6 @@ class Object;
 /// How commands put facts into words.
 namespace nnc {
 
-/// A name from a user's file as valid UTF-8, with no control characters that a terminal would obey.
-std::string printable(std::string_view name);
-
 /// "conv1: conv", or "relu" for a layer without a label.
 std::string describe(const Origin& layer);
 
@@ -23,13 +21,16 @@ std::string describe(const std::vector<Origin>& layers);
 /// With a decimal prefix: "3.63 GFLOP", "212 kB".
 std::string withUnit(double amount, std::string_view unit);
 
+/// A name as JSON can hold it: exactly, unless it has bytes that are not UTF-8.
+std::string jsonText(std::string_view name);
+
 /// What a kernel writes, the layers fused into it, and its work.
 llvm::json::Object toJson(const loops::Call& call, int64_t batch);
 
 /// On one line of standard output.
 void printJson(llvm::json::Object object);
 
-/// Text in columns that are as wide as their contents.
+/// Text in columns that are as wide as their contents, which are made `printable`.
 class Table {
 public:
   struct Column {
@@ -39,7 +40,7 @@ public:
 
   explicit Table(std::vector<Column> columns);
 
-  void add(std::vector<std::string> cells) { rows_.push_back(std::move(cells)); }
+  void add(std::vector<std::string> cells);
   void print(std::ostream& out) const;
 
 private:

@@ -72,10 +72,12 @@ data::Names embedAnyWeights(const Arguments& arguments, ModelPlan& plan) {
 
 void printStage(std::ostream& out, Stage stage, const Arguments& arguments) {
   if (stage == Stage::Ast) {
+    checkFiles(arguments.all(kOutput), std::array{arguments.model()}, Streams::Allow);
     out << printSyntaxTree(arguments.model());
     return;
   }
-  Graph model = loadModel(arguments);
+  auto [model, filesRead] = loadModelWithFiles(arguments);
+  checkFiles(arguments.all(kOutput), filesRead, Streams::Allow);
   const CompileOptions options = optionsFor(arguments, model);
   if (stage == Stage::Graph) {
     printGraph(out, std::move(model), options);
@@ -91,19 +93,12 @@ void printStage(std::ostream& out, Stage stage, const Arguments& arguments) {
 void emit(Stage stage, const Arguments& arguments) {
   if (arguments.has(kDepfile))
     failUsage("--depfile is for an object or a library, and does not go with --emit");
-  refuseOverwriting(arguments.all(kOutput), modelFiles(arguments));
   std::ostringstream text;
   printStage(text, stage, arguments);
   if (const auto path = arguments.text(kOutput))
     writeFile(*path, text.view());
   else
     std::cout << text.view();
-}
-
-void refuseForeignHeader(const std::string& path) {
-  if (fs::exists(path) && !runtime::MappedFile(path).bytes().starts_with(kHeaderMark))
-    fail("{} was not written by nnc, and would be overwritten; move it, or choose another -o",
-         path);
 }
 
 ValueNames valueNamesOf(const data::Names& names) {
@@ -129,8 +124,7 @@ void writeObject(const Arguments& arguments) {
   const auto [model, filesRead] = loadModelWithFiles(arguments);
   std::vector<std::string> outputs = {path, headerPath};
   std::ranges::copy(arguments.all(kDepfile), std::back_inserter(outputs));
-  refuseOverwriting(outputs, filesRead);
-  refuseForeignHeader(headerPath);
+  checkFiles(outputs, filesRead, Streams::Refuse);
 
   const CompileOptions options = optionsFor(arguments, model);
   ModelPlan plan = planModel(model, options);

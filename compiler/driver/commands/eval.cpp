@@ -1,5 +1,6 @@
 #include "driver/commands/commands.h"
 #include "driver/model_options.h"
+#include "driver/output_file.h"
 #include "driver/report.h"
 #include "driver/signature.h"
 #include "driver/training/data_options.h"
@@ -26,7 +27,7 @@ std::vector<std::string> classNames(const ClassScore& score, const std::string& 
   const bool hasNames = named != names.classes.end() && named->second.size() == score.classes();
   std::vector<std::string> result(score.classes());
   for (size_t i = 0; i < result.size(); ++i)
-    result[i] = hasNames ? printable(named->second[i]) : std::to_string(i);
+    result[i] = hasNames ? jsonText(named->second[i]) : std::to_string(i);
   return result;
 }
 
@@ -88,7 +89,7 @@ void printAsJson(const Evaluation& evaluation, const data::Names& names) {
     json::Object scores = toJson(each, names);
     for (const auto& [key, value] : scores)
       object.try_emplace(key, value);
-    outputs[printable(each.output)] = std::move(scores);
+    outputs[jsonText(each.output)] = std::move(scores);
   }
   if (evaluation.scores.size() > 1)
     object["outputs"] = std::move(outputs);
@@ -97,14 +98,16 @@ void printAsJson(const Evaluation& evaluation, const data::Names& names) {
 
 void eval(const Arguments& arguments) {
   arguments.required(kData);
-  const Graph graph = loadModel(arguments);
+  const auto [graph, filesRead] = loadModelWithFiles(arguments, {kData});
   requireWeights(arguments, signatureOf(graph));
+  checkFiles({}, filesRead, Streams::Refuse);
   const Pool pool(threadCount(arguments));
   Evaluator evaluator(graph, compileOptions(arguments, kDefaultTrainingBatch), pool.get());
   const runtime::Parameters parameters = loadParameters(arguments, evaluator.descriptor());
 
   data::Request request = withDataOptions(evaluator.dataRequest(), arguments);
   request.names = namesIn(parameters.metadata);
+  request.onePass = true;
   const data::Dataset data(request);
   const Evaluation evaluation = evaluator.evaluate(parameters.block.floats(), data);
   if (!std::isfinite(evaluation.loss))

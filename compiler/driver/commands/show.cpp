@@ -111,7 +111,7 @@ void printAsJson(const ModelPlan& plan, const std::vector<Layer>& layers) {
   const loops::Program& program = plan.infer->best();
   json::Array layerRows;
   for (const Layer& layer : layers)
-    layerRows.push_back(json::Object{{"layer", describe(layer.origin)},
+    layerRows.push_back(json::Object{{"layer", jsonText(describe(layer.origin))},
                                      {"shape", withBatch(layer.shape, program.batch)},
                                      {"parameters", layer.parameters},
                                      {"flops", layer.flops}});
@@ -130,11 +130,11 @@ void printAsJson(const ModelPlan& plan, const std::vector<Layer>& layers) {
 
 void show(const Arguments& arguments) {
   const std::optional<std::string> picture = arguments.text(kPicture);
-  if (picture && !picture->ends_with(".svg"))
-    failUsage("-o takes an .svg file, not '{}'", *picture);
-  refuseOverwriting(arguments.all(kPicture), modelFiles(arguments));
+  if (picture)
+    requireExtension(kPicture.flag, *picture, ".svg");
+  const auto [model, filesRead] = loadModelWithFiles(arguments);
+  checkFiles(arguments.all(kPicture), filesRead, Streams::Allow);
 
-  const Graph model = loadModel(arguments);
   const CompileOptions options = compileOptions(arguments, model.batch);
   const ModelPlan plan = planModel(model, options);
   if (picture)

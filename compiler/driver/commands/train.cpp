@@ -6,8 +6,9 @@
 #include "driver/signature.h"
 #include "driver/training/data_options.h"
 #include "driver/training/diagnosis.h"
-#include "driver/training/fresh_start.h"
 #include "driver/training/parameter_patterns.h"
+#include "driver/training/samples.h"
+#include "driver/training/starting_weights.h"
 #include "driver/training/train_options.h"
 #include "driver/weights.h"
 
@@ -15,8 +16,6 @@
 #include <nnc/nnc.hpp>
 
 #include <algorithm>
-#include <cmath>
-#include <filesystem>
 #include <iostream>
 #include <malloc.h>
 
@@ -24,135 +23,42 @@ namespace nnc {
 namespace {
 
 /// Finds out now what would otherwise show only after an epoch.
-void checkOutputs(const Arguments& arguments, const RunPlan& plan) {
-  std::vector<std::string> outputs{plan.checkpointPath()};
+void checkRunFiles(const Arguments& arguments, const RunPlan& plan,
+                   std::vector<std::string> inputs) {
+  // These may also be columns or a fraction.
+  for (const Option& option : {kLabels, kValidate, kValidateLabels})
+    std::ranges::copy_if(arguments.all(option), std::back_inserter(inputs), isPath);
+  std::vector<std::string> outputs = plan.files.sideFiles();
   if (plan.plotPath)
     outputs.push_back(*plan.plotPath);
   refuseOverwriting(outputs, arguments.all(kWeights));
 
-  outputs.insert(outputs.begin(), plan.weightsPath);
-  std::vector<std::string> inputs{arguments.model()};
-  for (const Option& option : {kData, kLabels, kValidate, kValidateLabels})
-    std::ranges::copy_if(arguments.all(option), std::back_inserter(inputs),
-                         [](const std::string& path) { return std::filesystem::exists(path); });
-  refuseOverwriting(outputs, inputs);
-  for (const std::string& path : outputs)
-    const runtime::AtomicFile trial(path);
+  // Only -o may be --weights, which is training in place.
+  if (const auto weights = arguments.text(kWeights))
+    inputs.erase(std::ranges::find(inputs, *weights));
+  outputs.insert(outputs.begin(), plan.files.result.weights);
+  checkFiles(outputs, inputs, Streams::Refuse);
+  if (!plan.files.resumes)
+    checkFiles({}, arguments.all(kWeights), Streams::Refuse);
 }
 
-std::vector<std::string> parameterNames(const Signature& signature) {
-  std::vector<std::string> names(signature.parameters.size());
-  std::ranges::transform(signature.parameters, names.begin(),
-                         [](const ParameterInfo& info) { return info.tensor.name; });
-  return names;
-}
-
-/// Patterns may also name layers that only the weights file has, such as an old head.
-std::vector<std::string> tensorsToReset(const Arguments& arguments, const Signature& signature) {
-  std::vector<std::string> names = parameterNames(signature);
-  if (arguments.has(kReset) && arguments.has(kWeights)) {
-    const runtime::SafetensorsFile file(arguments.required(kWeights));
-    for (const auto& [name, tensor] : file.tensors())
-      if (std::ranges::find(names, name) == names.end())
-        names.push_back(name);
-  }
-  return selectParameters(arguments, kReset, names);
-}
-
-/// A parameter that is reset loses the values that the model carries for it.
-JitModel compileForTraining(const Arguments& arguments, const Graph& graph,
-                            const CompileOptions& options) {
-  const std::vector<std::string> reset = tensorsToReset(arguments, signatureOf(graph));
-  ModelPlan plan = planModel(graph, options);
-  for (ParameterInfo& info : plan.signature.parameters) {
-    if (info.parameter.init != Parameter::Init::Given ||
-        !runtime::isWithin(info.tensor.name, reset))
-      continue;
-    if (const std::optional<Parameter> fresh = freshStart(graph, info.tensor.name))
-      info.parameter = *fresh;
-    else if (!arguments.has(kWeights))
-      fail("--reset cannot start '{}' afresh: the model has its values, and no rule for new ones",
-           info.tensor.name);
-  }
-  return loadIntoJit(std::move(plan), options.machine);
-}
-
-void loadStartingWeights(const Arguments& arguments, const Signature& signature,
-                         runtime::Trainer& trainer) {
-  if (!arguments.has(kWeights))
-    return;
-  const std::vector<std::string> reset = tensorsToReset(arguments, signature);
-  trainer.load(arguments.required(kWeights), reset);
-  data::Names names = namesIn(trainer.metadata());
-  // A new head may have new classes, and with a choice of columns the inputs may be new too.
-  if (!reset.empty()) {
-    names.classes.clear();
-    names.labelColumns.clear();
-    if (arguments.has(kColumns))
-      names.columns.clear();
-  }
-  trainer.metadata() = {{data::namesKey, data::encodeNames(names)}};
-}
-
-struct Samples {
-  data::Dataset training;
-  std::optional<data::Dataset> validation;
-};
-
-Samples holdOut(const data::Dataset& all, double share, uint64_t seed) {
-  const auto count =
-      std::max<size_t>(1, static_cast<size_t>(std::round(share * static_cast<double>(all.size()))));
-  if (count >= all.size())
-    fail("--validate {} leaves none of the {} samples for training", share, all.size());
-  // The epochs' shuffles have the keys from 1 on.
-  std::vector<size_t> order = shuffledIndices(all.size(), seed, 0);
-  const std::span validation = std::span(order).first(count);
-  const std::span training = std::span(order).subspan(count);
-  std::ranges::sort(validation);
-  std::ranges::sort(training);
-  return {all.subset(training), all.subset(validation)};
-}
-
-Samples openSamples(const Arguments& arguments, const TrainSettings& settings,
-                    const nnc_model& model, data::Names names) {
-  data::Request request =
-      withDataOptions({.inputs = {model.inputs, model.input_count},
-                       .outputs = {model.outputs, model.output_count},
-                       .labels = {model.training->labels, model.training->label_count},
-                       .split = data::Split::Training,
-                       .names = std::move(names)},
-                      arguments);
-  data::Dataset training(request);
-  if (settings.heldOut)
-    return holdOut(training, *settings.heldOut, settings.plan.seed);
-  if (!arguments.has(kValidate))
-    return {std::move(training)};
-
-  request.paths = arguments.all(kValidate);
-  request.split = data::Split::Test;
-  request.names = training.names();
-  const auto isFile = [](const std::string& source) { return std::filesystem::exists(source); };
-  if (arguments.has(kValidateLabels))
-    request.labelSources = arguments.all(kValidateLabels);
-  else if (std::ranges::any_of(request.labelSources, isFile))
-    failUsage("the labels are in a file, so --validate PATH needs --validate-labels FILE");
-  if (request.paths.size() != request.inputs.size())
-    failUsage("--validate needs as many paths as --data");
-  return {std::move(training), data::Dataset(request)};
+/// At least: the parameters, and the optimizer's state for those that train.
+size_t checkpointBytes(const Signature& signature, const nnc_optimizer& optimizer) {
+  const int64_t moments = optimizer.kind == NNC_SGD ? 1 : 2;
+  return (signature.parametersSize + moments * signature.trainableSize) * sizeof(float);
 }
 
 /// One `nnc train` command, from the compiled model to the verdict.
 class Training {
 public:
-  Training(Cluster& cluster, const Arguments& arguments, TrainSettings settings)
+  Training(Cluster& cluster, const Arguments& arguments, TrainSettings settings, Graph graph)
       : cluster_(cluster), arguments_(arguments), settings_(std::move(settings)),
-        graph_(loadModel(arguments)), options_(trainingOptions()),
-        jit_(compileForTraining(arguments, graph_, options_)),
         pool_(arguments.has(kThreads) ? threadCount(arguments) : cluster.threadsPerRank()),
+        graph_(std::move(graph)), signature_(signatureOf(graph_)),
+        startingWeights_(arguments, signature_), options_(trainingOptions()), jit_(compile()),
         trainer_(*jit_.descriptor(), settings_.optimizer, settings_.plan.seed, pool_.get()) {}
 
   void run() {
-    malloc_trim(0); // What the compiler has freed would otherwise stay resident throughout.
     std::optional<runtime::Trainer::Attachment> resumed = start();
     const Samples samples =
         openSamples(arguments_, settings_, trainer_.model(), namesIn(trainer_.metadata()));
@@ -171,6 +77,7 @@ public:
       data.validation = &*samples.validation;
       data.evaluator = &evaluator();
     }
+    malloc_trim(0); // What the compiler has freed would otherwise stay resident throughout.
     TrainingRun run(cluster_, trainer_, settings_.plan, data, std::move(state),
                     resumed ? std::move(resumed->kept) : runtime::Buffer());
     try {
@@ -182,8 +89,10 @@ public:
     }
     if (!cluster_.leads())
       return;
-    if (!settings_.plan.epochs)
+    if (!settings_.plan.epochs) {
       judgeResult(run.result(), samples.training);
+      run.saveResult();
+    }
     printSummary(run.state());
   }
 
@@ -192,7 +101,7 @@ private:
   CompileOptions trainingOptions() {
     CompileOptions options = compileOptions(arguments_, kDefaultTrainingBatch);
     options.train = true;
-    options.frozen = selectParameters(arguments_, kFreeze, parameterNames(signatureOf(graph_)));
+    options.frozen = selectParameters(arguments_, kFreeze, parameterNames(signature_));
     if (!options.frozen.empty() && signatureOf(graph_, options.frozen).trainableSize == 0)
       fail("--freeze leaves nothing to train");
     RunPlan& plan = settings_.plan;
@@ -202,17 +111,25 @@ private:
     return options;
   }
 
+  JitModel compile() const {
+    ModelPlan plan = planModel(graph_, options_);
+    if (cluster_.leads())
+      requireRoom(files().progress.checkpoint(),
+                  checkpointBytes(plan.signature, settings_.optimizer));
+    startingWeights_.forgetCarriedValues(graph_, plan.signature);
+    return loadIntoJit(std::move(plan), options_.machine);
+  }
+
+  const RunFiles& files() const { return settings_.plan.files; }
+
   /// Gives the trainer its first weights. Returns what the checkpoint held, if they came from one.
   std::optional<runtime::Trainer::Attachment> start() {
-    const std::string checkpoint = settings_.plan.checkpointPath();
-    if (arguments_.has(kResume)) {
-      if (std::filesystem::exists(checkpoint))
-        return trainer_.restoreCheckpoint(checkpoint);
-      if (cluster_.leads())
-        std::cerr << fmt::format("there is no {}, so training starts from the beginning\n",
-                                 checkpoint);
-    }
-    loadStartingWeights(arguments_, signatureOf(graph_), trainer_);
+    if (files().resumes)
+      return trainer_.restoreCheckpoint(files().progress.checkpoint());
+    if (arguments_.has(kResume) && cluster_.leads())
+      std::cerr << fmt::format("there is no {}, so training starts from the beginning\n",
+                               printable(files().result.checkpoint()));
+    startingWeights_.loadInto(trainer_);
     return std::nullopt;
   }
 
@@ -224,7 +141,7 @@ private:
     fresh.settings["the loss"] = graph_.resultsOf(Result::Role::Loss).front().value->origin.kind;
     if (!resumed)
       return fresh;
-    const std::string checkpoint = settings_.plan.checkpointPath();
+    const std::string checkpoint = files().progress.checkpoint();
     RunState state = decodeRunState(resumed->notes, checkpoint);
     for (const auto& [name, value] : fresh.settings)
       if (state.settings[name] != value)
@@ -268,7 +185,7 @@ private:
     const std::optional<std::string> badScale = findBadScale(graph_, data);
     if (!beatsConstantAnswer(evaluator().evaluate(parameters, data), graph_))
       fail("the weights in {} do no better than a constant answer\nlikely cause: {}",
-           settings_.plan.weightsPath,
+           files().progress.weights,
            badScale.value_or("the net is too simple for the task, the inputs say nothing about "
                              "the labels, or --lr is far off"));
     // A net may well scale an array by its own arithmetic, but seldom a table's columns.
@@ -282,8 +199,8 @@ private:
     llvm::json::Object object{
         {"epochs", state.epochsDone}, {"kept_epoch", kept.epoch}, {"loss", kept.loss}};
     std::string text =
-        fmt::format("wrote {}: epoch {} of {}, loss {:.6g}", settings_.plan.weightsPath, kept.epoch,
-                    state.epochsDone, kept.loss);
+        fmt::format("wrote {}: epoch {} of {}, loss {:.6g}", printable(files().result.weights),
+                    kept.epoch, state.epochsDone, kept.loss);
     if (arguments_.has(kValidate)) {
       object["validation_loss"] = kept.validationLoss;
       text += fmt::format(", validation loss {:.6g}", kept.validationLoss);
@@ -297,10 +214,12 @@ private:
   Cluster& cluster_;
   const Arguments& arguments_;
   TrainSettings settings_;
+  Pool pool_;
   Graph graph_;
+  Signature signature_;
+  StartingWeights startingWeights_;
   CompileOptions options_;
   JitModel jit_;
-  Pool pool_;
   runtime::Trainer trainer_;
   std::optional<Evaluator> evaluator_;
 };
@@ -309,9 +228,10 @@ void train(const Arguments& arguments) {
   Cluster cluster;
   cluster.run([&] {
     TrainSettings settings(arguments);
+    auto [graph, filesRead] = loadModelWithFiles(arguments, {kData});
     if (cluster.leads())
-      checkOutputs(arguments, settings.plan);
-    Training(cluster, arguments, std::move(settings)).run();
+      checkRunFiles(arguments, settings.plan, std::move(filesRead));
+    Training(cluster, arguments, std::move(settings), std::move(graph)).run();
   });
 }
 

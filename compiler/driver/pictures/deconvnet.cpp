@@ -5,6 +5,8 @@
 #include "passes/differentiate.h"
 #include "passes/specialize.h"
 
+#include <set>
+
 namespace nnc {
 namespace {
 
@@ -20,29 +22,44 @@ Graph withDetachedRelus(const Graph& graph) {
   });
 }
 
+bool isStop(Value node) {
+  return node->op == Op::Detach && isRelu(node->operands[0]);
+}
+
+/// Where a signal from `from` can end: at the ReLUs just behind it, or at the image.
+std::vector<Value> stopsBehind(Value from, Value image) {
+  std::vector<Value> stops;
+  std::set<size_t> seen;
+  for (std::vector<Value> pending = {from}; !pending.empty();) {
+    const Value node = pending.back();
+    pending.pop_back();
+    if (!seen.insert(node->id).second)
+      continue;
+    if (node == image || isStop(node))
+      stops.push_back(node);
+    else
+      pending.insert(pending.end(), node->operands.begin(), node->operands.end());
+  }
+  return stops;
+}
+
 Value project(Value layer, Value seed, Value image) {
   Graph& graph = *layer->graph;
-  std::vector<Value> stops = {image};
-  for (const Value node : graph.nodesOf(Op::Detach))
-    if (isRelu(node->operands[0]))
-      stops.push_back(node);
-
-  std::vector<Value> signals(stops.size());
+  std::vector<Value> signals(graph.nodes().size());
   const auto sendBack = [&](Value from, Value signal) {
+    const std::vector<Value> stops = stopsBehind(from, image);
     const std::vector<Value> shares = gradientsOf(from, signal, stops);
     for (size_t i = 0; i < stops.size(); ++i)
-      if (shares[i]->splat() != 0.0)
-        signals[i] = signals[i] ? signals[i] + shares[i] : shares[i];
+      if (Value& sum = signals[stops[i]->id]; shares[i]->splat() != 0.0)
+        sum = sum ? sum + shares[i] : shares[i];
   };
 
   sendBack(layer, seed);
   // Last to first, so that a signal is complete when it is rectified.
-  for (size_t i = stops.size() - 1; i > 0; --i) {
-    const Value relu = stops[i]->operands[0];
-    if (signals[i])
-      sendBack(relu->operands[0], maximum(signals[i], 0));
-  }
-  return signals[0] ? signals[0] : constant(graph, image->shape, {0});
+  for (size_t id = signals.size(); id-- > 0;)
+    if (const Value stop = graph.nodes()[id]; signals[id] && stop != image)
+      sendBack(stop->operands[0]->operands[0], maximum(signals[id], 0));
+  return signals[image->id] ? signals[image->id] : constant(graph, image->shape, {0});
 }
 
 } // namespace

@@ -1,12 +1,12 @@
 #include "driver/pictures/diagram.h"
 
 #include "driver/report.h"
+#include "target/stage.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 namespace nnc {
 namespace {
@@ -17,15 +17,18 @@ node [fontname=Helvetica, fontsize=11, shape=box, style="rounded,filled", fillco
 edge [fontname=Helvetica, fontsize=9, arrowsize=0.6, color="#555555", fontcolor="#555555"]
 )";
 
+/// In bytes. Graphviz refuses a box that is very wide.
+constexpr size_t kLongestLabel = 300;
+
 /// A string that Graphviz shows as it is.
 std::string asLabel(std::string_view text) {
   std::string label = "\"";
-  for (const char c : printable(text)) {
+  for (const char c : printable(text.substr(0, kLongestLabel))) {
     if (c == '"' || c == '\\')
       label += '\\';
     label += c == '&' ? std::string("&amp;") : std::string(1, c);
   }
-  return label + '"';
+  return label + (text.size() > kLongestLabel ? "...\"" : "\"");
 }
 
 class Diagram {
@@ -74,24 +77,18 @@ private:
                  : layers.emplace_back(node->origin, addBox(describe(node->origin))).second;
     };
 
-    std::set<size_t> seen;
-    for (std::vector<Value> pending = {root}; !pending.empty();) {
-      const Value node = pending.back();
-      pending.pop_back();
-      const size_t box = boxFor(node);
-      for (const Value operand : node->operands) {
-        if (operand->storage == Storage::Memory || operand->kind() == OpKind::Source) {
-          connectBuffer(operand, box);
-          continue;
+    for (const Value stage : joined(scratchStagesOf(root), {root}))
+      for (const Value node : nodesOfStage(stage))
+        for (const Value operand : node->operands) {
+          const size_t box = boxFor(node);
+          if (operand->storage == Storage::Memory || operand->kind() == OpKind::Source)
+            connectBuffer(operand, box);
+          else if (boxFor(operand) != box)
+            edges_.try_emplace({boxFor(operand), box});
         }
-        if (boxFor(operand) != box)
-          edges_.try_emplace({boxFor(operand), box});
-        if (seen.insert(operand->id).second)
-          pending.push_back(operand);
-      }
-    }
+    const size_t rootBox = boxFor(root);
     boxes_ += "}\n";
-    return boxFor(root);
+    return rootBox;
   }
 
   /// By node: the box that writes its buffer.

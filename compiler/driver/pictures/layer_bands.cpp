@@ -17,11 +17,20 @@ Box supportOf(const TensorView& tensor) {
   const size_t rank = tensor.shape.size();
   Shape first = tensor.shape;
   Shape last(rank);
-  for (int64_t offset = 0; const float value : tensor.values()) {
-    const Shape position = positionOf(offset++, tensor.shape);
-    for (size_t axis = 1; value != 0 && axis < rank; ++axis) {
+  const int64_t width = tensor.shape.back();
+  const auto include = [&](const float& value) {
+    const Shape position = positionOf(&value - tensor.data, tensor.shape);
+    for (size_t axis = 1; axis < rank; ++axis) {
       first[axis] = std::min(first[axis], position[axis]);
       last[axis] = std::max(last[axis], position[axis]);
+    }
+  };
+  const auto isSet = [](float value) { return value != 0; };
+  for (int64_t offset = 0; offset < std::ssize(tensor.values()); offset += width) {
+    const std::span row(tensor.data + offset, width);
+    if (const auto left = std::ranges::find_if(row, isSet); left != row.end()) {
+      include(*left);
+      include(*std::find_if(row.rbegin(), row.rend(), isSet));
     }
   }
   Box box{Shape(rank), tensor.shape};
@@ -51,9 +60,10 @@ Picture croppedTile(const TensorView& tensor, const Box& box, Shading shading) {
   const float* corner =
       tensor.data + std::inner_product(strides.begin(), strides.end(), box.start.begin(), 0L);
   std::vector<float> values(elementCount(box.shape));
-  for (int64_t offset = 0; float& value : values) {
-    const Shape position = positionOf(offset++, box.shape);
-    value = corner[std::inner_product(strides.begin(), strides.end(), position.begin(), 0L)];
+  for (int64_t offset = 0; offset < std::ssize(values); offset += box.shape.back()) {
+    const Shape position = positionOf(offset, box.shape);
+    std::copy_n(corner + std::inner_product(strides.begin(), strides.end(), position.begin(), 0L),
+                box.shape.back(), &values[offset]);
   }
   return tileOf({box.shape, values.data()}, shading);
 }
@@ -62,7 +72,7 @@ Picture croppedTile(const TensorView& tensor, const Box& box, Shading shading) {
 
 Band drawFilters(const TensorView& filters) {
   const bool areNumbers = filters[0].values().size() == 1;
-  const Shading shared = Shading::aroundZero(filters);
+  const Shading shared = areNumbers ? Shading::aroundZero(filters) : Shading{};
   return bandOf(filters.shape[0], [&](int64_t i) {
     return tileOf(filters[i], areNumbers ? shared : Shading::aroundZero(filters[i]));
   });
@@ -98,9 +108,10 @@ Band drawProjections(const TensorView& input, const TensorView& projections) {
   for (int64_t i = 0; i < projections.shape[0]; ++i)
     boxes.push_back(supportOf(projections[i]));
   growAlike(boxes, input.shape);
+  const Shading inputShading = Shading::fullRange(input);
   return bandOf(projections.shape[0], [&](int64_t i) {
     const std::array pair = {
-        croppedTile(input, boxes[i], Shading::fullRange(input)),
+        croppedTile(input, boxes[i], inputShading),
         croppedTile(projections[i], boxes[i], Shading::aroundZeroWithoutPeaks(projections[i]))};
     return arrange(pair, 1, 0);
   });

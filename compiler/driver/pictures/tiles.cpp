@@ -64,6 +64,12 @@ TensorView TensorView::operator[](int64_t index) const {
   return {inner, data + index * elementCount(inner)};
 }
 
+Shape sampleShapeOf(Shape shape) {
+  if (isBatched(shape) || (shape.size() > 1 && shape[0] == 1))
+    shape.erase(shape.begin());
+  return shape.empty() ? Shape{1} : shape;
+}
+
 Shading Shading::aroundZero(const TensorView& tensor) {
   const Shading range = fullRange(tensor);
   const double largest = std::max({-range.black, range.white, DBL_MIN});

@@ -18,6 +18,9 @@ struct TensorView {
   TensorView operator[](int64_t index) const;
 };
 
+/// Without the batch axis, which an ONNX model may have fixed at 1.
+Shape sampleShapeOf(Shape shape);
+
 /// The values that are drawn black and white.
 struct Shading {
   /// Zero is mid grey, and the largest magnitude is black or white.

@@ -1,6 +1,14 @@
 #include "driver/training/data_options.h"
 
+#include <filesystem>
+
 namespace nnc {
+
+bool isPath(const std::string& value) {
+  // A long list of columns is too long for a name, which is no error here.
+  std::error_code ignored;
+  return std::filesystem::exists(value, ignored);
+}
 
 data::Request withDataOptions(data::Request request, const Arguments& arguments) {
   request.paths = arguments.all(kData);

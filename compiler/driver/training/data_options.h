@@ -13,6 +13,9 @@ inline constexpr Option kLabels{"--labels", "FILE|COLUMN",
                                 true};
 inline constexpr Option kColumns{"--columns", "A,B,...", "the CSV columns to use as input"};
 
+/// Whether a value that could also be a column or a number names a file or folder.
+bool isPath(const std::string& value);
+
 /// `request`, with the files and columns that the options name.
 data::Request withDataOptions(data::Request request, const Arguments& arguments);
 

@@ -13,12 +13,10 @@ Value beneathViews(Value x) {
   return x;
 }
 
-/// The first node with this op that reads `x`, through any views; or null.
-Value readerOf(Value x, Op op) {
-  for (const Value node : x->graph->nodesOf(op))
-    if (std::ranges::count(node->operands, x, beneathViews) != 0)
-      return node;
-  return {};
+/// The first of the nodes with this op, or null.
+Value firstOf(const std::vector<Value>& nodes, Op op) {
+  const auto found = std::ranges::find(nodes, op, [](Value node) { return node->op; });
+  return found == nodes.end() ? Value() : *found;
 }
 
 /// The rule for the weight and the bias of a product, if `x` is one and has a weight.
@@ -40,28 +38,39 @@ std::optional<Parameter> startOfProduct(Value x) {
 }
 
 /// Means and biases start at 0; variances and weights at 1.
-Parameter startInNormalization(Value x) {
+Parameter startInNormalization(Value x, const std::vector<Value>& readers) {
   const bool isStatistic = x->parameter.role == Parameter::Role::Fixed;
-  const bool shifts = static_cast<bool>(readerOf(x, isStatistic ? Op::Sub : Op::Add));
+  const bool shifts = static_cast<bool>(firstOf(readers, isStatistic ? Op::Sub : Op::Add));
   return {.init = Parameter::Init::Constant, .scale = shifts ? 0.0 : 1.0};
 }
 
-} // namespace
-
-std::optional<Parameter> freshStart(const Graph& graph, const std::string& name) {
-  const std::vector<Value> parameters = graph.nodesOf(Op::Param);
-  const Value x = *std::ranges::find(parameters, name, &Node::name);
+/// `readers` read `x`, through any views.
+std::optional<Parameter> freshStart(Value x, const std::vector<Value>& readers) {
   if (x->origin.kind == "param")
     return std::nullopt;
   if (x->origin.kind.ends_with("normalization"))
-    return startInNormalization(x);
-  if (const Value product = readerOf(x, Op::Contract))
+    return startInNormalization(x, readers);
+  if (const Value product = firstOf(readers, Op::Contract))
     return startOfProduct(product);
-  if (const Value sum = readerOf(x, Op::Add))
+  if (const Value sum = firstOf(readers, Op::Add))
     for (const Value operand : sum->operands)
       if (const std::optional<Parameter> start = startOfProduct(beneathViews(operand)))
         return start;
   return std::nullopt;
+}
+
+} // namespace
+
+std::map<std::string, Parameter> freshStarts(const Graph& graph) {
+  std::vector<std::vector<Value>> readers(graph.nodes().size());
+  for (const Value node : graph.nodes())
+    for (const Value operand : node->operands)
+      readers[beneathViews(operand)->id].push_back(node);
+  std::map<std::string, Parameter> starts;
+  for (const Value x : graph.nodesOf(Op::Param))
+    if (const std::optional<Parameter> start = freshStart(x, readers[x->id]))
+      starts.emplace(x->name, *start);
+  return starts;
 }
 
 } // namespace nnc

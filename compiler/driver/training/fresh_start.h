@@ -2,12 +2,12 @@
 
 #include "graph/graph.h"
 
-#include <optional>
+#include <map>
 
 namespace nnc {
 
-/// How PyTorch would start a parameter of an imported layer, which comes with values but no rule.
+/// How PyTorch would start the parameters of imported layers, which come with values but no rule.
 /// Knows the weights and biases of products and convolutions, and those of normalisations.
-std::optional<Parameter> freshStart(const Graph& graph, const std::string& name);
+std::map<std::string, Parameter> freshStarts(const Graph& graph);
 
 } // namespace nnc

@@ -19,6 +19,13 @@ bool matchesAny(const std::vector<std::string>& globs, const std::string& name) 
 
 } // namespace
 
+std::vector<std::string> parameterNames(const Signature& signature) {
+  std::vector<std::string> names(signature.parameters.size());
+  std::ranges::transform(signature.parameters, names.begin(),
+                         [](const ParameterInfo& info) { return info.tensor.name; });
+  return names;
+}
+
 std::vector<std::string> selectParameters(const Arguments& arguments, const Option& option,
                                           const std::vector<std::string>& names) {
   if (!arguments.has(option))

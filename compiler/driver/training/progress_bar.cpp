@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <iostream>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -43,7 +44,7 @@ void ProgressBar::advance(size_t count, int64_t epoch, size_t samplesDone, doubl
                   samplesPerSecond(), describeDuration(samplesLeft / samplesPerSecond()),
                   epochs_ ? "" : " in epoch");
   // A line that wraps could not be drawn over.
-  fmt::print(stderr, "\r{}\x1b[K", line.substr(0, terminalWidth() - 1));
+  std::cerr << fmt::format("\r{}\x1b[K", line.substr(0, terminalWidth() - 1));
   visible_ = true;
   drawn_ = Clock::now();
 }
@@ -51,7 +52,7 @@ void ProgressBar::advance(size_t count, int64_t epoch, size_t samplesDone, doubl
 void ProgressBar::printLine(const std::string& line) {
   erase();
   if (speaks_)
-    fmt::print(stderr, "{}\n", line);
+    std::cerr << line + '\n';
 }
 
 std::string ProgressBar::describeEpoch(int64_t epoch) const {
@@ -65,7 +66,7 @@ double ProgressBar::samplesPerSecond() const {
 
 void ProgressBar::erase() {
   if (visible_)
-    std::fputs("\r\x1b[K", stderr);
+    std::cerr << "\r\x1b[K";
   visible_ = false;
 }
 

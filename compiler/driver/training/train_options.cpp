@@ -1,13 +1,13 @@
 #include "driver/training/train_options.h"
 
 #include "driver/model_options.h"
+#include "driver/output_file.h"
 #include "driver/training/data_options.h"
 #include "runtime/optimizer.h"
 
 #include <fmt/format.h>
 
 #include <charconv>
-#include <filesystem>
 
 namespace nnc {
 namespace {
@@ -52,7 +52,7 @@ nnc_optimizer optimizerOf(const Arguments& arguments) {
 
 RunPlan planOf(const Arguments& arguments) {
   using enum Schedule;
-  RunPlan plan{.weightsPath = arguments.required(kOutput),
+  RunPlan plan{.files = {arguments.required(kOutput), arguments.has(kResume)},
                .plotPath = arguments.text(kPlot),
                .epochs = arguments.integer(kEpochs, 1, kMaxEpochs),
                .schedule =
@@ -62,6 +62,8 @@ RunPlan planOf(const Arguments& arguments) {
                        .value_or(Constant),
                .seed = static_cast<uint64_t>(arguments.integer(kSeed, 0, INT64_MAX).value_or(0)),
                .shuffle = !arguments.has(kNoShuffle)};
+  if (plan.plotPath)
+    requireExtension(kPlot.flag, *plan.plotPath, ".svg");
   if (plan.schedule != Constant && !plan.epochs)
     failUsage("--schedule {} needs --epochs", *arguments.text(kSchedule));
   return plan;
@@ -87,7 +89,7 @@ std::optional<double> heldOutShare(const Arguments& arguments) {
     return std::nullopt;
   if (share > 0 && share < 1)
     return share;
-  if (!std::filesystem::exists(values[0]))
+  if (!isPath(values[0]))
     failUsage("--validate takes a path or a fraction between 0 and 1, not '{}'", values[0]);
   return std::nullopt;
 }

@@ -4,6 +4,7 @@
 #include "driver/cluster/shared_step.h"
 #include "driver/output_file.h"
 #include "driver/pictures/plot.h"
+#include "driver/printable.h"
 #include "runtime/random.h"
 
 #include <nnc/nnc.hpp>
@@ -71,9 +72,9 @@ TrainingRun::TrainingRun(Cluster& cluster, runtime::Trainer& trainer, RunPlan pl
                               [](const nnc_label& x) { return x.kind != NNC_LABEL_VALUES; })),
       progress_(samplesPerEpoch_, plan_.epochs, cluster.leads()) {
   if (state_.epochsDone < 0 || state_.samplesDone > samplesPerEpoch_)
-    fail("{} is damaged: it stands outside the data", plan_.checkpointPath());
+    fail("{} is damaged: it stands outside the data", plan_.files.progress.checkpoint());
   if (plan_.epochs && state_.epochsDone + (state_.samplesDone > 0 ? 1 : 0) > *plan_.epochs)
-    fail("{} is already past --epochs {}", plan_.checkpointPath(), *plan_.epochs);
+    fail("{} is already past --epochs {}", plan_.files.progress.checkpoint(), *plan_.epochs);
 }
 
 void TrainingRun::run() {
@@ -81,7 +82,10 @@ void TrainingRun::run() {
   try {
     while (!finished() && trainEpoch())
       finishEpoch();
-    save();
+    if (finished() && plan_.epochs)
+      saveResult();
+    else
+      save(plan_.files.progress);
   } catch (const Error& error) {
     if (error.code() != NNC_ERROR_NOT_FINITE)
       throw;
@@ -90,7 +94,8 @@ void TrainingRun::run() {
   handleStopSignals(SIG_DFL);
   if (!finished()) {
     progress_.printLine(fmt::format("interrupted in epoch {}; saved {}; add --resume to go on",
-                                    state_.epochsDone + 1, plan_.weightsPath));
+                                    state_.epochsDone + 1,
+                                    printable(plan_.files.progress.weights)));
     // The launcher would answer the end of one rank by killing the leader, saved or not.
     cluster_.meet();
     std::raise(stopSignal_);
@@ -206,7 +211,7 @@ void TrainingRun::finishEpoch() {
   const bool savesNow = !finished() && Clock::now() >= nextSave_;
   keep(record, savesNow || finished());
   if (savesNow)
-    save();
+    save(plan_.files.progress);
 }
 
 void TrainingRun::report(const EpochRecord& record) {
@@ -222,22 +227,27 @@ void TrainingRun::report(const EpochRecord& record) {
                                   progress_.samplesPerSecond()));
 }
 
-void TrainingRun::save() {
+void TrainingRun::saveResult() {
+  save(plan_.files.result);
+  if (cluster_.leads())
+    plan_.files.removeProgress();
+}
+
+void TrainingRun::save(const SavedRun& files) {
   if (!cluster_.leads())
     return;
   const Clock::time_point start = Clock::now();
-  // The checkpoint goes first: the weights can be written again from it, but when training in
-  // place, new weights without their checkpoint would be taken for the starting point.
-  trainer_.saveCheckpoint(plan_.checkpointPath(), encodeRunState(state_),
+  // The checkpoint goes first, because the weights can be written again from it.
+  trainer_.saveCheckpoint(files.checkpoint(), encodeRunState(state_),
                           keepsBest() ? kept_.floats() : nullptr);
-  saveWeights(result());
+  saveWeights(result(), files.weights);
   // Epochs that take less time than their files would otherwise do little but wait for the disk.
   const Clock::time_point end = Clock::now();
   nextSave_ = end + std::min<Clock::duration>(20 * (end - start), std::chrono::seconds(1));
 }
 
-void TrainingRun::saveWeights(const float* parameters) {
-  runtime::writeParameters(trainer_.model(), parameters, trainer_.metadata(), plan_.weightsPath);
+void TrainingRun::saveWeights(const float* parameters, const std::string& path) {
+  runtime::writeParameters(trainer_.model(), parameters, trainer_.metadata(), path);
   if (plan_.plotPath && !state_.history.empty())
     savePlot();
 }
@@ -261,16 +271,19 @@ void TrainingRun::savePlot() const {
 }
 
 void TrainingRun::failDiverged(std::string_view cause) {
-  std::string outcome = fmt::format("{} was left as it was", plan_.weightsPath);
+  const RunFiles& files = plan_.files;
   const bool savesKept = cluster_.leads() && kept_.data() != nullptr;
   if (savesKept)
-    saveWeights(kept_.floats());
-  if (savesKept || keptAnEpoch_) {
-    outcome = fmt::format("{} has the last good weights, from epoch {}", plan_.weightsPath,
-                          state_.kept.epoch);
-  }
+    saveWeights(kept_.floats(), files.progress.weights);
+  const bool hasSaved = savesKept || keptAnEpoch_;
+  std::string outcome;
+  if (!hasSaved || files.progress != files.result)
+    outcome += fmt::format("; {} was left as it was", files.result.weights);
+  if (hasSaved)
+    outcome += fmt::format("; {} has the last good weights, from epoch {}", files.progress.weights,
+                           state_.kept.epoch);
   throw Diverged(
-      fmt::format("training stopped in epoch {}: {}; {}", state_.epochsDone + 1, cause, outcome));
+      fmt::format("training stopped in epoch {}: {}{}", state_.epochsDone + 1, cause, outcome));
 }
 
 } // namespace nnc

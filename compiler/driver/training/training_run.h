@@ -4,6 +4,7 @@
 #include "driver/cluster/cluster.h"
 #include "driver/training/evaluator.h"
 #include "driver/training/progress_bar.h"
+#include "driver/training/run_files.h"
 #include "driver/training/run_state.h"
 #include "runtime/trainer.h"
 #include "support/error.h"
@@ -11,7 +12,7 @@
 namespace nnc {
 
 struct RunPlan {
-  std::string weightsPath;
+  RunFiles files;
   std::optional<std::string> plotPath;
   /// Absent for a run that goes on until the loss stops improving.
   std::optional<int64_t> epochs;
@@ -23,8 +24,6 @@ struct RunPlan {
   size_t batch = 0;
   /// The fewest samples that gradients can be computed on. A last batch with fewer is left out.
   size_t fewestSamples = 1;
-
-  std::string checkpointPath() const { return weightsPath + ".checkpoint"; }
 };
 
 struct RunData {
@@ -49,8 +48,10 @@ public:
   TrainingRun(Cluster& cluster, runtime::Trainer& trainer, RunPlan plan, const RunData& data,
               RunState state, runtime::Buffer kept);
 
-  /// Trains to the end. On SIGINT or SIGTERM it saves, and then lets the signal end the process.
+  /// Trains to the end, and saves: as the result if the run has a set length, and else as progress,
+  /// for the caller to judge. On SIGINT or SIGTERM it saves, and lets the signal end the process.
   void run();
+  void saveResult();
 
   const RunState& state() const { return state_; }
   /// The weights that are written: the best by validation in an open-ended run, else the latest.
@@ -73,8 +74,8 @@ private:
   EpochRecord scoreEpoch();
   void finishEpoch();
   void report(const EpochRecord& record);
-  void save();
-  void saveWeights(const float* parameters);
+  void save(const SavedRun& files);
+  void saveWeights(const float* parameters, const std::string& path);
   void savePlot() const;
   [[noreturn]] void failDiverged(std::string_view cause);
 

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <nnc/abi.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+/// Times a compiled model, again and again, on one batch of seeded random samples.
+namespace nnc {
+
+struct Benchmark {
+  const nnc_model& model;
+  const nnc_pool& pool;
+  size_t samples = 0;
+  /// How many of each run's first `parallel_for`s to time one by one.
+  size_t profiledCalls = 0;
+};
+
+/// In microseconds.
+struct Timings {
+  /// One for each run.
+  std::vector<double> runs;
+  /// For each profiled call, one for each run.
+  std::vector<std::vector<double>> calls;
+};
+
+Timings timeInference(const Benchmark& benchmark, const void* packedWeights);
+
+/// Of a step of SGD with momentum, which starts from the file `weights` if there is one.
+Timings timeTraining(const Benchmark& benchmark, const std::optional<std::string>& weights);
+
+} // namespace nnc
