@@ -79,16 +79,18 @@ void nnc_pool_destroy(nnc_pool* pool) {
 int nnc_weights_load(const nnc_model* model, const char* path, nnc_weights** weights) {
   return guarded(noneNull(model, path, weights), [&] {
     checkVersion(*model);
-    const auto [block, metadata] = readParameters(*model, path);
-    *weights = new nnc_weights{pack(*model, block.floats()), metadata};
+    auto [block, metadata] = readParameters(*model, path);
+    *weights = new nnc_weights{pack(*model, block.floats()), std::move(metadata)};
   });
 }
 
 const void* nnc_weights_packed(const nnc_weights* weights) {
-  return weights->packed.data();
+  return noneNull(weights) ? weights->packed.data() : nullptr;
 }
 
 const char* nnc_weights_metadata(const nnc_weights* weights, const char* key) {
+  if (!noneNull(weights, key))
+    return nullptr;
   const auto entry = weights->metadata.find(key);
   return entry != weights->metadata.end() ? entry->second.c_str() : nullptr;
 }
@@ -147,7 +149,7 @@ int nnc_trainer_compute_gradients(nnc_trainer* trainer, const nnc_batch* batch, 
 }
 
 float* nnc_trainer_gradients(nnc_trainer* trainer) {
-  return trainer->gradients();
+  return noneNull(trainer) ? trainer->gradients() : nullptr;
 }
 
 int nnc_trainer_apply_gradients(nnc_trainer* trainer) {

@@ -1,6 +1,7 @@
 /* The nnc runtime: a thread pool, weights files, inference and training for compiled models.
 
    A function that returns int returns NNC_OK or an error code, which nnc_last_error explains.
+   One that returns a pointer returns null for a null argument, and destroying null does nothing.
    Whatever a create function is given (model, pool, packed weights) must outlive what it creates.
    Pools and weights may be shared between threads; sessions and trainers serve one at a time. */
 #ifndef NNC_NNC_H
@@ -25,7 +26,8 @@ const char* nnc_last_error(void);
 
 /* Thread pool */
 
-/* `threads` counts the caller; 0 means the cores that this process may use. */
+/* `threads` counts the caller; 0 means the cores that this process may use. In the child of
+   a fork, an inherited pool still works, on the calling thread alone. */
 int nnc_pool_create(int threads, struct nnc_pool** pool);
 void nnc_pool_destroy(struct nnc_pool* pool);
 
@@ -107,7 +109,8 @@ int nnc_trainer_set_learning_rate(struct nnc_trainer* trainer, double rate);
 /* Like nnc_session_infer, with the current weights. */
 int nnc_trainer_infer(struct nnc_trainer* trainer, size_t count, const float* const* inputs,
                       float* const* outputs);
-/* Writes the weights as a PyTorch state_dict. Files are replaced atomically. */
+/* Writes the weights as a PyTorch state_dict. A file is replaced atomically, so a failure or a kill
+   leaves the old one. */
 int nnc_trainer_save(const struct nnc_trainer* trainer, const char* path);
 /* A checkpoint adds the optimizer's state, so that training continues bit for bit. */
 int nnc_trainer_save_checkpoint(const struct nnc_trainer* trainer, const char* path);

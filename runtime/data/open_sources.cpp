@@ -134,13 +134,24 @@ private:
     return labelColumns(*origin.table, columns, target.label, target.classes);
   }
 
+  static SourcePtr takeDefaultColumns(Origin& origin, const Target& target) {
+    const bool isTrained = !target.columnNames.empty();
+    const auto columns = defaultLabelColumns(*origin.table, target.label, target.columnNames);
+    try {
+      return takeColumns(origin, columns, target);
+    } catch (const Error& error) {
+      if (isTrained)
+        throw;
+      fail("{} (the label comes last, unless --labels names its column)", error.what());
+    }
+  }
+
   /// The labels that come with the data.
   SourcePtr ownLabels(Origin& origin, const Target& target) const {
     if (request_.labels.size() > 1 && (!origin.table || target.columnNames.empty()))
       fail("the net has {} losses; give --labels once for each", request_.labels.size());
     if (origin.table)
-      return takeColumns(
-          origin, defaultLabelColumns(*origin.table, target.label, target.columnNames), target);
+      return takeDefaultColumns(origin, target);
     if (!origin.isFolder)
       fail("{} has no labels; give them with --labels", origin.path);
     if (origin.array)

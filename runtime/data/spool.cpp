@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <fcntl.h>
 #include <filesystem>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -23,7 +24,7 @@ Spool::Spool() {
   std::error_code error;
   std::string path = std::filesystem::temp_directory_path(error) / "nnc-data-XXXXXX";
   require(!error);
-  const int descriptor = mkstemp(path.data());
+  const int descriptor = mkostemp(path.data(), O_CLOEXEC);
   require(descriptor >= 0);
   unlink(path.c_str());
   file_ = fdopen(descriptor, "w+");

@@ -16,6 +16,15 @@ using nnc::runtime::ThreadPool;
 namespace {
 
 constexpr int kThreads = 4;
+/// In seconds. A deadlock must fail, not hang.
+constexpr unsigned kTimeLimit = 120;
+
+/// ThreadSanitizer cannot start threads in the child of a fork.
+#ifdef __SANITIZE_THREAD__
+constexpr bool kSanitized = true;
+#else
+constexpr bool kSanitized = false;
+#endif
 
 void require(bool holds, const char* property) {
   std::printf("%s: %s\n", holds ? "ok" : "FAILED", property);
@@ -82,12 +91,13 @@ bool stealsFromBlockedThread(const nnc_pool& pool) {
   return done == kTasks;
 }
 
-bool servesConcurrentCallers(const nnc_pool& pool) {
+template <typename Check>
+bool holdsOnThreeThreads(Check check) {
   std::atomic<int> successes = 0;
   {
     std::vector<std::jthread> callers(3);
     for (std::jthread& caller : callers)
-      caller = std::jthread([&] { successes += runsEachTaskOnce(pool, 1000) ? 1 : 0; });
+      caller = std::jthread([&] { successes += check() ? 1 : 0; });
   }
   return successes == 3;
 }
@@ -100,33 +110,62 @@ bool allowsNestedLoops(const nnc_pool& pool) {
   return sum == 4950;
 }
 
+/// The child uses and destroys the pool that it inherits, and then makes its own.
 bool survivesFork(std::unique_ptr<ThreadPool>& pool) {
   const pid_t child = fork();
   if (child == 0) {
+    alarm(kTimeLimit);
     const bool works = runsEachTaskOnce(*pool, 200);
     pool.reset();
-    _exit(works ? 0 : 1);
+    _exit(works && (kSanitized || wakesWorkers(ThreadPool(kThreads))) ? 0 : 1);
   }
   int status = 1;
   waitpid(child, &status, 0);
   return status == 0 && runsEachTaskOnce(*pool, 200);
 }
 
+/// The child inherits a loop that will never end, since its threads are not there.
+bool survivesForkDuringLoop(std::unique_ptr<ThreadPool>& pool) {
+  std::atomic<bool> started = false;
+  std::atomic<bool> forked = false;
+  const std::jthread caller([&, &shared = *pool] {
+    parallelFor(shared, 100, [&](size_t, int) {
+      started = true;
+      started.notify_one();
+      forked.wait(false);
+    });
+  });
+  started.wait(false);
+  const bool survives = survivesFork(pool);
+  forked = true;
+  forked.notify_all();
+  return survives;
+}
+
+/// Each pool stops at another moment: as its workers start, spin, fall asleep or sleep.
+bool poolsComeAndGo() {
+  for (int i = 0; i < 50; ++i) {
+    const ThreadPool brief(kThreads);
+    if (!runsEachTaskOnce(brief, i % 5))
+      return false;
+    std::this_thread::sleep_for(std::chrono::microseconds(40 * i));
+  }
+  return true;
+}
+
 } // namespace
 
 int main() {
-  alarm(120); // a deadlock must fail, not hang
+  alarm(kTimeLimit);
   auto pool = std::make_unique<ThreadPool>(kThreads);
   require(runsEachTaskOnce(*pool, 5000), "each task runs once");
   require(runsEachTaskOnce(ThreadPool(1), 100), "one thread is enough");
   require(wakesWorkers(*pool), "sleeping workers wake");
   require(stealsFromBlockedThread(*pool), "tasks are stolen");
-  require(servesConcurrentCallers(*pool), "callers share the pool");
-  require(allowsNestedLoops(*pool), "loops nest");
+  require(holdsOnThreeThreads([&] { return runsEachTaskOnce(*pool, 1000); }),
+          "callers share the pool");
+  require(holdsOnThreeThreads([&] { return allowsNestedLoops(*pool); }), "loops nest");
   require(survivesFork(pool), "the pool survives fork");
-  for (int i = 0; i < 100; ++i) {
-    const ThreadPool brief(kThreads);
-    std::this_thread::sleep_for(std::chrono::microseconds(20 * i));
-  }
-  std::puts("ok: pools stop at any moment");
+  require(survivesForkDuringLoop(pool), "the pool survives fork during a loop");
+  require(holdsOnThreeThreads(poolsComeAndGo), "pools stop at any moment");
 }

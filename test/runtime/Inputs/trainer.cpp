@@ -6,10 +6,12 @@
 
 #include <array>
 #include <cmath>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
+#include <sys/resource.h>
 
 namespace {
 
@@ -116,6 +118,15 @@ void checkCheckpoint() {
   original.saveCheckpoint("checkpoint");
   showError("not weights", [&] { original.load("checkpoint"); });
   showError("other optimizer", [] { unmeasuredTrainer(NNC_SGD).restoreCheckpoint("checkpoint"); });
+
+  // A save that fails halfway must leave the checkpoint that is restored below.
+  std::signal(SIGXFSZ, SIG_IGN);
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tight{4096, usual.rlim_max};
+  setrlimit(RLIMIT_FSIZE, &tight);
+  showError("full", [] { newTrainer().saveCheckpoint("checkpoint"); });
+  setrlimit(RLIMIT_FSIZE, &usual);
 
   nnc::Trainer restored = unmeasuredTrainer(NNC_ADAM, /*seed=*/8);
   restored.restoreCheckpoint("checkpoint");
