@@ -14,6 +14,14 @@ namespace {
 using loops::Address;
 using loops::Kernel;
 
+/// LLVM's time grows faster than the size of a function, so a long program is cut into parts.
+constexpr size_t kCallsInPart = 64;
+
+std::vector<llvm::Value*> argumentsOf(llvm::Function& function) {
+  const auto pointers = llvm::make_pointer_range(function.args());
+  return {pointers.begin(), pointers.end()};
+}
+
 /// A kernel becomes three functions. The body computes a range of blocks; the task, which the pool
 /// calls, gives it one thread's range; and the launcher decides whether the pool is needed.
 class ProgramEmitter {
@@ -25,26 +33,23 @@ public:
         poolType_(llvm::StructType::get(builder_.getInt32Ty(), pointer_, pointer_)) {}
 
   llvm::Function* emit() {
-    std::map<const Kernel*, llvm::Function*> launchers;
     for (const loops::Call& call : program_.calls)
-      if (!launchers.contains(call.kernel.get()))
-        launchers.emplace(
+      if (!launchers_.contains(call.kernel.get()))
+        launchers_.emplace(
             call.kernel.get(),
-            emitLauncher(*call.kernel, name_ + ".k" + std::to_string(launchers.size())));
+            emitLauncher(*call.kernel, name_ + ".k" + std::to_string(launchers_.size())));
     for (const loops::Program::Constant& constant : program_.constants)
       constants_.push_back(emitConstant(constant));
+    std::vector<llvm::Function*> parts;
+    const llvm::ArrayRef calls = program_.calls;
+    for (size_t first = 0; first < calls.size(); first += kCallsInPart)
+      parts.push_back(emitPart(calls.drop_front(first).take_front(kCallsInPart)));
 
-    llvm::Function* function = define(name_, {pointer_, size_, pointer_, pointer_});
+    llvm::Function* function = defineLikeProgram(name_);
+    const std::vector<llvm::Value*> arguments = argumentsOf(*function);
     const auto restoreFloatMode = enterFloatMode(builder_);
-    llvm::Value* scratch = advance(function->getArg(2), size(program_.sharedBytes));
-    for (const loops::Call& call : program_.calls) {
-      std::vector<llvm::Value*> arguments{function->getArg(3), function->getArg(1), scratch};
-      for (const Address& address : call.buffers)
-        arguments.push_back(resolve(address, *function));
-      builder_.CreateCall(launchers.at(call.kernel.get()), arguments);
-      if (program_.listener && call.milestone)
-        tellListener(resolve({.number = *program_.listener}, *function), *call.milestone);
-    }
+    for (llvm::Function* part : parts)
+      builder_.CreateCall(part, arguments);
     restoreFloatMode();
     builder_.CreateRetVoid();
     return function;
@@ -72,6 +77,25 @@ private:
     llvm::Function* function = declare(name, arguments);
     builder_.SetInsertPoint(llvm::BasicBlock::Create(module_.getContext(), "entry", function));
     return function;
+  }
+
+  llvm::Function* defineLikeProgram(const std::string& name) {
+    return define(name, {pointer_, size_, pointer_, pointer_});
+  }
+
+  llvm::Function* emitPart(llvm::ArrayRef<loops::Call> calls) {
+    llvm::Function* part = defineLikeProgram(name_ + ".part");
+    llvm::Value* scratch = advance(part->getArg(2), size(program_.sharedBytes));
+    for (const loops::Call& call : calls) {
+      std::vector<llvm::Value*> arguments{part->getArg(3), part->getArg(1), scratch};
+      for (const Address& address : call.buffers)
+        arguments.push_back(resolve(address, *part));
+      builder_.CreateCall(launchers_.at(call.kernel.get()), arguments);
+      if (program_.listener && call.milestone)
+        tellListener(resolve({.number = *program_.listener}, *part), *call.milestone);
+    }
+    builder_.CreateRetVoid();
+    return part;
   }
 
   llvm::Value* size(int64_t value) const { return llvm::ConstantInt::get(size_, value); }
@@ -212,9 +236,8 @@ private:
 
     types.insert(types.begin(), pointer_);
     llvm::Function* launcher = define(name + ".launch", types);
-    Frame frame;
-    for (llvm::Argument& argument : llvm::drop_begin(launcher->args()))
-      frame.push_back(&argument);
+    Frame frame = argumentsOf(*launcher);
+    frame.erase(frame.begin());
     llvm::Value* blocks = emitBlockCount(builder_, kernel, frame[0]);
     if (usesPool) {
       const int64_t perTask = blocksPerTask(kernel);
@@ -235,6 +258,7 @@ private:
   llvm::Type* pointer_;
   llvm::Type* size_;
   llvm::StructType* poolType_;
+  std::map<const Kernel*, llvm::Function*> launchers_;
   std::vector<llvm::Value*> constants_;
 };
 

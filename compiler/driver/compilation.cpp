@@ -3,6 +3,7 @@
 #include "codegen/c_names.h"
 #include "codegen/object.h"
 #include "driver/signature.h"
+#include "frontend/interface.h"
 #include "frontend/layers/dropout.h"
 #include "graph/printer.h"
 #include "graph/rewrite.h"
@@ -122,6 +123,7 @@ public:
   }
 
   ModelPlan plan() const {
+    checkInterface(model_, options_.train);
     ModelPlan plan;
     plan.name = !options_.name.empty()      ? options_.name
                 : isIdentifier(model_.name) ? model_.name

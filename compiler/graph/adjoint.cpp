@@ -13,6 +13,9 @@ namespace {
 
 using Term = Affine::Term;
 
+/// Each becomes a kernel of its own.
+constexpr int64_t kMostPhases = 1024;
+
 struct Read {
   Value tensor;
   IndexMap map;
@@ -64,6 +67,11 @@ public:
     }
     for (size_t axis = 0; axis < map.size(); ++axis)
       solveAxis(map[axis], target_[axis]);
+    int64_t phases = 1;
+    for (const Window& window : windows_)
+      if (phases *= std::min(window.phases(), kMostPhases + 1); phases > kMostPhases)
+        fail("the strides of overlapping windows multiply to more than the limit of {}",
+             kMostPhases);
   }
 
   Value build() const {

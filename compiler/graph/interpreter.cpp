@@ -106,8 +106,11 @@ public:
   const Elements& operator[](Value node) const { return values_[node->id]; }
   void compute(Value node) { values_[node->id] = evaluate(node); }
   void round(Value node, int precision) {
+    // Even the sum of equal terms errs, which rounding only its result would hide.
+    const bool isSum = node->kind() == OpKind::Reduction && node->combiner == Op::Add;
+    const double drift = isSum ? std::ldexp(node->id % 2 == 0 ? 1 : -1, -precision) : 0;
     for (double& element : values_[node->id])
-      element = rounded(element, precision);
+      element = rounded(element, precision) * (1 + drift);
   }
   void forget(Value node) { values_[node->id] = Elements(); }
 

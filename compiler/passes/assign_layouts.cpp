@@ -18,6 +18,16 @@ bool isMostlyFill(Value view) {
   return elementCount(view->shape) >= 2 * elementCount(view->operands[0]->shape);
 }
 
+/// Whether the windows reach so far outside that a halo would dwarf the tensor.
+bool overhangsFar(Value user, size_t operand) {
+  constexpr int64_t kAlwaysAffordable = 64;
+  const Shape shape = plannedShape(user->operands[operand]);
+  const std::vector<Layout::Margin> overhang = overhangOf(user, operand);
+  return std::ranges::any_of(allAxes(shape.size()), [&](size_t axis) {
+    return overhang[axis].before + overhang[axis].after > 2 * shape[axis] + kAlwaysAffordable;
+  });
+}
+
 bool needsSkew(Layout layout, const Shape& shape) {
   layout.skewed = false;
   const int64_t plain = stridesOf(layout, shape).size;
@@ -108,7 +118,7 @@ private:
     std::ranges::sort(users, {}, [](Value u) { return std::pair(u->op != Op::Contract, u->id); });
     for (const Value user : users) {
       for (size_t i = 0; i < user->operands.size(); ++i) {
-        if (user->operands[i] != old || !overhangs(user, i) ||
+        if (user->operands[i] != old || !overhangs(user, i) || overhangsFar(user, i) ||
             (!layout.halo.empty() && layout.fill != user->outsideValue()) ||
             (user->op == Op::View && isMostlyFill(user)))
           continue;

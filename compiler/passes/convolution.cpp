@@ -80,7 +80,10 @@ std::optional<Convolution> splitByPhase(const Convolution& convolution) {
       node->domain()[*channel] != image->shape[convolution.channelAxis] ||
       std::ranges::any_of(
           convolution.windows,
-          [](const Window& window) { return window.isFlipped || window.dilation != 1; }))
+          [&](const Window& window) {
+            const bool hasEmptyPhases = window.stride > node->domain()[window.tap];
+            return window.isFlipped || window.dilation != 1 || hasEmptyPhases;
+          }))
     return std::nullopt;
 
   const PlainOperand weights = plainOperand(node, 1);

@@ -182,6 +182,16 @@ Value computeBeforeReshape(Value node) {
   return reshape(node->graph->add(changed, changed.operands), node->shape);
 }
 
+/// By node id: whether the node, and each view that it is made of, has only one consumer.
+std::vector<bool> findExclusives(const Graph& graph) {
+  const Consumers consumers(graph);
+  std::vector<bool> exclusive(graph.nodes().size());
+  for (const Value node : graph.nodes())
+    exclusive[node->id] = consumers.hasOne(node) &&
+                          (node->kind() != OpKind::Movement || exclusive[node->operands[0]->id]);
+  return exclusive;
+}
+
 Value foldOperands(Value node) {
   for (size_t i = 0; i < node->operands.size(); ++i)
     for (const auto rule : {readThroughView, readThroughFlatten})
@@ -193,12 +203,7 @@ Value foldOperands(Value node) {
 } // namespace
 
 Graph foldViews(const Graph& graph, const PassContext& /*context*/) {
-  const Consumers consumers(graph);
-  // Whether a node, and each view that it is made of, has no other consumer.
-  const std::function<bool(Value)> isExclusive = [&](Value old) {
-    return consumers.hasOne(old) &&
-           (old->kind() != OpKind::Movement || isExclusive(old->operands[0]));
-  };
+  const std::vector<bool> isExclusive = findExclusives(graph);
   return rewrite(graph, [&](Rewriter& rewriter, Value old) {
     Value node = rewriter.copy(old);
     if (node->kind() == OpKind::Elementwise)
@@ -212,7 +217,7 @@ Graph foldViews(const Graph& graph, const PassContext& /*context*/) {
     if (keepsOrder(node) &&
         (node->shape == node->operands[0]->shape || node->operands[0]->op == Op::Reshape))
       return simplestReshape(node->operands[0], node->shape);
-    const Value direct = isExclusive(old->operands[0]) ? computeAsViewed(node) : Value();
+    const Value direct = isExclusive[old->operands[0]->id] ? computeAsViewed(node) : Value();
     return direct ? direct : node;
   });
 }

@@ -54,20 +54,6 @@ void checkChannels(Value x, Value weight, int64_t expected) {
          expected, toString(x->shape));
 }
 
-/// Where the windows of a transposed convolution interleave, each phase of the stride becomes a
-/// contraction of its own.
-void checkPhases(const Window& window) {
-  constexpr int64_t kMaxPhases = 1024;
-  int64_t phases = 1;
-  for (const WindowAxis& axis : window) {
-    if (axis.kernel > axis.stride || axis.dilation > 1)
-      phases *= axis.stride;
-    if (phases > kMaxPhases)
-      fail("the strides of a transposed convolution multiply to more than the limit of {}",
-           kMaxPhases);
-  }
-}
-
 Value addBias(Value y, Value bias) {
   return bias ? y + perChannel(bias, y) : y;
 }
@@ -95,7 +81,6 @@ Value transposedConvolution(Value x, Value weight, Value bias, const Window& win
   checkKernel(x, weight, window);
   checkChannels(x, weight, weight->shape[0]);
   checkGroups(x->shape[1], groups, groups);
-  checkPhases(window);
   Shape shape = {x->shape[0], weight->shape[1] * groups};
   for (const WindowAxis& axis : window) {
     const int64_t uncropped = (x->shape[shape.size()] - 1) * axis.stride + axis.reach();
