@@ -1,24 +1,44 @@
-find_package(Threads REQUIRED)
-find_package(nlohmann_json 3 REQUIRED)
+# A library of headers alone, so the host's copy serves any target.
+find_path(NNC_JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED CMAKE_FIND_ROOT_PATH_BOTH)
+set(json_folder ${NNC_JSON_INCLUDE_DIR})
+if(CMAKE_CROSSCOMPILING)
+  # The host's other headers must stay out of sight.
+  set(json_folder ${CMAKE_CURRENT_BINARY_DIR}/json)
+  file(MAKE_DIRECTORY ${json_folder})
+  file(CREATE_LINK ${NNC_JSON_INCLUDE_DIR}/nlohmann ${json_folder}/nlohmann SYMBOLIC)
+endif()
 
-cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH root)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(nnc_runtime STATIC ${sources})
-add_library(nnc::runtime ALIAS nnc_runtime)
 set_target_properties(nnc_runtime PROPERTIES
   POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON EXPORT_NAME runtime)
 target_include_directories(nnc_runtime PUBLIC
-  "$<BUILD_INTERFACE:${root}/include;${root}>" $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(nnc_runtime
-  PUBLIC Threads::Threads PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_SOURCE_DIR}>")
+target_include_directories(nnc_runtime SYSTEM PRIVATE ${json_folder})
 # A seed gives the same weights whether or not the target has fused multiply-add.
 target_compile_options(nnc_runtime PRIVATE -ffp-contract=off)
-# The time goes into generated code, so -O3 here would only add size.
-target_compile_options(nnc_runtime PRIVATE $<$<CONFIG:Release>:-O2>)
+# Lets the linker drop what a program does not call.
+target_compile_options(nnc_runtime PRIVATE -ffunction-sections -fdata-sections)
+# Half of the library is the JSON code in this file, which reads and writes only small headers.
+set_source_files_properties(safetensors.cpp PROPERTIES COMPILE_OPTIONS -Os)
 
-install(TARGETS nnc_runtime EXPORT nnc)
-install(DIRECTORY ${root}/include/nnc TYPE INCLUDE)
+# What the static library needs when a C compiler links it.
+set(cxx_libraries ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(FILTER cxx_libraries INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|m)$")
+list(TRANSFORM cxx_libraries PREPEND -l)
+set_target_properties(nnc_runtime PROPERTIES NNC_CXX_LIBRARIES "${cxx_libraries}")
+target_link_libraries(nnc_runtime INTERFACE -pthread)
+foreach(library IN LISTS cxx_libraries)
+  target_link_libraries(nnc_runtime INTERFACE $<$<LINK_LANGUAGE:C>:${library}>)
+endforeach()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/data/CMakeLists.txt)
-  add_subdirectory(data)
-endif()
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+add_library(nnc_runtime_shared SHARED $<TARGET_OBJECTS:nnc_runtime>)
+# Until 1.0, any minor version may change the interface.
+set_target_properties(nnc_runtime_shared PROPERTIES
+  OUTPUT_NAME nnc_runtime EXPORT_NAME runtime_shared LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_include_directories(nnc_runtime_shared INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_options(nnc_runtime_shared PRIVATE
+  -pthread LINKER:--gc-sections LINKER:--version-script=${exports})

@@ -20,4 +20,7 @@ if(MPI_C_FOUND)
 else()
   target_sources(nnc PRIVATE main/without_mpi.cpp)
 endif()
-install(TARGETS nnc EXPORT nnc)
+
+add_executable(nnc-manual main/manual.cpp main/without_mpi.cpp)
+target_link_libraries(nnc-manual PRIVATE nnc_driver)
+target_compile_definitions(nnc-manual PRIVATE NNC_VERSION="${PROJECT_VERSION}")

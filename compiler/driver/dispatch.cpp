@@ -14,14 +14,6 @@ namespace {
 
 enum ExitStatus { Success = 0, BadInput = 1, WrongCall = 2, Bug = 70 };
 
-/// The first is the default.
-std::vector<Command> allCommands() {
-  return {
-      compileCommand(), runCommand(),  trainCommand(),     evalCommand(),
-      benchCommand(),   showCommand(), visualizeCommand(),
-  };
-}
-
 void printHelp(const Command& command) {
   std::cout << fmt::format("Usage: nnc {} {}\n\nnnc {}: {}.\n", command.name, command.synopsis,
                            command.name, command.summary)
@@ -81,6 +73,13 @@ int report(ExitStatus status, std::string_view prefix, std::string_view message)
 }
 
 } // namespace
+
+std::vector<Command> allCommands() {
+  return {
+      compileCommand(), runCommand(),  trainCommand(),     evalCommand(),
+      benchCommand(),   showCommand(), visualizeCommand(),
+  };
+}
 
 int runCommandLine(const std::vector<std::string>& words) {
   constexpr std::string_view kError = "nnc: error: ";

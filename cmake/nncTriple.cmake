@@ -1,0 +1,75 @@
+# Finds out which machine a project builds for.
+
+function(_nnc_language result)
+  if(CMAKE_C_COMPILER_LOADED)
+    set(${result} C PARENT_SCOPE)
+  elseif(CMAKE_CXX_COMPILER_LOADED)
+    set(${result} CXX PARENT_SCOPE)
+  else()
+    message(FATAL_ERROR "nnc needs a project that has enabled C or C++")
+  endif()
+endfunction()
+
+# Sets `result` to the triple that the project's compiler builds for.
+function(_nnc_compiler_triple result)
+  _nnc_language(language)
+  if(APPLE)
+    _nnc_apple_triple(triple)
+  elseif(CMAKE_${language}_COMPILER_TARGET)
+    set(triple ${CMAKE_${language}_COMPILER_TARGET})
+  else()
+    set(query -dumpmachine)
+    if(MSVC)
+      set(query /clang:-dumpmachine)
+    endif()
+    separate_arguments(flags UNIX_COMMAND
+      "${CMAKE_${language}_COMPILER_ARG1} ${CMAKE_${language}_FLAGS}")
+    execute_process(COMMAND ${CMAKE_${language}_COMPILER} ${flags} ${query}
+      OUTPUT_VARIABLE triple OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  endif()
+  if(NOT triple MATCHES "^[^ \n]+-[^ \n]+$")
+    message(FATAL_ERROR
+      "nnc cannot tell what ${CMAKE_${language}_COMPILER} builds for; set NNC_TARGET to a triple")
+  endif()
+  set(${result} ${triple} PARENT_SCOPE)
+endfunction()
+
+# Apple's toolchains take the architecture and the system's version apart from the triple.
+function(_nnc_apple_triple result)
+  set(architecture ${CMAKE_SYSTEM_PROCESSOR})
+  if(CMAKE_OSX_ARCHITECTURES MATCHES ";")
+    message(FATAL_ERROR "nnc compiles for one architecture, not for ${CMAKE_OSX_ARCHITECTURES}")
+  elseif(CMAKE_OSX_ARCHITECTURES)
+    set(architecture ${CMAKE_OSX_ARCHITECTURES})
+  endif()
+  string(TOLOWER ${CMAKE_SYSTEM_NAME} system)
+  string(REPLACE darwin macosx system ${system})
+  set(triple ${architecture}-apple-${system}${CMAKE_OSX_DEPLOYMENT_TARGET})
+  if(CMAKE_OSX_SYSROOT MATCHES "[Ss]imulator")
+    string(APPEND triple -simulator)
+  endif()
+  set(${result} ${triple} PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to the triple of the project's programs, or to nothing if they are for this machine.
+function(_nnc_cross_triple result)
+  set(triple ${NNC_TARGET})
+  if(NOT triple)
+    _nnc_compiler_triple(triple)
+    # CMAKE_CROSSCOMPILING alone would miss a cross compiler that is named without a toolchain file.
+    if(NOT CMAKE_CROSSCOMPILING AND triple MATCHES "^${CMAKE_HOST_SYSTEM_PROCESSOR}-.*linux")
+      set(triple "")
+    endif()
+  endif()
+  set(${result} "${triple}" PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to the processor and system of the project's programs, such as "aarch64 Linux".
+function(_nnc_platform result)
+  _nnc_cross_triple(triple)
+  set(processor ${CMAKE_HOST_SYSTEM_PROCESSOR})
+  if(triple MATCHES "^[^-]+")
+    set(processor ${CMAKE_MATCH_0})
+  endif()
+  set(${result} "${processor} ${CMAKE_SYSTEM_NAME}" PARENT_SCOPE)
+endfunction()

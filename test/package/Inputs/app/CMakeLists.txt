@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.25)
+project(app LANGUAGES CXX)
+
+if(REPOSITORY)
+  include(FetchContent)
+  FetchContent_Declare(nnc GIT_REPOSITORY ${REPOSITORY} GIT_TAG main)
+  FetchContent_MakeAvailable(nnc)
+else()
+  find_package(nnc 0.1 REQUIRED COMPONENTS runtime)
+endif()
+
+add_executable(app main.cpp)
+target_compile_features(app PRIVATE cxx_std_17)
+nnc_add_model(app dense.net WEIGHTS dense.safetensors BATCH 8)
+nnc_add_model(app regression.net NAME line TRAIN BATCH 16)
+install(TARGETS app)
