@@ -17,6 +17,8 @@ target_include_directories(nnc_runtime PUBLIC
 target_include_directories(nnc_runtime SYSTEM PRIVATE ${json_folder})
 # A seed gives the same weights whether or not the target has fused multiply-add.
 target_compile_options(nnc_runtime PRIVATE -ffp-contract=off)
+# At -O2, GCC 12 would vectorize no loop of unknown length.
+target_compile_options(nnc_runtime PRIVATE -ftree-vectorize)
 # Lets the linker drop what a program does not call.
 target_compile_options(nnc_runtime PRIVATE -ffunction-sections -fdata-sections)
 # Half of the library is the JSON code in this file, which reads and writes only small headers.

@@ -2,6 +2,10 @@ find_package(LLVM 19.1 REQUIRED CONFIG)
 set(NNC_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with NumPy, for the tests")
 
 get_property(mpiexec GLOBAL PROPERTY NNC_MPIEXEC)
+if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES "ccache")
+  execute_process(COMMAND ccache --get-config cache_dir
+    OUTPUT_VARIABLE ccache_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 configure_file(nnc-lit.in ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/nnc-lit @ONLY)
 

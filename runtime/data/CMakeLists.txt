@@ -16,3 +16,5 @@ target_link_libraries(nnc_data
           ${CSV_LIBRARY} ${EXIF_LIBRARY})
 # A seed gives the same augmentation whether or not the target has fused multiply-add.
 target_compile_options(nnc_data PRIVATE -ffp-contract=off)
+# At -O2, GCC 12 would vectorize no loop of unknown length.
+target_compile_options(nnc_data PRIVATE -ftree-vectorize)

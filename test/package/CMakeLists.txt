@@ -5,9 +5,3 @@ foreach(variable IN ITEMS
   string(APPEND host_options "set(${variable} [[${${variable}}]] CACHE STRING \"\" FORCE)\n")
 endforeach()
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/host_options.cmake "${host_options}")
-
-set(cache_folder "")
-if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES "ccache")
-  execute_process(COMMAND ccache --get-config cache_dir OUTPUT_VARIABLE cache_folder)
-endif()
-file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/ccache_folder.txt "${cache_folder}")
