@@ -25,8 +25,8 @@ constexpr Option kLink{"--link", "COMMAND",
 constexpr Option kRun{"--run", "COMMAND", "what that program runs under"};
 
 constexpr int kMostThreads = 5;
-/// In bits: from float32's down to about a third of the 1e-5 that one layer may err by.
-constexpr std::array kNoisyPrecisions = {24, 23, 22, 21, 20, 19, 18};
+/// Rounding to this many errs by about a third of the 1e-5 that one layer may.
+constexpr int kFewestBits = 18;
 
 using Run = NamedElements (*)(const Trial&, const Graph& meaning);
 
@@ -87,34 +87,34 @@ private:
         expected.try_emplace(updateName(name), before);
 
     double largest = 0;
-    std::map<std::string, double> noise;
+    std::map<std::string, double> errors;
     std::string faults;
-    bool isAllNoise = true;
     for (const auto& [name, difference] : differences(actual, expected, tolerance_)) {
       largest = std::max(largest, difference.error);
-      if (difference.fault.empty())
-        continue;
-      if (noise.empty())
-        noise = noiseOf(meaning, trial);
-      isAllNoise &= difference.error <= noise[name];
-      faults += fmt::format("\n  {}: {}", name, difference.fault);
+      if (!difference.fault.empty()) {
+        errors[name] = difference.error;
+        faults += fmt::format("\n  {}: {}", name, difference.fault);
+      }
     }
-    if (!isAllNoise)
+    if (errors.empty())
+      return largest;
+    if (!roundingExplains(errors, meaning, trial))
       fail("{} differs from the interpreter{}", context, faults);
-    if (!faults.empty())
-      illConditioned_ += fmt::format("\n{}{}", context, faults);
+    illConditioned_ += fmt::format("\n{}{}", context, faults);
     return largest;
   }
 
-  /// By result: the error that rounding alone causes.
-  std::map<std::string, double> noiseOf(const Graph& meaning, const Trial& trial) const {
+  /// Whether the interpreter, with fewer bits, errs as much in each of these results.
+  bool roundingExplains(std::map<std::string, double> errors, const Graph& meaning,
+                        const Trial& trial) const {
     const NamedElements exact = interpretByName(meaning, trial);
-    std::map<std::string, double> noise;
-    for (const int precision : kNoisyPrecisions)
-      for (const auto& [name, difference] :
+    for (int precision = kFewestBits;
+         precision <= std::numeric_limits<float>::digits && !errors.empty(); ++precision)
+      for (const auto& [name, noise] :
            differences(interpretByName(meaning, trial, precision), exact, tolerance_))
-        noise[name] = std::max(noise[name], difference.error);
-    return noise;
+        if (errors.contains(name) && errors[name] <= noise.error)
+          errors.erase(name);
+    return errors.empty();
   }
 
   const nnc_model& compiled_;
