@@ -21,15 +21,21 @@ T checked(llvm::Expected<T> result) {
 
 } // namespace
 
-JitModel::JitModel(std::unique_ptr<llvm::MemoryBuffer> object,
-                   const std::string& descriptorSymbol) {
+JitModel::JitModel(std::unique_ptr<llvm::MemoryBuffer> object, const std::string& descriptorSymbol,
+                   Values values)
+    : values_(std::move(values)) {
   registerBackEnds();
   // Objects have no constructors, so they need no platform support.
   jit_ = checked(
       llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
   jit_->getMainJITDylib().addToLinkOrder(*jit_->getProcessSymbolsJITDylib());
   check(jit_->addObjectFile(std::move(object)));
-  descriptor_ = checked(jit_->lookup(descriptorSymbol)).toPtr<const nnc_model*>();
+  descriptor_ = std::make_unique<nnc_model>(
+      *checked(jit_->lookup(descriptorSymbol)).toPtr<const nnc_model*>());
+  parameters_.assign(descriptor_->parameters, descriptor_->parameters + values_.size());
+  for (size_t i = 0; i < values_.size(); ++i)
+    parameters_[i].values = values_[i] ? values_[i]->data() : nullptr;
+  descriptor_->parameters = parameters_.data();
 }
 
 JitModel::JitModel(JitModel&&) noexcept = default;

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace llvm {
 class MemoryBuffer;
@@ -17,18 +18,25 @@ namespace nnc {
 /// An object file, linked into this process.
 class JitModel {
 public:
-  /// `descriptorSymbol` names the object's nnc_model.
-  JitModel(std::unique_ptr<llvm::MemoryBuffer> object, const std::string& descriptorSymbol);
+  /// For each parameter, the values that it starts from, or null.
+  using Values = std::vector<std::shared_ptr<const std::vector<float>>>;
+
+  /// `descriptorSymbol` names the object's nnc_model. Its parameters get `values`, which are in
+  /// this process already, and would be copied twice on their way through an object.
+  JitModel(std::unique_ptr<llvm::MemoryBuffer> object, const std::string& descriptorSymbol,
+           Values values);
   JitModel(JitModel&&) noexcept;
   JitModel& operator=(JitModel&&) noexcept;
   ~JitModel();
 
   /// Valid, with all it points to, as long as this object or the one it is moved to.
-  const nnc_model* descriptor() const { return descriptor_; }
+  const nnc_model* descriptor() const { return descriptor_.get(); }
 
 private:
   std::unique_ptr<llvm::orc::LLJIT> jit_;
-  const nnc_model* descriptor_ = nullptr;
+  Values values_;
+  std::vector<nnc_parameter> parameters_;
+  std::unique_ptr<nnc_model> descriptor_;
 };
 
 } // namespace nnc

@@ -301,7 +301,11 @@ ModelPlan planModel(const Graph& model, const CompileOptions& options) {
 
 JitModel loadIntoJit(ModelPlan plan, const Machine& machine, bool poolSeesEveryCall) {
   const std::string symbol = plan.descriptorSymbol();
-  return {generateCode(std::move(plan), machine, {CodeFormat::Object, poolSeesEveryCall}), symbol};
+  JitModel::Values values;
+  for (ParameterInfo& info : plan.signature.parameters)
+    values.push_back(std::move(info.parameter.values));
+  return {generateCode(std::move(plan), machine, {CodeFormat::Object, poolSeesEveryCall}), symbol,
+          std::move(values)};
 }
 
 JitModel compileToJit(const Graph& model, const CompileOptions& options) {
