@@ -13,16 +13,12 @@ namespace nnc::loops {
 namespace {
 
 void describe(Call& call, Value root) {
+  const std::vector<Value> nodes = nodesOfKernel(root);
   call.shape = root->shape;
-  for (const Value stage : joined(scratchStagesOf(root), {root})) {
-    for (const Value node : nodesOfStage(stage)) {
-      if (node->op == Op::Contract && !isTransform(node))
-        call.flops += 2 * elementCount(node->domain(), root->graph->batch);
-      if (node->kind() != OpKind::Source && !node->origin.kind.empty() &&
-          std::ranges::count(call.layers, node->origin) == 0)
-        call.layers.push_back(node->origin);
-    }
-  }
+  call.layers = layersOf(nodes);
+  for (const Value node : nodes)
+    if (node->op == Op::Contract && !isTransform(node))
+      call.flops += 2 * elementCount(node->domain(), root->graph->batch);
 }
 
 class ProgramLowering {
@@ -115,6 +111,22 @@ Program lower(const Graph& graph, const Bindings& bindings, const Target& target
     if (node->storage == Storage::Memory && node->kind() != OpKind::Source)
       lowering.addCall(node);
   return lowering.finish();
+}
+
+std::vector<Value> nodesOfKernel(Value root) {
+  std::vector<Value> nodes;
+  for (const Value stage : joined(scratchStagesOf(root), {root}))
+    std::ranges::copy(nodesOfStage(stage), std::back_inserter(nodes));
+  return nodes;
+}
+
+std::vector<Origin> layersOf(const std::vector<Value>& nodes) {
+  std::vector<Origin> layers;
+  for (const Value node : nodes)
+    if (node->kind() != OpKind::Source && !node->origin.kind.empty() &&
+        std::ranges::count(layers, node->origin) == 0)
+      layers.push_back(node->origin);
+  return layers;
 }
 
 } // namespace nnc::loops

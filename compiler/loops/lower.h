@@ -22,4 +22,10 @@ int64_t bufferBytes(Value node);
 /// Turns a graph that has been through the pipeline into tiled, vectorized, parallel loops.
 Program lower(const Graph& graph, const Bindings& bindings, const Target& target);
 
+/// What the kernel that writes `root` computes, operands first.
+std::vector<Value> nodesOfKernel(Value root);
+
+/// The layers that the nodes were made for, in order and each once.
+std::vector<Origin> layersOf(const std::vector<Value>& nodes);
+
 } // namespace nnc::loops

@@ -4,8 +4,8 @@
 
 namespace nnc {
 
-/// A fused graph in Graphviz's language: a box for each kernel, around the layers that it computes.
-/// Weights are left out.
+/// A fused graph in Graphviz's language: a box for each kernel, which lists the layers that it
+/// computes. Weights are left out.
 std::string drawKernels(const Graph& fused);
 
 } // namespace nnc
