@@ -9,8 +9,10 @@ set(NNC_HOST_OPTIONS "" CACHE STRING "CMake options for the build of nnc")
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   enable_language(CXX)
   add_subdirectory(runtime EXCLUDE_FROM_ALL)
-  # It reports errors by exceptions inside, and looks for NaN, whatever flags the project has.
-  target_compile_options(nnc_runtime PRIVATE -fexceptions -fno-fast-math -w $<$<CONFIG:>:-O2>)
+  # Whatever the project's settings, it must throw and catch, see NaN and export its functions.
+  target_compile_options(nnc_runtime PRIVATE
+    -fexceptions -fno-fast-math -fvisibility=default -w $<$<CONFIG:>:-O2>)
+  set_target_properties(nnc_runtime PROPERTIES UNITY_BUILD OFF)
   add_library(nnc::runtime_shared ALIAS nnc_runtime_shared)
 
   # Linking the target itself would expose its private headers, and need C++ to be enabled.

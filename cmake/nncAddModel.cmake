@@ -49,11 +49,8 @@ function(nnc_add_model target model)
 
   # Only the runtime can train a model, or load weights for it.
   string(TOLOWER ${model} lowercase)
-  if(TARGET nnc::runtime AND (arg_TRAIN OR NOT (arg_WEIGHTS OR lowercase MATCHES "\\.onnx$")))
-    # target_link_libraries would tie the project to one of its two signatures.
-    set(runtime nnc::runtime$<$<BOOL:${NNC_SHARED_RUNTIME}>:_shared>)
-    set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${runtime})
-    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${runtime})
+  if(arg_TRAIN OR NOT (DEFINED arg_WEIGHTS OR lowercase MATCHES "\\.onnx$"))
+    _nnc_link_runtime(${target})
   endif()
 endfunction()
 
@@ -117,4 +114,18 @@ function(_nnc_attach target base builder)
       PROPERTIES GENERATED ON)
   endif()
   set(${builder} ${step} PARENT_SCOPE)
+endfunction()
+
+function(_nnc_link_runtime target)
+  set(runtime nnc::runtime)
+  if(NNC_SHARED_RUNTIME)
+    set(runtime nnc::runtime_shared)
+  endif()
+  if(NOT TARGET ${runtime})
+    message(STATUS "nnc has no runtime for this machine, so ${target} is linked without it")
+    return()
+  endif()
+  # target_link_libraries would tie the project to one of its two signatures.
+  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${runtime})
+  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${runtime})
 endfunction()
