@@ -12,6 +12,7 @@
 #include "driver/training/train_options.h"
 #include "driver/weights.h"
 
+#include <fmt/format.h>
 #include <llvm/Support/JSON.h>
 #include <nnc/nnc.hpp>
 
@@ -48,6 +49,14 @@ size_t checkpointBytes(const Signature& signature, const nnc_optimizer& optimize
   return (signature.parametersSize + moments * signature.trainableSize) * sizeof(float);
 }
 
+/// The last column is only a guess, and a wrong one would train as well as the right one.
+void announceLabelColumns(const data::Names& names) {
+  for (const auto& [output, columns] : names.labelColumns)
+    std::cerr << printable(fmt::format("learning to predict '{}'; --labels names another column",
+                                       fmt::join(columns, "', '")))
+              << '\n';
+}
+
 /// One `nnc train` command, from the compiled model to the verdict.
 class Training {
 public:
@@ -63,6 +72,8 @@ public:
     const Samples samples =
         openSamples(arguments_, settings_, trainer_.model(), namesIn(trainer_.metadata()));
     trainer_.metadata()[data::namesKey] = data::encodeNames(samples.training.names());
+    if (cluster_.leads() && !arguments_.has(kLabels))
+      announceLabelColumns(samples.training.names());
     RunState state = startingState(resumed, samples.training);
     requireEnoughSamples(samples.training);
     measure(samples.training);
