@@ -139,6 +139,8 @@ LoadedModel loadModel(const fs::path& path, const ModelOptions& options) {
   if (!options.loss.empty())
     applyLossOption(graph, options.loss);
   dropUnusedStatistics(graph);
+  if (graph.results.empty())
+    fail("{} has no output", path.string());
   if (const std::optional<Violation> violation = findViolation(graph))
     fail("{}: {}", path.string(), violation->message);
   return {std::move(graph), std::move(filesRead)};

@@ -64,13 +64,22 @@ double spannedElements(const Shape& operand, const IndexMap& map, const Shape& d
   return elements;
 }
 
+/// Such as " (conv1, line 5)"; empty if nothing is known.
+std::string placeOf(const Origin& origin) {
+  const std::string& layer = origin.label.empty() ? origin.kind : origin.label;
+  if (layer.empty())
+    return {};
+  return fmt::format(" ({}{})", layer,
+                     origin.line == 0 ? "" : fmt::format(", line {}", origin.line));
+}
+
 /// Says what about a node is too large, if anything.
 std::optional<std::string> findExcess(const Node& node) {
   const int64_t batch = node.graph->batch;
   const auto past = [&](std::string_view what, const Shape& shape, int64_t limit,
                         std::string_view unit) {
-    return fmt::format("{} {} is past the limit of {} {} at a batch of {}", what, toString(shape),
-                       limit, unit, batch);
+    return fmt::format("{} {} is past the limit of {} {} at a batch of {}{}", what, toString(shape),
+                       limit, unit, batch, placeOf(node.origin));
   };
   if (paddedElements(withBatch(node.shape, batch), node.layout) > kMaxBufferElements)
     return past("the buffer for", node.shape, kMaxBufferElements, "elements");

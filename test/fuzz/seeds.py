@@ -16,6 +16,7 @@ import numpy as np
 TESTS = Path(__file__).resolve().parent.parent
 ROOT = TESTS.parent
 LARGEST = 8192
+sys.path += [str(TESTS / folder) for folder in ["tools", "random", "onnx/Inputs"]]
 
 
 def texts(suffix):
@@ -31,7 +32,10 @@ def texts(suffix):
 
 
 def net():
-    return [*texts(".net"), b'use "used.net"\nnet m(x: [batch, 2]) { x |> twice }\n']
+    from random_net import Net
+
+    generated = [Net(seed).text().encode() for seed in range(100)]
+    return [*texts(".net"), *generated, b'use "used.net"\nnet m(x: [batch, 2]) { x |> twice }\n']
 
 
 def nnir():
@@ -39,7 +43,6 @@ def nnir():
 
 
 def onnx():
-    sys.path += [str(TESTS / "tools"), str(TESTS / "onnx" / "Inputs")]
     from onnx_seeds import models
 
     return models()

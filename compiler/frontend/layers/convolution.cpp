@@ -1,6 +1,7 @@
 #include "frontend/layers/convolution.h"
 
 #include "frontend/layers/shape.h"
+#include "graph/access.h"
 #include "graph/adjoint.h"
 #include "graph/build.h"
 #include "support/error.h"

@@ -1,6 +1,6 @@
 #include "frontend/layers/linear.h"
 
-#include "frontend/layers/shape.h"
+#include "graph/access.h"
 #include "graph/build.h"
 #include "graph/type_rules.h"
 #include "support/error.h"

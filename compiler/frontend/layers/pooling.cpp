@@ -1,6 +1,7 @@
 #include "frontend/layers/pooling.h"
 
 #include "frontend/layers/shape.h"
+#include "graph/access.h"
 #include "graph/build.h"
 #include "support/error.h"
 

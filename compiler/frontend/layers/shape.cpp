@@ -1,5 +1,6 @@
 #include "frontend/layers/shape.h"
 
+#include "graph/access.h"
 #include "graph/build.h"
 #include "support/error.h"
 

@@ -36,11 +36,4 @@ Value perChannel(Value vector, Value x);
 /// A constant that varies along one axis of `x`, and broadcasts along the others.
 Value constantAlong(Value x, size_t axis, std::vector<double> values);
 
-/// `first` followed by `second`.
-template <typename T>
-std::vector<T> joined(std::vector<T> first, const std::vector<T>& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 } // namespace nnc

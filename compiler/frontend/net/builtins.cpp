@@ -10,6 +10,7 @@
 #include "frontend/layers/shape.h"
 #include "frontend/net/layer_arguments.h"
 #include "frontend/net/operators.h"
+#include "graph/access.h"
 #include "graph/build.h"
 
 #include <algorithm>

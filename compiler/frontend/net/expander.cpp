@@ -1,7 +1,7 @@
 #include "frontend/net/expander.h"
 
-#include "frontend/layers/shape.h"
 #include "frontend/net/operators.h"
+#include "graph/access.h"
 #include "graph/build.h"
 
 #include <algorithm>

@@ -1,9 +1,9 @@
 #include "frontend/net/losses.h"
 
 #include "frontend/layers/activation.h"
-#include "frontend/layers/shape.h"
 #include "frontend/net/layer_arguments.h"
 #include "frontend/upstream.h"
+#include "graph/access.h"
 #include "graph/build.h"
 
 #include <fmt/format.h>
@@ -49,6 +49,8 @@ const Loss& lossNamed(const Span& name) {
 /// The output that the argument `on` names; it may be null if there is only one.
 Result chosenOutput(const Graph& graph, const ast::Expr* on) {
   const std::vector<Result> outputs = graph.resultsOf(Result::Role::Output);
+  if (outputs.empty())
+    fail("a loss needs an output, but the model has none");
   if (on == nullptr && outputs.size() == 1)
     return outputs.front();
   std::vector<std::string_view> names(outputs.size());

@@ -77,7 +77,7 @@ Numbers numbersOf(Value value, Rounder round, Budget& budget) {
 } // namespace
 
 void Budget::spend(int64_t steps) {
-  spent_ = std::min(spent_ + std::min(steps, kMaxSteps + 1), kMaxSteps + 1);
+  spent_ += std::min(steps, kMaxSteps + 1);
   if (isExhausted())
     fail("computing the model's constants takes more than the limit of {} steps", kMaxSteps);
 }

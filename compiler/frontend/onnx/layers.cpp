@@ -9,6 +9,7 @@
 #include "frontend/layers/pooling.h"
 #include "frontend/layers/shape.h"
 #include "frontend/onnx/operators.h"
+#include "graph/access.h"
 #include "graph/build.h"
 #include "support/error.h"
 

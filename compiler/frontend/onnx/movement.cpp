@@ -2,6 +2,7 @@
 
 #include "frontend/layers/shape.h"
 #include "frontend/onnx/operators.h"
+#include "graph/access.h"
 #include "graph/build.h"
 #include "graph/type_rules.h"
 #include "support/error.h"

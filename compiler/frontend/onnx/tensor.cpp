@@ -1,6 +1,7 @@
 #include "frontend/onnx/tensor.h"
 
 #include "frontend/layers/shape.h"
+#include "graph/access.h"
 #include "graph/build.h"
 #include "graph/growth_guard.h"
 #include "graph/type_rules.h"
