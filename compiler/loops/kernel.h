@@ -2,7 +2,6 @@
 
 #include "graph/index_space.h"
 
-#include <iosfwd>
 #include <variant>
 
 /// The loop IR: nested loops over explicit vectors, all of the kernel's width.
@@ -160,8 +159,5 @@ struct Kernel {
     return total;
   }
 };
-
-/// Kernels that print the same are the same.
-void print(std::ostream& out, const Kernel& kernel);
 
 } // namespace nnc::loops

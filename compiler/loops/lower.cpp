@@ -1,5 +1,6 @@
 #include "loops/lower.h"
 
+#include "loops/kernel_pattern.h"
 #include "loops/lower_kernel.h"
 #include "loops/plan_memory.h"
 #include "support/error.h"
@@ -7,7 +8,6 @@
 
 #include <algorithm>
 #include <set>
-#include <sstream>
 
 namespace nnc::loops {
 namespace {
@@ -21,29 +21,55 @@ void describe(Call& call, Value root) {
       call.flops += 2 * elementCount(node->domain(), root->graph->batch);
 }
 
+/// Lowers each pattern once.
+class KernelCache {
+public:
+  KernelCache(const std::vector<Placement>& placements, const Target& target)
+      : placements_(placements), target_(target) {}
+
+  LoweredKernel kernelFor(Value root) {
+    KernelPattern pattern(root, placements_);
+    std::vector<Entry>& similar = entries_[{root->shape, pattern.nodes().size()}];
+    const auto known = std::ranges::find(similar, pattern, &Entry::pattern);
+    if (known == similar.end())
+      return similar
+          .emplace_back(Entry{std::move(pattern), lowerKernel(root, placements_, target_)})
+          .lowered;
+    LoweredKernel lowered = known->lowered;
+    for (Value& buffer : lowered.buffers)
+      buffer = pattern.nodes().at(known->pattern.positionOf(buffer));
+    return lowered;
+  }
+
+private:
+  struct Entry {
+    KernelPattern pattern;
+    LoweredKernel lowered;
+  };
+
+  const std::vector<Placement>& placements_;
+  const Target& target_;
+  std::map<std::pair<Shape, size_t>, std::vector<Entry>> entries_;
+};
+
 class ProgramLowering {
 public:
   ProgramLowering(const Graph& graph, const Bindings& bindings, const Target& target)
-      : target_(target), placements_(placeBuffers(graph, bindings)) {
+      : placements_(placeBuffers(graph, bindings)), kernels_(placements_, target) {
     program_.batch = graph.batch;
   }
 
   void addCall(Value root) {
-    auto [kernel, buffers] = lowerKernel(root, placements_, target_);
-    if (kernel.body.empty())
+    auto [kernel, buffers] = kernels_.kernelFor(root);
+    if (kernel->body.empty())
       return;
-    program_.scratchBytes = std::max(program_.scratchBytes, kernel.scratchBytes());
-    std::ostringstream text;
-    print(text, kernel);
-    std::shared_ptr<const Kernel>& shared = kernels_[text.str()];
-    if (!shared)
-      shared = std::make_shared<const Kernel>(std::move(kernel));
+    program_.scratchBytes = std::max(program_.scratchBytes, kernel->scratchBytes());
 
     for (const Value node : buffers)
       touch(node);
     if (const Value owner = placements_[root->id].owner; owner->kind() == OpKind::Source)
       overwritten_.insert(owner->id);
-    describe(program_.calls.emplace_back(Call{shared}), root);
+    describe(program_.calls.emplace_back(Call{kernel}), root);
     buffersOfCalls_.push_back(std::move(buffers));
   }
 
@@ -88,11 +114,11 @@ private:
     return address;
   }
 
-  const Target& target_;
   std::vector<Placement> placements_;
+  KernelCache kernels_;
   Program program_;
   std::vector<std::vector<Value>> buffersOfCalls_;
-  std::map<std::string, std::shared_ptr<const Kernel>> kernels_;
+
   std::vector<Allocation> allocations_;
   /// By node id: which allocation or constant it is.
   std::map<size_t, size_t> numbers_;

@@ -218,7 +218,7 @@ LoweredKernel lowerKernel(Value root, const std::vector<Placement>& placements,
                      [&] { fillHalo(builder, buffers, root, wholeOf(builder, root)); });
   transposeAccesses(kernel);
   std::vector<Value> passed = buffers.passed();
-  return {std::move(kernel), std::move(passed)};
+  return {std::make_shared<const Kernel>(std::move(kernel)), std::move(passed)};
 }
 
 } // namespace nnc::loops

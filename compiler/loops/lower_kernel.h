@@ -6,7 +6,7 @@
 namespace nnc::loops {
 
 struct LoweredKernel {
-  Kernel kernel;
+  std::shared_ptr<const Kernel> kernel;
   /// The nodes whose memory a call passes.
   std::vector<Value> buffers;
 };

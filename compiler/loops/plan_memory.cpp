@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 namespace nnc::loops {
 namespace {
@@ -16,12 +17,26 @@ Interval bytesTaken(const Allocation& allocation) {
   return {allocation.offset, allocation.offset + allocation.bytes - 1};
 }
 
+/// Goes through the calls in order, with the live allocations sorted by their offsets.
 void verifyPlan(const std::vector<Allocation>& allocations) {
-  for (size_t i = 0; i < allocations.size(); ++i)
-    for (size_t j = 0; j < i; ++j)
-      ensure(!overlap(allocations[i].life, allocations[j].life) ||
-                 !overlap(bytesTaken(allocations[i]), bytesTaken(allocations[j])),
-             "no two live buffers overlap");
+  enum Event { Starts, Ends };
+  std::vector<std::tuple<int64_t, Event, const Allocation*>> events;
+  for (const Allocation& each : allocations)
+    if (each.bytes > 0)
+      events.insert(events.end(), {{each.life.low, Starts, &each}, {each.life.high, Ends, &each}});
+  std::ranges::sort(events);
+
+  std::map<int64_t, Interval> liveByEnd;
+  for (const auto& [call, event, allocation] : events) {
+    const Interval bytes = bytesTaken(*allocation);
+    if (event == Ends) {
+      liveByEnd.erase(bytes.high);
+      continue;
+    }
+    const auto next = liveByEnd.lower_bound(bytes.low);
+    ensure(next == liveByEnd.end() || !overlap(next->second, bytes), "no two live buffers overlap");
+    liveByEnd.emplace(bytes.high, bytes);
+  }
 }
 
 /// What is placed first has the lowest rank.
@@ -35,15 +50,18 @@ int64_t placeInOrder(std::vector<Allocation>& allocations, Rank rankOf) {
     ranked.push_back(&allocation);
   std::ranges::sort(ranked, {}, [&](Allocation* each) { return std::pair(rankOf(*each), each); });
 
-  std::vector<const Allocation*> byOffset;
+  std::vector<Allocation> byOffset;
   int64_t total = 0;
   for (Allocation* next : ranked) {
     next->offset = 0;
-    for (const Allocation* placed : byOffset)
-      if (overlap(next->life, placed->life) && overlap(bytesTaken(*next), bytesTaken(*placed)))
-        next->offset = placed->offset + placed->bytes;
+    for (const Allocation& placed : byOffset) {
+      if (placed.offset >= next->offset + next->bytes)
+        break;
+      if (overlap(next->life, placed.life))
+        next->offset = std::max(next->offset, placed.offset + placed.bytes);
+    }
     byOffset.insert(std::ranges::upper_bound(byOffset, next->offset, {}, &Allocation::offset),
-                    next);
+                    *next);
     total = std::max(total, next->offset + next->bytes);
   }
   return total;
@@ -57,9 +75,12 @@ int64_t planMemory(std::vector<Allocation>& allocations) {
       [](const Allocation& each) { return -each.bytes; },
       [](const Allocation& each) { return -each.bytes * each.life.size(); },
       [](const Allocation& each) { return -each.life.size(); }};
-  const Rank best =
-      std::ranges::min(kOrders, {}, [&](Rank rankOf) { return placeInOrder(allocations, rankOf); });
-  const int64_t total = placeInOrder(allocations, best);
+  int64_t total = INT64_MAX;
+  for (std::vector<Allocation> trial = allocations; const Rank rankOf : kOrders)
+    if (const int64_t bytes = placeInOrder(trial, rankOf); bytes < total) {
+      total = bytes;
+      allocations = trial;
+    }
   verifyPlan(allocations);
   return total;
 }

@@ -134,16 +134,12 @@ std::string text(const Address& address) {
 
 } // namespace
 
-void print(std::ostream& out, const Kernel& kernel) {
-  KernelPrinter(out, kernel).printKernel();
-}
-
 void print(std::ostream& out, const Program& program) {
   std::map<const Kernel*, size_t> numbers;
   for (const Call& call : program.calls) {
     if (numbers.try_emplace(call.kernel.get(), numbers.size()).second) {
       out << "kernel k" << numbers.size() - 1;
-      print(out, *call.kernel);
+      KernelPrinter(out, *call.kernel).printKernel();
       out << '\n';
     }
   }

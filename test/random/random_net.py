@@ -319,6 +319,18 @@ class Net:
         self.conv_same(channels)
         self.bind(f"relu({self.x} + {skip})")
 
+    def repeated(self):
+        """Kernels that are alike, but for where their buffers lie or what is added to them."""
+        require(self.space())
+        start, channels = self.x, self.shape[0]
+        layer = f"conv({channels}, {self.pick([1, 3])}, pad=same)"
+        activation = self.pick(ACTIVATIONS)
+        for _ in range(3):
+            before = self.x
+            self.call(layer)
+            self.call(activation)
+            self.bind(f"{self.x} * {self.pick([0.5, 0.6])} + 0.5 * {self.pick([before, start])}")
+
     def gate(self):
         gated = self.x
         self.global_pool()
@@ -398,7 +410,7 @@ class Net:
             self.lrn, self.dropout, self.normalize, self.flatten, self.reshape, self.transpose,
             self.slice, self.pad, self.upsample, self.reduce, self.matmul, self.standardize,
             self.poly, self.rbf, self.gate, self.broadcast, self.moving_sum, self.summary,
-            self.matmul_with_parameter, self.another_input,
+            self.matmul_with_parameter, self.another_input, self.repeated,
         ]  # fmt: skip
         count = self.random.randint(1, 7)
         surely_weighted = self.random.randrange(count)

@@ -121,13 +121,14 @@ void writeObject(const Arguments& arguments) {
   if (!isShared && path.extension() != ".o" && path.extension() != ".obj")
     failUsage("-o takes an object (.o) or a shared library (.so), not '{}'", path.string());
   const std::string headerPath = fs::path(path).replace_extension(".h");
-  const auto [model, filesRead] = loadModelWithFiles(arguments);
+  auto [model, filesRead] = loadModelWithFiles(arguments);
   std::vector<std::string> outputs = {path, headerPath};
   std::ranges::copy(arguments.all(kDepfile), std::back_inserter(outputs));
   checkFiles(outputs, filesRead, Streams::Refuse);
 
   const CompileOptions options = optionsFor(arguments, model);
   ModelPlan plan = planModel(model, options);
+  model = Graph(); // Its weights need not outlast their packing.
   if (llvm::StringRef(plan.name).equals_insensitive("nnc"))
     failUsage("the name '{}' belongs to the runtime; choose another with --name", plan.name);
   const ValueNames names = valueNamesOf(embedAnyWeights(arguments, plan));

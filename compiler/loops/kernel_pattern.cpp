@@ -1,0 +1,59 @@
+#include "loops/kernel_pattern.h"
+
+#include "graph/access.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace nnc::loops {
+namespace {
+
+/// Of a tensor that is only read, how it came about does not matter.
+Operation asRead(Value node) {
+  return {.op = node->op == Op::Constant ? Op::Constant : Op::Input,
+          .dtype = node->dtype,
+          .shape = node->shape,
+          .values = node->values,
+          .storage = node->storage,
+          .layout = node->layout};
+}
+
+} // namespace
+
+KernelPattern::KernelPattern(Value root, const std::vector<Placement>& placements) {
+  for (const Value node : nodesOfKernel(root)) {
+    if (positionOf(node) < nodes_.size())
+      continue;
+    for (const Value operand : node->operands)
+      if (positionOf(operand) == nodes_.size())
+        add(operand, asRead(operand), placements);
+    add(node, *node, placements);
+    for (const Value operand : node->operands)
+      parts_.back().operands.push_back(positionOf(operand));
+  }
+}
+
+size_t KernelPattern::positionOf(Value node) const {
+  return std::ranges::find(nodes_, node) - nodes_.begin();
+}
+
+void KernelPattern::add(Value node, Operation operation, const std::vector<Placement>& placements) {
+  nodes_.push_back(node);
+  Part& part = parts_.emplace_back(Part{std::move(operation)});
+  if (const auto values = std::exchange(part.operation.values, nullptr))
+    std::ranges::transform(*values, std::back_inserter(part.bits),
+                           [](double value) { return std::bit_cast<uint64_t>(value); });
+  if (!isBuffer(node))
+    return;
+  const Placement& placement = placements[node->id];
+  part.strides = placement.strides.ofAxis;
+  part.origin = placement.strides.origin;
+  part.isCallers = placement.address.has_value();
+  part.memory = positionOf(*std::ranges::find_if(nodes_, [&](Value other) {
+    return placements[other->id].owner == placement.owner &&
+           placements[other->id].offset == placement.offset;
+  }));
+}
+
+} // namespace nnc::loops

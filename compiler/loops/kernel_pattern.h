@@ -1,0 +1,45 @@
+#pragma once
+
+#include "loops/placement.h"
+
+namespace nnc::loops {
+
+/// What a kernel computes and how its buffers are laid out, but not where they are. Kernels with
+/// equal patterns share their code, so a network's repeated blocks are lowered once.
+class KernelPattern {
+public:
+  KernelPattern(Value root, const std::vector<Placement>& placements);
+
+  /// The nodes that the kernel computes or reads. Those of equal patterns correspond one to one.
+  const std::vector<Value>& nodes() const { return nodes_; }
+
+  /// In `nodes`; their number if it is not among them.
+  size_t positionOf(Value node) const;
+
+  bool operator==(const KernelPattern& other) const { return parts_ == other.parts_; }
+
+private:
+  struct Part {
+    Operation operation;
+    /// The bits of a constant's values, which may be folded into the code.
+    std::vector<uint64_t> bits;
+    /// Positions in `nodes_`.
+    std::vector<size_t> operands;
+
+    // For a buffer.
+    Shape strides;
+    int64_t origin = 0;
+    bool isCallers = false;
+    /// The position of the first node in the same memory.
+    size_t memory = 0;
+
+    bool operator==(const Part&) const = default;
+  };
+
+  void add(Value node, Operation operation, const std::vector<Placement>& placements);
+
+  std::vector<Value> nodes_;
+  std::vector<Part> parts_;
+};
+
+} // namespace nnc::loops
