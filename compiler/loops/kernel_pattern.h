@@ -29,7 +29,8 @@ private:
     // For a buffer.
     Shape strides;
     int64_t origin = 0;
-    bool isCallers = false;
+    /// No vector may reach past the end of such memory.
+    bool readsCallers = false;
     /// The position of the first node in the same memory.
     size_t memory = 0;
 
