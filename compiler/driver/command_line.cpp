@@ -129,7 +129,10 @@ Arguments parseArguments(const Command& command, const std::vector<std::string>&
     const Option& option = *std::ranges::find(command.options, given.string_key, keyOf);
     if (values.contains(option.flag) && !option.repeats)
       failUsage("{} is given twice", option.flag);
-    values[option.flag].push_back(given.value.empty() ? "" : given.value.front());
+    const std::string value = given.value.empty() ? "" : given.value.front();
+    if (std::ranges::count(command.options, value, &Option::flag) != 0)
+      failUsage("{} takes {}, but is followed by {}", option.flag, option.valueName, value);
+    values[option.flag].push_back(value);
   }
   if (models.empty())
     failUsage("no model is given");

@@ -37,19 +37,26 @@ bool looksLikeCommand(const std::string& word) {
   return word.find_first_of("./-") == std::string::npos && !std::filesystem::exists(word);
 }
 
-std::string helpFor(const std::vector<std::string>& words) {
-  for (const Command& command : allCommands())
-    if (!words.empty() && words.front() == command.name)
-      return fmt::format("nnc {} --help", command.name);
-  return "nnc --help";
+/// What to try after a wrong call.
+std::string adviceFor(const std::vector<std::string>& words) {
+  const std::vector<Command> commands = allCommands();
+  const auto name = std::ranges::find_first_of(words, commands, {}, {}, &Command::name);
+  if (name == words.end())
+    return "See 'nnc --help'.";
+  return fmt::format("{}See 'nnc {} --help'.",
+                     name == words.begin() ? "" : "A command comes first. ", *name);
 }
 
-void dispatch(const std::vector<std::string>& words) {
+void dispatch(std::vector<std::string> words) {
   const auto says = [&](std::string_view word) {
     return std::ranges::find(words, word) != words.end();
   };
   if (words.empty())
     failUsage("no model is given");
+  if (words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
   const std::vector<Command> commands = allCommands();
   const auto named = std::ranges::find(commands, words.front(), &Command::name);
   const bool isNamed = named != commands.end();
@@ -87,7 +94,7 @@ int runCommandLine(const std::vector<std::string>& words) {
     dispatch(words);
     return Success;
   } catch (const UsageError& error) {
-    return report(WrongCall, kError, fmt::format("{}\nSee '{}'.", error.what(), helpFor(words)));
+    return report(WrongCall, kError, fmt::format("{}\n{}", error.what(), adviceFor(words)));
   } catch (const ShapeOptionError& error) {
     return report(WrongCall, kError, error.what());
   } catch (const LossOptionError& error) {

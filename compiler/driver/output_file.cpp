@@ -6,6 +6,7 @@
 
 #include <llvm/ADT/StringRef.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <iostream>
 
@@ -13,6 +14,11 @@ namespace nnc {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// Formats that a user might hope for, or have a file of.
+constexpr std::string_view kKnownExtensions[] = {
+    ".csv",  ".dot", ".jpeg", ".jpg", ".json", ".net",         ".nnir", ".npy", ".npz", ".o",
+    ".onnx", ".pdf", ".png",  ".pt",  ".pth",  ".safetensors", ".so",   ".svg", ".txt"};
 
 /// A path that cannot be looked at counts as missing; opening it will say why.
 fs::file_status statusOf(const std::string& path) {
@@ -69,8 +75,8 @@ void flushStandardOutput() {
 }
 
 void requireExtension(std::string_view flag, const std::string& path, std::string_view extension) {
-  const std::string given = fs::path(path).extension();
-  if (!given.empty() && !llvm::StringRef(given).equals_insensitive(extension))
+  const std::string given = llvm::StringRef(fs::path(path).extension().native()).lower();
+  if (given != extension && std::ranges::count(kKnownExtensions, given) != 0)
     failUsage("{} writes a {} file, not '{}'", flag, extension, path);
 }
 
@@ -91,6 +97,8 @@ void checkFiles(std::span<const std::string> outputs, std::span<const std::strin
     requireExisting(input);
   refuseOverwriting(outputs, inputs);
   for (const std::string& output : outputs) {
+    if (output == "-")
+      failUsage("'-' would be a file of that name; standard output is /dev/stdout");
     refuseForeignHeader(output);
     // Closing a pipe after a trial would tell its reader that all has been written.
     if (streams == Streams::Refuse || !isStream(output))

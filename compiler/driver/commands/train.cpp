@@ -11,6 +11,7 @@
 #include "driver/training/starting_weights.h"
 #include "driver/training/train_options.h"
 #include "driver/weights.h"
+#include "graph/access.h"
 
 #include <fmt/format.h>
 #include <llvm/Support/JSON.h>
@@ -41,6 +42,16 @@ void checkRunFiles(const Arguments& arguments, const RunPlan& plan,
   checkFiles(outputs, inputs, Streams::Refuse);
   if (!plan.files.resumes)
     checkFiles({}, arguments.all(kWeights), Streams::Refuse);
+}
+
+/// A weights file keeps its names in JSON, and could not be read back with any others.
+void requireUtf8Names(const Signature& signature) {
+  std::vector<std::string> names = parameterNames(signature);
+  for (const TensorInfo& tensor : joined(signature.inputs, signature.outputs))
+    names.push_back(tensor.name);
+  for (const std::string& name : names)
+    if (!llvm::json::isUTF8(name))
+      fail("the name '{}' is not UTF-8, so a weights file cannot hold it", name);
 }
 
 /// At least: the parameters, and the optimizer's state for those that train.
@@ -123,6 +134,7 @@ private:
   }
 
   JitModel compile() const {
+    requireUtf8Names(signature_);
     ModelPlan plan = planModel(graph_, options_);
     if (cluster_.leads())
       requireRoom(files().progress.checkpoint(),

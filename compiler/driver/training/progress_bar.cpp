@@ -32,17 +32,17 @@ ProgressBar::ProgressBar(size_t samplesPerEpoch, std::optional<int64_t> epochs, 
       onTerminal_(speaks && isatty(STDERR_FILENO) != 0) {}
 
 void ProgressBar::advance(size_t count, int64_t epoch, size_t samplesDone, double loss) {
-  samples_ += count;
+  epoch_.samples += count;
+  run_.samples += count;
   if (!onTerminal_ || Clock::now() - drawn_ < kRedrawInterval)
     return;
   const double samplesLeft =
       static_cast<double>(epochs_.value_or(epoch) - epoch) * static_cast<double>(samplesPerEpoch_) +
       static_cast<double>(samplesPerEpoch_ - samplesDone);
-  const std::string line =
-      fmt::format("{} [{:<{}}] loss {:.4g}, {:.0f} samples/s, {} left{}", describeEpoch(epoch),
-                  std::string(kBarWidth * samplesDone / samplesPerEpoch_, '='), kBarWidth, loss,
-                  samplesPerSecond(), describeDuration(samplesLeft / samplesPerSecond()),
-                  epochs_ ? "" : " in epoch");
+  const std::string line = fmt::format(
+      "{} [{:<{}}] loss {:.4g}, {:.0f} samples/s, {} left{}", describeEpoch(epoch),
+      std::string(kBarWidth * samplesDone / samplesPerEpoch_, '='), kBarWidth, loss,
+      samplesPerSecond(), describeDuration(samplesLeft / run_.rate()), epochs_ ? "" : " in epoch");
   // A line that wraps could not be drawn over.
   std::cerr << fmt::format("\r{}\x1b[K", line.substr(0, terminalWidth() - 1));
   visible_ = true;
@@ -59,9 +59,8 @@ std::string ProgressBar::describeEpoch(int64_t epoch) const {
   return epochs_ ? fmt::format("epoch {}/{}", epoch, *epochs_) : fmt::format("epoch {}", epoch);
 }
 
-double ProgressBar::samplesPerSecond() const {
-  return static_cast<double>(samples_) /
-         std::chrono::duration<double>(Clock::now() - start_).count();
+double ProgressBar::Meter::rate() const {
+  return static_cast<double>(samples) / std::chrono::duration<double>(Clock::now() - start).count();
 }
 
 void ProgressBar::erase() {

@@ -16,6 +16,7 @@ public:
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar() { erase(); }
 
+  void startEpoch() { epoch_ = {}; }
   /// A step on `count` samples has brought `epoch`, counted from 1, to `samplesDone`.
   void advance(size_t count, int64_t epoch, size_t samplesDone, double loss);
   /// Prints a line that stays, on a terminal or not.
@@ -23,10 +24,18 @@ public:
 
   /// "epoch 3/10", or "epoch 3" if the run has no set length.
   std::string describeEpoch(int64_t epoch) const;
-  double samplesPerSecond() const;
+  /// In this epoch so far.
+  double samplesPerSecond() const { return epoch_.rate(); }
 
 private:
   using Clock = std::chrono::steady_clock;
+
+  struct Meter {
+    double rate() const;
+
+    size_t samples = 0;
+    Clock::time_point start = Clock::now();
+  };
 
   void erase();
 
@@ -35,9 +44,10 @@ private:
   bool speaks_;
   bool onTerminal_;
   bool visible_ = false;
-  size_t samples_ = 0;
-  Clock::time_point start_ = Clock::now();
-  Clock::time_point drawn_ = start_;
+  Meter epoch_;
+  /// Includes validating and saving, so it predicts the time that is left.
+  Meter run_;
+  Clock::time_point drawn_ = run_.start;
 };
 
 } // namespace nnc

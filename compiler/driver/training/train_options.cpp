@@ -62,6 +62,7 @@ RunPlan planOf(const Arguments& arguments) {
                        .value_or(Constant),
                .seed = static_cast<uint64_t>(arguments.integer(kSeed, 0, INT64_MAX).value_or(0)),
                .shuffle = !arguments.has(kNoShuffle)};
+  requireExtension(kOutput.flag, plan.files.result.weights, ".safetensors");
   if (plan.plotPath)
     requireExtension(kPlot.flag, *plan.plotPath, ".svg");
   if (plan.schedule != Constant && !plan.epochs)

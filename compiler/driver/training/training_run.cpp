@@ -128,6 +128,7 @@ std::vector<size_t> TrainingRun::remainingSamples() const {
 }
 
 bool TrainingRun::trainEpoch() {
+  progress_.startEpoch();
   trainer_.setLearningRate(learningRate());
   const std::vector<size_t> samples = remainingSamples();
   const size_t rest = samples.size() % plan_.batch;
