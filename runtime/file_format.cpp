@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <optional>
-#include <strings.h>
 
 namespace nnc::runtime {
 namespace {
@@ -76,8 +76,9 @@ Format zipFormat(std::string_view bytes) {
 
 bool isWebPage(std::string_view bytes) {
   bytes.remove_prefix(std::min(bytes.size(), bytes.find_first_not_of(" \t\r\n\xef\xbb\xbf")));
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
   return std::ranges::any_of(std::array{"<!doctype"sv, "<html"sv, "<?xml"sv}, [&](auto tag) {
-    return bytes.size() >= tag.size() && strncasecmp(bytes.data(), tag.data(), tag.size()) == 0;
+    return std::ranges::equal(bytes.substr(0, tag.size()), tag, {}, lower);
   });
 }
 

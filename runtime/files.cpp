@@ -127,8 +127,7 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::openStream(const struct stat& status, Streams streams) {
-  if (streams == Streams::Refuse || !(S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode) ||
-                                      S_ISCHR(status.st_mode) || S_ISSOCK(status.st_mode)))
+  if (streams == Streams::Refuse || S_ISDIR(status.st_mode) || S_ISBLK(status.st_mode))
     failNotRegular(status, path_, "write");
   const int standard = standardStreamOf(status);
   require(descriptor_.reset(standard >= 0 ? fcntl(standard, F_DUPFD_CLOEXEC, 0)

@@ -2,6 +2,7 @@
 
 #include "runtime/error.h"
 #include "runtime/file_format.h"
+#include "runtime/float_types.h"
 #include "runtime/json_nesting.h"
 #include "runtime/numbers.h"
 
@@ -20,41 +21,6 @@ using Json = nlohmann::json;
 constexpr const char* kMetadataKey = "__metadata__";
 constexpr size_t kLengthBytes = sizeof(uint64_t);
 constexpr size_t kMaxHeaderBytes = size_t{32} << 20;
-
-struct FloatType {
-  std::string_view name;
-  size_t bytes;
-  void (*convert)(const char* elements, std::span<float> values);
-};
-
-template <typename Stored, auto toFloat>
-constexpr FloatType floatType(std::string_view name) {
-  return {name, sizeof(Stored), [](const char* elements, std::span<float> values) {
-            for (size_t i = 0; i < values.size(); ++i) {
-              Stored element;
-              std::memcpy(&element, elements + i * sizeof element, sizeof element);
-              values[i] = toFloat(element);
-            }
-          }};
-}
-
-float fromBfloat(uint16_t bits) {
-  return std::bit_cast<float>(uint32_t{bits} << 16);
-}
-
-float fromDouble(double value) {
-  return static_cast<float>(value);
-}
-
-constexpr FloatType kFloatTypes[] = {{"F32", sizeof(float), nullptr},
-                                     floatType<uint16_t, fromHalf>("F16"),
-                                     floatType<uint16_t, fromBfloat>("BF16"),
-                                     floatType<double, fromDouble>("F64")};
-
-const FloatType* findFloatType(std::string_view name) {
-  const FloatType* type = std::ranges::find(kFloatTypes, name, &FloatType::name);
-  return type != std::end(kFloatTypes) ? type : nullptr;
-}
 
 void requireBytes(size_t needed, size_t present, const std::string& path) {
   if (needed > present)

@@ -50,8 +50,8 @@ private:
 
 std::optional<size_t> parsePosition(std::string_view name) {
   size_t position = 0;
-  const char* end = name.data() + name.size();
-  if (std::from_chars(name.data(), end, position) != std::from_chars_result{end, std::errc{}})
+  const auto [stop, error] = std::from_chars(name.data(), name.data() + name.size(), position);
+  if (error != std::errc() || stop != name.data() + name.size())
     return std::nullopt;
   return position;
 }
@@ -164,6 +164,7 @@ SourcePtr Table::read(std::span<const size_t> columns, std::span<const Column> m
   requireSpellings(wordColumns, numberColumns);
 
   std::vector<Field> fields;
+  fields.reserve(columns.size());
   for (size_t i = 0; i < columns.size(); ++i)
     fields.push_back({columns[i], wordIndices(columns[i], meanings[i]),
                       words == Words::AsOneHot ? meanings[i].words.size() : 0});
