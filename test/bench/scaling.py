@@ -63,7 +63,7 @@ GROUPS = [
     Group(
         inputs.weights,
         "MB of weights",
-        (199, 1990),  # An object embeds up to 2 GB.
+        (195, 1950),  # An object embeds up to 2 GB.
         {
             "compile": f"nnc {MODEL} -o out.o",
             "run": f"nnc run {MODEL} --input x.npy -o out.npy",

@@ -55,9 +55,9 @@ void requireUtf8Names(const Signature& signature) {
 }
 
 /// At least: the parameters, and the optimizer's state for those that train.
-size_t checkpointBytes(const Signature& signature, const nnc_optimizer& optimizer) {
-  const int64_t moments = optimizer.kind == NNC_SGD ? 1 : 2;
-  return (signature.parametersSize + moments * signature.trainableSize) * sizeof(float);
+size_t checkpointBytes(const nnc_model& model, const nnc_optimizer& optimizer) {
+  const size_t moments = optimizer.kind == NNC_SGD ? 1 : 2;
+  return (model.parameters_size + moments * model.training->trainable_size) * sizeof(float);
 }
 
 /// The last column is only a guess, and a wrong one would train as well as the right one.
@@ -79,6 +79,9 @@ public:
         trainer_(*jit_.descriptor(), settings_.optimizer, settings_.plan.seed, pool_.get()) {}
 
   void run() {
+    if (cluster_.leads())
+      requireRoom(files().progress.checkpoint(),
+                  checkpointBytes(trainer_.model(), settings_.optimizer));
     std::optional<runtime::Trainer::Attachment> resumed = start();
     const Samples samples =
         openSamples(arguments_, settings_, trainer_.model(), namesIn(trainer_.metadata()));
@@ -136,9 +139,6 @@ private:
   JitModel compile() const {
     requireUtf8Names(signature_);
     ModelPlan plan = planModel(graph_, options_);
-    if (cluster_.leads())
-      requireRoom(files().progress.checkpoint(),
-                  checkpointBytes(plan.signature, settings_.optimizer));
     startingWeights_.forgetCarriedValues(graph_, plan.signature);
     return loadIntoJit(std::move(plan), options_.machine);
   }
