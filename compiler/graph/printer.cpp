@@ -16,7 +16,7 @@ std::string nameText(std::string_view name) {
   std::string text = "\"";
   for (const char c : name) {
     const auto byte = static_cast<unsigned char>(c);
-    if (c == '"' || c == '\\' || byte < ' ')
+    if (c == '"' || c == '\\' || byte < ' ' || byte > '~')
       text += fmt::format("\\x{:02x}", byte);
     else
       text += c;
