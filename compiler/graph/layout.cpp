@@ -7,13 +7,12 @@
 namespace nnc {
 namespace {
 
-constexpr int64_t kCacheLineElements = 16;
 constexpr int64_t kAliasingElements = 256;
 
 } // namespace
 
 Strides stridesOf(const Layout& layout, const Shape& shape) {
-  const Axes order = layout.order.empty() ? allAxes(shape.size()) : layout.order;
+  const Axes order = layout.orderFor(shape.size());
   Strides strides{.ofAxis = Shape(shape.size()), .size = layout.panel ? layout.panel->size : 1};
   for (const size_t axis : std::views::reverse(order)) {
     const auto [before, after] = layout.margin(axis);
@@ -22,7 +21,7 @@ Strides stridesOf(const Layout& layout, const Shape& shape) {
       extent = ceilDiv(extent, layout.panel->size);
     const bool isPanelRow = layout.panel && strides.size == layout.panel->size;
     if (layout.skewed && extent > 1 && !isPanelRow && strides.size % kAliasingElements == 0)
-      strides.size += kCacheLineElements;
+      strides.size += kCacheLineFloats;
     strides.ofAxis[axis] = strides.size;
     strides.origin += before * strides.size;
     strides.size = elementCount({strides.size, extent});

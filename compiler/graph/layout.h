@@ -6,6 +6,9 @@
 
 namespace nnc {
 
+/// Floats in a cache line, and in the widest vector of any target.
+inline constexpr int64_t kCacheLineFloats = 16;
+
 /// How a tensor lies in memory. The default is dense and row-major, as PyTorch has it.
 struct Layout {
   /// Splits an axis in two: panels of `size` elements are innermost in memory, and the panel's
@@ -32,6 +35,7 @@ struct Layout {
   /// Pads large strides off powers of two, whose rows would all fall into one cache set.
   bool skewed = false;
 
+  Axes orderFor(size_t rank) const { return order.empty() ? allAxes(rank) : order; }
   Margin margin(size_t axis) const { return halo.empty() ? Margin{} : halo[axis]; }
   bool operator==(const Layout&) const = default;
 };

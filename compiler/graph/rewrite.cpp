@@ -1,37 +1,15 @@
 #include "graph/rewrite.h"
 
+#include "graph/post_order.h"
 #include "support/error.h"
+
+#include <algorithm>
 
 namespace nnc {
 namespace {
 
 bool isArgument(Value node) {
   return node->op == Op::Input || node->op == Op::Label || node->op == Op::Param;
-}
-
-/// Iterative, because a deep net would overflow the stack.
-std::vector<Value> postOrder(const Graph& graph, const std::vector<Result>& results) {
-  std::vector<Value> order;
-  std::vector<bool> seen(graph.nodes().size());
-  std::vector<std::pair<Value, size_t>> path;
-  const auto enter = [&](Value node) {
-    if (!seen[node->id])
-      path.emplace_back(node, 0);
-    seen[node->id] = true;
-  };
-  for (const Result& result : results) {
-    enter(result.value);
-    while (!path.empty()) {
-      const Value node = path.back().first;
-      if (const size_t next = path.back().second++; next < node->operands.size()) {
-        enter(node->operands[next]);
-      } else {
-        order.push_back(node);
-        path.pop_back();
-      }
-    }
-  }
-  return order;
 }
 
 } // namespace
@@ -76,7 +54,9 @@ Graph rewrite(const Graph& old, const Rewriter::Replace& replace) {
 }
 
 Graph pruned(const Graph& old, const std::vector<Result>& results) {
-  const std::vector<Value> order = postOrder(old, results);
+  std::vector<Value> roots(results.size());
+  std::ranges::transform(results, roots.begin(), &Result::value);
+  const std::vector<Value> order = postOrder(roots, [](Value) { return true; });
   std::vector<bool> needed(old.nodes().size());
   for (const Value node : order)
     needed[node->id] = true;

@@ -8,7 +8,7 @@ class HaloFiller {
 public:
   HaloFiller(KernelBuilder& builder, KernelBuffers& buffers, Value node, const Region& region)
       : builder_(builder), node_(node), region_(region),
-        order_(node->layout.order.empty() ? allAxes(node->rank()) : node->layout.order),
+        order_(node->layout.orderFor(node->rank())),
         strides_(stridesOf(node->layout, extentsOf(builder.space(), region)).ofAxis),
         buffer_(buffers.bufferOf(node)) {
     while (!order_.empty() && node->layout.margin(order_.back()) == Layout::Margin{})

@@ -3,6 +3,7 @@
 #include "loops/nonzero_rows.h"
 #include "loops/vector_math.h"
 #include "target/matrix.h"
+#include "target/reduction_order.h"
 
 #include <algorithm>
 #include <set>

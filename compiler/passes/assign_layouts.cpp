@@ -5,6 +5,7 @@
 #include "passes/analysis.h"
 #include "target/lanes.h"
 #include "target/matrix.h"
+#include "target/reduction_order.h"
 #include "target/stage.h"
 
 #include <algorithm>

@@ -1,5 +1,6 @@
 #include "target/lanes.h"
 
+#include "target/reduction_order.h"
 #include "target/stage.h"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "target/stage.h"
 
+#include "graph/post_order.h"
 #include "support/error.h"
-#include "target/matrix.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -12,29 +12,6 @@ namespace {
 
 constexpr int64_t kLargestTransformAxis = 8;
 constexpr int64_t kLargestUnrolledWindow = 9;
-constexpr int64_t kLargestUnrolledLoop = 8;
-
-void collect(Value node, const std::function<bool(Value)>& enters, std::set<size_t>& seen,
-             std::vector<Value>& found) {
-  for (const Value operand : node->operands)
-    if (enters(operand) && seen.insert(operand->id).second)
-      collect(operand, enters, seen, found);
-  found.push_back(node);
-}
-
-std::vector<Value> postOrder(Value root, const std::function<bool(Value)>& enters) {
-  std::set<size_t> seen;
-  std::vector<Value> found;
-  collect(root, enters, seen, found);
-  return found;
-}
-
-/// Whether neighbouring results read the same elements as the variable steps.
-bool slidesWindow(Value node, size_t variable) {
-  return std::ranges::any_of(node->maps[0], [&](const Affine& index) {
-    return index.coefficient(variable) != 0 && index.terms().size() > 1;
-  });
-}
 
 class UseCollector {
 public:
@@ -70,12 +47,12 @@ private:
 } // namespace
 
 std::vector<Value> nodesOfStage(Value root) {
-  return postOrder(root, [](Value node) { return !isBuffer(node); });
+  return postOrder({root}, [](Value node) { return !isBuffer(node); });
 }
 
 std::vector<Value> scratchStagesOf(Value root) {
   std::vector<Value> stages = postOrder(
-      root, [](Value node) { return !isBuffer(node) || node->storage == Storage::Scratch; });
+      {root}, [](Value node) { return !isBuffer(node) || node->storage == Storage::Scratch; });
   std::erase_if(stages,
                 [&](Value node) { return node == root || node->storage != Storage::Scratch; });
   return stages;
@@ -118,28 +95,6 @@ int64_t strideOfVariable(Value node, size_t operand, size_t variable) {
   for (size_t axis = 0; axis < strides.size(); ++axis)
     stride += node->maps[operand][axis].coefficient(variable) * strides[axis];
   return std::abs(stride);
-}
-
-ReductionOrder reductionOrderOf(Value node) {
-  Axes variables = allAxes(node->reduction.size());
-  if (!needsLoop(node))
-    return {.unrolled = variables};
-  std::erase_if(variables, [&](size_t k) { return node->reduction[k] == 1; });
-  std::ranges::sort(variables, {}, [&](size_t k) {
-    return std::pair(-strideOfVariable(node, 0, node->rank() + k), k);
-  });
-  if (variables.size() < 2)
-    return {.loops = variables};
-
-  // Unrolling a window lets neighbours share loads. That pays for vectors, but shared broadcasts
-  // would push accumulators out of their registers.
-  const size_t innermost = variables.back();
-  const int64_t extent = node->reduction[innermost];
-  if (extent == kBatch || extent > kLargestUnrolledLoop ||
-      (matrixAxesOf(node) && slidesWindow(node, node->rank() + innermost)))
-    return {.loops = variables};
-  variables.pop_back();
-  return {.loops = variables, .unrolled = {innermost}};
 }
 
 std::vector<Use> usesOf(IndexSpace& space, Value root, const Point& point,

@@ -2,8 +2,6 @@
 
 #include "graph/access.h"
 
-#include <functional>
-
 /// A stage is a stored node together with the inline nodes that it computes from buffers.
 /// A kernel is a Memory stage and the Scratch stages behind it.
 namespace nnc {
@@ -29,15 +27,6 @@ bool isTilingPool(Value node);
 
 /// The node of the stage that needs a loop, if any: its accumulators decide the register tile.
 Value anchorOf(Value root);
-
-/// Which of a reduction's variables are loops, outermost first, and which are unrolled inside them.
-/// Both count from the node's first reduction variable.
-struct ReductionOrder {
-  Axes loops;
-  Axes unrolled;
-};
-
-ReductionOrder reductionOrderOf(Value node);
 
 /// A variable of the node's maps, and the distance in memory that one step of it moves an operand
 /// that is a buffer. For any other operand it only tells outer variables from inner ones.

@@ -27,7 +27,4 @@ struct Target {
   static Target wasm();
 };
 
-/// Floats in a cache line, and in the widest vector of any target.
-inline constexpr int64_t kCacheLineFloats = 16;
-
 } // namespace nnc

@@ -113,7 +113,7 @@ Shape blockForWork(Value root, const Axes& order, const Shape& tile, const Shape
 
 std::vector<Dimension> tileAxes(Value root, const Lanes& lanes, const Shape& extents,
                                 const Target& target) {
-  Axes order = root->layout.order.empty() ? allAxes(root->rank()) : root->layout.order;
+  Axes order = root->layout.orderFor(root->rank());
   const std::vector<Value> scratch = scratchStagesOf(root);
   const std::optional<MatrixAxes> strips =
       scratch.empty() ? std::nullopt : matrixAxesOf(anchorOf(scratch.back()));
