@@ -100,7 +100,7 @@ function(_nnc_attach target base builder)
   # The language tells CMake how to link a library that has no other source.
   _nnc_language(language)
   set_source_files_properties(${base}.o TARGET_DIRECTORY ${target}
-    PROPERTIES EXTERNAL_OBJECT ON LANGUAGE ${language})
+    PROPERTIES EXTERNAL_OBJECT ON LANGUAGE ${language} SKIP_UNITY_BUILD_INCLUSION ON)
 
   # A target in another folder does not see this one's custom commands.
   set(step ${target})
