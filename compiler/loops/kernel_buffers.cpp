@@ -18,7 +18,7 @@ size_t KernelBuffers::bufferOf(Value node) {
 
 void KernelBuffers::holdInScratch(Value node, const Region& region) {
   Held held{.strides = stridesOf(node->layout, extentsOf(kernel_.space, region))};
-  for (const Span& span : region)
+  for (const IndexSpan& span : region)
     held.start.push_back(span.start);
   const int64_t bytes = (held.strides.size + kernel_.lanes) * bytesOf(node->dtype);
   int64_t& reserved = kernel_.buffers[bufferOf(node)].scratchBytes;

@@ -91,7 +91,7 @@ private:
   KernelBuilder::PieceBody narrowing(size_t dimension, int64_t size,
                                      const std::function<void(const Index&)>& next) {
     return [this, dimension, size, next](const Index& number, const Index& count) {
-      const Span whole = spans_[dimension];
+      const IndexSpan whole = spans_[dimension];
       spans_[dimension] = {whole.start + number * size, count};
       next(number);
       spans_[dimension] = whole;
@@ -186,7 +186,7 @@ private:
   Shape extents_;
   Tiling tiling_;
   /// For each dimension, the part of the region that the loops so far have narrowed it to.
-  std::vector<Span> spans_;
+  std::vector<IndexSpan> spans_;
   Point outerBlocks_;
   /// The Scratch stages, and inside how many block loops each is computed.
   std::vector<std::pair<size_t, Value>> scratch_;

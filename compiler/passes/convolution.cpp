@@ -10,7 +10,7 @@
 namespace nnc {
 namespace {
 
-std::optional<Window> windowAlong(Value node, size_t axis) {
+std::optional<SlidingWindow> windowAlong(Value node, size_t axis) {
   const Affine& index = node->maps[0][axis];
   if (index.terms().size() != 2)
     return std::nullopt;
@@ -20,7 +20,7 @@ std::optional<Window> windowAlong(Value node, size_t axis) {
       dependsOn(node->maps[1], position) || !dependsOn(node->maps[1], tap) ||
       !isUsedOnce(node->maps[0], position) || !isUsedOnce(node->maps[0], tap))
     return std::nullopt;
-  return Window{axis, position, tap, stride, std::abs(step), step < 0, index.constant()};
+  return SlidingWindow{axis, position, tap, stride, std::abs(step), step < 0, index.constant()};
 }
 
 /// An axis to be read at `stride * i + phase + offset`, for `extent` values of i.
@@ -56,7 +56,7 @@ std::optional<Convolution> asConvolution(Value node) {
   const Shape& image = node->operands[0]->shape;
   int64_t channels = 0;
   for (size_t axis = 0; axis < image.size(); ++axis) {
-    if (const std::optional<Window> window = windowAlong(node, axis))
+    if (const std::optional<SlidingWindow> window = windowAlong(node, axis))
       convolution.windows.push_back(*window);
     else if (image[axis] > channels)
       channels = image[convolution.channelAxis = axis];
@@ -80,7 +80,7 @@ std::optional<Convolution> splitByPhase(const Convolution& convolution) {
       node->domain()[*channel] != image->shape[convolution.channelAxis] ||
       std::ranges::any_of(
           convolution.windows,
-          [&](const Window& window) {
+          [&](const SlidingWindow& window) {
             const bool hasEmptyPhases = window.stride > node->domain()[window.tap];
             return window.isFlipped || window.dilation != 1 || hasEmptyPhases;
           }))
@@ -92,7 +92,7 @@ std::optional<Convolution> splitByPhase(const Convolution& convolution) {
   std::vector<PhasedAxis> ofImage;
   std::vector<PhasedAxis> ofWeights;
   Convolution result = convolution;
-  for (Window& window : result.windows) {
+  for (SlidingWindow& window : result.windows) {
     int64_t& taps = split.reduction[window.tap - node->rank()];
     taps = ceilDiv(taps, window.stride);
     split.reduction[*channel - node->rank()] *= window.stride;

@@ -6,7 +6,7 @@ namespace nnc {
 
 /// An axis of a contraction's first operand, the image, that is read at
 /// `stride * position + dilation * tap + offset`, or with `-dilation` if the window is flipped.
-struct Window {
+struct SlidingWindow {
   size_t axis = 0;
   /// A variable of the result, on which the second operand does not depend.
   size_t position = 0;
@@ -24,7 +24,7 @@ struct Window {
 /// the weights' gradient the positions are few, and the taps cover the image.
 struct Convolution {
   Value node;
-  std::vector<Window> windows;
+  std::vector<SlidingWindow> windows;
   /// The image's longest axis that is neither a window nor the batch.
   size_t channelAxis = 0;
   /// The longest axis of the result on which only the second operand depends.

@@ -161,7 +161,7 @@ private:
         joined(substitute(weights_.map, renumbered),
                variables(points.size(), rank + phases.size()))};
     for (const TiledWindow& each : tiled_) {
-      const Window& window = each.window;
+      const SlidingWindow& window = each.window;
       product.shape[window.position] = cutsTaps() ? 1 : each.tiles;
       product.reduction[window.tap - rank] = cutsTaps() ? each.tiles : 1;
       product.maps[0][window.axis] = renumbered[cutsTaps() ? window.tap : window.position];
@@ -223,8 +223,8 @@ private:
 };
 
 Value fastestForm(const Convolution& given, const Surroundings& around) {
-  const bool isStrided =
-      std::ranges::any_of(given.windows, [](const Window& window) { return window.stride > 1; });
+  const bool isStrided = std::ranges::any_of(
+      given.windows, [](const SlidingWindow& window) { return window.stride > 1; });
   const std::optional<Convolution> split = isStrided ? splitByPhase(given) : std::nullopt;
   const Convolution& convolution = split ? *split : given;
   WinogradPlan plan = bestPlan(convolution, around);
@@ -238,7 +238,7 @@ Value fastestForm(const Convolution& given, const Surroundings& around) {
 
 bool hasSeveralTaps(Value node) {
   const std::optional<Convolution> convolution = asConvolution(node);
-  return convolution && std::ranges::any_of(convolution->windows, [&](const Window& window) {
+  return convolution && std::ranges::any_of(convolution->windows, [&](const SlidingWindow& window) {
            return node->domain()[window.tap] > 1;
          });
 }
@@ -276,7 +276,7 @@ Graph useWinograd(const Graph& graph, const PassContext& context) {
     if (!convolution || isBuffer(node) || node->dtype != DType::F32)
       return node;
     if (consumers.hasOne(old) && isTilingPool(consumers.usersOf(old).front()))
-      for (Window& window : convolution->windows)
+      for (SlidingWindow& window : convolution->windows)
         window.pooledBy = std::max<int64_t>(
             consumers.usersOf(old).front()->maps[0][window.position].coefficient(window.position),
             1);

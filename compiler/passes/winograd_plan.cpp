@@ -41,7 +41,7 @@ constexpr double kGradientErrorBudget = 1.5e-5;
 
 bool cutsTapsOf(const Convolution& convolution) {
   const Shape domain = convolution.node->domain();
-  return std::ranges::all_of(convolution.windows, [&](const Window& window) {
+  return std::ranges::all_of(convolution.windows, [&](const SlidingWindow& window) {
     return domain[window.tap] > domain[window.position];
   });
 }
@@ -127,7 +127,7 @@ bool fitsOneTile(const std::vector<TiledWindow>& tiled) {
   return outputs <= kMostTileOutputs;
 }
 
-std::vector<TiledWindow> tilingsOf(const Convolution& convolution, const Window& window) {
+std::vector<TiledWindow> tilingsOf(const Convolution& convolution, const SlidingWindow& window) {
   const Shape domain = convolution.node->domain();
   const bool cutsTaps = cutsTapsOf(convolution);
   const int64_t whole = domain[cutsTaps ? window.position : window.tap];
@@ -156,7 +156,7 @@ WinogradPlan bestPlan(const Convolution& convolution, const Surroundings& around
     return best;
 
   std::vector<std::vector<TiledWindow>> candidates{{}};
-  for (const Window& window : convolution.windows)
+  for (const SlidingWindow& window : convolution.windows)
     for (size_t i = 0, shorter = candidates.size(); i < shorter; ++i)
       if (candidates[i].size() < kMostTiledWindows)
         for (const TiledWindow& tiling : tilingsOf(convolution, window))

@@ -7,7 +7,7 @@ namespace nnc {
 
 /// A window cut into tiles of F(outputs, taps). One of the two is the window's whole extent.
 struct TiledWindow {
-  Window window;
+  SlidingWindow window;
   int64_t outputs = 1;
   int64_t taps = 1;
   int64_t tiles = 1;

@@ -106,7 +106,7 @@ std::vector<Use> usesOf(IndexSpace& space, Value root, const Point& point,
 
 Shape extentsOf(const IndexSpace& space, const Region& region) {
   Shape extents;
-  for (const Span& span : region)
+  for (const IndexSpan& span : region)
     extents.push_back(space.range(span.count).high);
   return extents;
 }
@@ -114,7 +114,7 @@ Shape extentsOf(const IndexSpace& space, const Region& region) {
 Region regionNeeded(IndexSpace& space, Value stage, Value root, const Region& region) {
   const size_t firstInnerVariable = space.variables().size();
   Point point;
-  for (const Span& span : region)
+  for (const IndexSpan& span : region)
     point.push_back(span.start + space.freeVariable({0, space.range(span.count).high - 1}));
   std::vector<Use> uses = usesOf(space, root, point, Storage::Scratch);
   std::erase_if(uses, [&](const Use& use) { return use.node != stage; });

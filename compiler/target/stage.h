@@ -46,12 +46,12 @@ std::vector<Use> usesOf(IndexSpace& space, Value root, const Point& point,
                         std::optional<Storage> through = std::nullopt);
 
 /// The indices `start` to `start + count - 1`. Only along the batch does `count` vary.
-struct Span {
+struct IndexSpan {
   Index start;
   Index count;
 };
 
-using Region = std::vector<Span>;
+using Region = std::vector<IndexSpan>;
 
 /// The largest counts of a region.
 Shape extentsOf(const IndexSpace& space, const Region& region);
