@@ -147,7 +147,8 @@ private:
     const Shape extents =
         isTransform(product->operands[0]) ? stripOf(product, *axes, target) : plannedShape(product);
     const int64_t rows = std::max<int64_t>(elementCount(pick(extents, axes->rows)) / window, 1);
-    return bestRegisterTile({rows, columns, window}, target).vectors * target.lanes;
+    const int64_t terms = elementCount(product->reduction, product->graph->batch);
+    return bestRegisterTile({rows, columns, window, terms}, target).vectors * target.lanes;
   }
 
   /// The contraction with its second operand in the order in which the loops read it.

@@ -50,7 +50,6 @@ bool cutsTapsOf(const Convolution& convolution) {
 struct Products {
   double count = 1;
   MatrixShape matrix;
-  double terms = 1;
 };
 
 Products productsOf(const Convolution& convolution, const std::vector<TiledWindow>& tiled) {
@@ -64,7 +63,7 @@ Products productsOf(const Convolution& convolution, const std::vector<TiledWindo
   }
   for (size_t variable = 0; variable < domain.size(); ++variable) {
     if (variable >= node->rank())
-      products.terms *= static_cast<double>(domain[variable]);
+      products.matrix.terms *= domain[variable];
     else if (!dependsOn(node->maps[1], variable))
       products.matrix.rows *= domain[variable];
     else if (variable != convolution.columns)
@@ -75,7 +74,8 @@ Products productsOf(const Convolution& convolution, const std::vector<TiledWindo
 
 bool isAccurate(const Convolution& convolution, const std::vector<TiledWindow>& tiled,
                 const Surroundings& around) {
-  const double terms = std::min<double>(productsOf(convolution, tiled).terms, kLongestSum);
+  const auto terms =
+      static_cast<double>(std::min(productsOf(convolution, tiled).matrix.terms, kLongestSum));
   double error = kTransformError * std::sqrt(1 + terms / kTermsPerTransformError);
   for (const TiledWindow& each : tiled)
     error *= winogradMatrices(each.outputs, each.taps).errorGrowth();
@@ -98,7 +98,8 @@ double transformedVectors(const Convolution& convolution, const std::vector<Tile
 WinogradPlan costed(const Convolution& convolution, std::vector<TiledWindow> tiled,
                     const Surroundings& around) {
   const Target& target = around.target;
-  const auto [count, matrix, terms] = productsOf(convolution, tiled);
+  const auto [count, matrix] = productsOf(convolution, tiled);
+  const auto terms = static_cast<double>(matrix.terms);
   const double vectors = count * static_cast<double>(ceilDiv(matrix.columns, target.lanes));
   const double multiplying =
       count * (terms + kTileOverheadSteps) * bestRegisterTile(matrix, target).cycles;

@@ -24,6 +24,12 @@ bool isVectorTimesMatrix(Value product) {
          elementCount(plannedShape(product->operands[1])) == elementCount(product->domain());
 }
 
+/// The largest weights that short strips may each read again. The widest vectors use them up faster
+/// than the last cache delivers them.
+int64_t mostRereadBytes(const Target& target) {
+  return (target.lanes == kCacheLineFloats ? 1 : 4) * target.level2Bytes;
+}
+
 } // namespace
 
 std::optional<MatrixAxes> matrixAxesOf(Value node) {
@@ -59,7 +65,7 @@ Shape stripOf(Value product, const MatrixAxes& axes, const Target& target) {
   const int64_t weightBytes = plannedBytes(product->operands[1]);
   const int64_t fitting = target.level2Bytes / 2 / bytesPerRow(product, axes);
   const int64_t sharing = elementCount(pick(strip, axes.rows)) / kWantedStrips;
-  int64_t rows = weightBytes > 4 * target.level2Bytes
+  int64_t rows = weightBytes > mostRereadBytes(target)
                      ? kMostStripRows
                      : std::clamp(std::min(fitting, sharing), kFewestStripRows, kMostStripRows);
   Axes inner = axes.rows;

@@ -15,7 +15,9 @@ constexpr double kCyclesPerStep = 0.25;
 /// A last panel that is short is padded in memory, and leaves threads with unequal shares.
 constexpr double kShortPanelFactor = 1.4;
 /// Rows that cross the edge of a map each need an address register.
-constexpr int64_t kMostRows = 8;
+constexpr int64_t kMostRows = 14;
+/// These pass over a panel only once or twice.
+constexpr int64_t kFewRows = 8;
 
 double cyclesOfStep(int64_t broadcasts, int64_t vectors, const Target& target) {
   if (broadcasts == 0 || vectors == 0)
@@ -45,6 +47,14 @@ bool fits(int64_t broadcasts, int64_t vectors, const Target& target) {
   return broadcasts * vectors + operands <= target.registers;
 }
 
+/// Each tile passes over a whole panel while the next is fetched, so both should stay in cache.
+/// Two vectors are the fewest that keep the loads behind the multiply-adds.
+bool isNeedlesslyWide(const MatrixShape& matrix, int64_t vectors, const Target& target) {
+  const int64_t termsInCache = target.level2Bytes / (target.lanes * int64_t{sizeof(float)});
+  const bool narrowingHelps = matrix.rows > kFewRows && matrix.terms <= termsInCache / 2;
+  return vectors > 2 && narrowingHelps && matrix.terms * vectors > termsInCache / 3;
+}
+
 } // namespace
 
 RegisterTile bestRegisterTile(const MatrixShape& matrix, int64_t vectors, const Target& target) {
@@ -63,7 +73,8 @@ RegisterTile bestRegisterTile(const MatrixShape& matrix, const Target& target,
   for (int64_t vectors = 2; vectors <= allVectors && fits(matrix.window, vectors, target);
        ++vectors)
     if (const RegisterTile tile = bestRegisterTile(matrix, vectors, target);
-        tile.cycles < best.cycles && (!allows || allows(vectors * target.lanes)))
+        tile.cycles < best.cycles && !isNeedlesslyWide(matrix, vectors, target) &&
+        (!allows || allows(vectors * target.lanes)))
       best = tile;
   return best;
 }

@@ -13,6 +13,8 @@ struct MatrixShape {
   int64_t columns = 1;
   /// Accumulators that each row needs for one vector: the window of a pool that is fused on.
   int64_t window = 1;
+  /// The length of each sum.
+  int64_t terms = 1;
 };
 
 /// The results that one pass over the reduction keeps in registers.

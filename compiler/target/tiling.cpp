@@ -28,7 +28,8 @@ void moveBatchFirst(Value root, std::vector<Dimension>& dimensions) {
 MatrixShape matrixOf(Value stage, Value product, const MatrixAxes& axes, const Shape& extents) {
   return {.rows = elementCount(pick(extents, axes.rows)),
           .columns = extents[axes.columns],
-          .window = elementCount(product->shape) / elementCount(stage->shape)};
+          .window = elementCount(product->shape) / elementCount(stage->shape),
+          .terms = elementCount(product->reduction, product->graph->batch)};
 }
 
 /// Rows in blocks that stay in cache while each panel of the second operand passes over them.
