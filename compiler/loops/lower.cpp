@@ -4,6 +4,7 @@
 #include "loops/lower_kernel.h"
 #include "loops/plan_memory.h"
 #include "support/error.h"
+#include "target/lanes.h"
 #include "target/stage.h"
 
 #include <algorithm>
@@ -33,7 +34,8 @@ public:
     const auto known = std::ranges::find(similar, pattern, &Entry::pattern);
     if (known == similar.end())
       return similar
-          .emplace_back(Entry{std::move(pattern), lowerKernel(root, placements_, target_)})
+          .emplace_back(
+              Entry{std::move(pattern), lowerKernel(root, placements_, narrowedFor(root, target_))})
           .lowered;
     LoweredKernel lowered = known->lowered;
     for (Value& buffer : lowered.buffers)

@@ -121,4 +121,15 @@ Lanes chooseLanes(Value root, const Target& target, bool layoutIsFixed) {
   return best;
 }
 
+Target narrowedFor(Value root, Target target) {
+  const auto leavesHalfEmpty = [&](Value stage) {
+    const std::optional<size_t> axis = chooseLanes(stage, target).axis;
+    return axis && stage->shape[*axis] <= target.lanes / 2;
+  };
+  if (target.lanes == kCacheLineFloats && root->op != Op::Concat &&
+      std::ranges::all_of(joined(scratchStagesOf(root), {root}), leavesHalfEmpty))
+    target.lanes /= 2;
+  return target;
+}
+
 } // namespace nnc

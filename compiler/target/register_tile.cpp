@@ -59,7 +59,7 @@ bool isNeedlesslyWide(const MatrixShape& matrix, int64_t vectors, const Target& 
 
 RegisterTile bestRegisterTile(const MatrixShape& matrix, int64_t vectors, const Target& target) {
   RegisterTile best{1, vectors, cyclesOf(matrix, 1, vectors, target)};
-  const int64_t mostRows = std::min(matrix.rows, vectors == 1 ? target.registers : kMostRows);
+  const int64_t mostRows = std::min(matrix.rows, std::max(kMostRows, target.multiplyAddsInFlight));
   for (int64_t rows = 2; rows <= mostRows && fits(rows * matrix.window, vectors, target); ++rows)
     if (const double cycles = cyclesOf(matrix, rows, vectors, target); cycles < best.cycles)
       best = {rows, vectors, cycles};
