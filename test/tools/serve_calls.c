@@ -44,7 +44,8 @@ static void runBackwards(void* context, size_t tasks, nnc_task_fn run, void* arg
 static int call(const struct nnc_function* function, void* const* arguments, size_t count,
                 int threads) {
   struct nnc_pool pool = {threads, &pool, runBackwards};
-  const size_t bytes = function->workspace_bytes + (size_t)(threads > 0 ? threads : 1) * function->scratch_bytes;
+  const size_t bytes =
+      function->workspace_bytes + (size_t)(threads > 0 ? threads : 1) * function->scratch_bytes;
   void* workspace = malloc(bytes);
   require(workspace != NULL, "allocate the workspace");
   memset(workspace, 0xff, bytes);
@@ -71,7 +72,8 @@ int main(int argc, char** argv) {
       continue;
     const size_t size = number(sizes[i]);
     arguments[i] = malloc(size + 1);
-    require(arguments[i] != NULL && fread(arguments[i], 1, size, input) == size, "read an argument");
+    require(arguments[i] != NULL && fread(arguments[i], 1, size, input) == size,
+            "read an argument");
   }
   const int status = call(functionNamed(argv[1]), arguments, number(argv[2]), (int)number(argv[3]));
   for (int i = 0; i < count; ++i) {
