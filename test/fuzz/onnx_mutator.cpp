@@ -78,7 +78,7 @@ private:
   /// With `append`, the new value becomes a further item.
   void change(const Place& place, bool append) {
     using google::protobuf::Reflection;
-    const auto store = [&](auto value, auto set, auto setItem, auto add) {
+    const auto store = [&](const auto& value, auto set, auto setItem, auto add) {
       const Reflection* fields = place.message->GetReflection();
       if (append)
         (fields->*add)(place.message, place.field, value);
