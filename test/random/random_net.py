@@ -393,10 +393,9 @@ class Net:
         """Mostly one result, sometimes an earlier value too."""
         values = [name for name in self.shapes if name not in self.inputs]
         results = sorted({self.x, self.pick(values) if self.chance(0.2) else self.x})
+        # A cross-entropy refuses the wrong final activation, even reshaped; a product hides it.
+        hides = any("sigmoid" in line or "softmax" in line for line in self.lines)
         for result in results:
-            # A cross-entropy refuses the wrong final activation; a product hides it.
-            line = next(line for line in self.lines if line.startswith(f"{result} ="))
-            hides = "sigmoid" in line or "softmax" in line
             yield f"{result}_out = {result}{' * 0.5' if hides else ''}"
         yield f"({', '.join(f'{result}_out' for result in results)})"
         for result in results:

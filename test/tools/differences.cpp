@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 namespace nnc::test {
 namespace {
@@ -30,6 +31,8 @@ double largestMagnitude(const Elements& elements) {
 double distance(double actual, double expected) {
   if (actual == expected || (std::isnan(actual) && !std::isfinite(expected)))
     return 0;
+  if (actual == 0 && std::abs(expected) < std::numeric_limits<float>::min())
+    return 0; // Denormals are flushed, so float32 has nothing nearer.
   return std::isnan(actual - expected) ? INFINITY : std::abs(actual - expected);
 }
 
