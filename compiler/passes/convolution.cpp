@@ -23,6 +23,23 @@ std::optional<SlidingWindow> windowAlong(Value node, size_t axis) {
   return SlidingWindow{axis, position, tap, stride, std::abs(step), step < 0, index.constant()};
 }
 
+bool isPaddedOnOneSide(Value node, const SlidingWindow& window) {
+  if (window.isFlipped) // A gradient or a transposed convolution: its phases are lopsided anyway.
+    return false;
+  const auto [before, after] = overhangOf(node, 0)[window.axis];
+  // With equal padding on both sides, a stride can stop short of that at the end.
+  return before == 0 ? after > 0 : after == 0 && before >= window.stride;
+}
+
+/// Whether the image has just channels and the axis of one window, after its axis of samples.
+bool isOneDimensional(const Convolution& convolution) {
+  const Shape& image = convolution.node->operands[0]->shape;
+  const auto isLong = [](int64_t extent) { return extent > 1; };
+  const auto axisOf = [&](const SlidingWindow& window) { return image[window.axis]; };
+  return std::ranges::count_if(convolution.windows, isLong, axisOf) == 1 &&
+         std::count_if(image.begin() + 1, image.end(), isLong) <= 2;
+}
+
 /// An axis to be read at `stride * i + phase + offset`, for `extent` values of i.
 struct PhasedAxis {
   size_t axis;
@@ -68,6 +85,8 @@ std::optional<Convolution> asConvolution(Value node) {
       columns = node->shape[convolution.columns = axis];
   if (convolution.windows.empty() || channels == 0 || columns == 1)
     return std::nullopt;
+  for (SlidingWindow& window : convolution.windows)
+    window.mayBeCausal = isOneDimensional(convolution) || isPaddedOnOneSide(node, window);
   return convolution;
 }
 

@@ -18,6 +18,9 @@ struct SlidingWindow {
   int64_t offset = 0;
   /// The stride of a pool that follows. Tiles that hold whole windows can be fused with it.
   int64_t pooledBy = 1;
+  /// Whether the axis may be time: it is that of a 1-D convolution, or padded on one side only.
+  /// No bit of an output may then depend on a later input.
+  bool mayBeCausal = false;
 };
 
 /// A contraction that slides its second operand over its first. So do both gradients of one: for

@@ -134,7 +134,8 @@ std::vector<TiledWindow> tilingsOf(const Convolution& convolution, const Sliding
   const int64_t whole = domain[cutsTaps ? window.position : window.tap];
   const int64_t cut = domain[cutsTaps ? window.tap : window.position];
   std::vector<TiledWindow> tilings;
-  if (window.stride != 1 || whole < 2 || (cutsTaps && (window.isFlipped || window.dilation != 1)))
+  if (window.mayBeCausal || window.stride != 1 || whole < 2 ||
+      (cutsTaps && (window.isFlipped || window.dilation != 1)))
     return tilings;
   for (int64_t size = 2; size <= cut && size + whole - 1 <= kMostWinogradPoints; ++size)
     if (cutsTaps || size % window.pooledBy == 0)

@@ -39,7 +39,8 @@ struct Surroundings {
 
 WinogradPlan directPlan(const Convolution& convolution, const Surroundings& around);
 
-/// The fastest plan that is accurate enough. Only windows with stride 1 are tiled.
+/// The fastest plan that is accurate enough. Only windows with stride 1 are tiled, and none that
+/// may be causal.
 WinogradPlan bestPlan(const Convolution& convolution, const Surroundings& around);
 
 } // namespace nnc
