@@ -13,9 +13,9 @@ IndexEmitter::IndexEmitter(llvm::IRBuilder<>& builder, const IndexSpace& space)
     : builder_(builder), space_(space), type_(sizeTypeOf(*builder.GetInsertBlock()->getModule())),
       scopes_(1) {}
 
-void IndexEmitter::bind(const Index& variable, llvm::Value* value) {
+void IndexEmitter::bind(const Index& variable, llvm::Value* value, int64_t lane) {
   if (const auto number = variable.asVariable())
-    scopes_.back()[{*number, 0}] = value;
+    scopes_.back()[{*number, lane}] = value;
 }
 
 std::pair<std::vector<Affine::Term>, int64_t> IndexEmitter::orderedTerms(const Index& index,
@@ -64,19 +64,23 @@ llvm::Value* IndexEmitter::emitVariable(size_t number, int64_t lane) {
   for (const auto& scope : scopes_)
     if (const auto known = scope.find({number, lane}); known != scope.end())
       return known->second;
-  ensure(variable.kind != Kind::Free, "a counter is used only inside its loop");
+  ensure(variable.kind != Kind::Free && variable.kind != Kind::Lookup,
+         "a variable is used only where it is bound");
 
   const Interval arguments = space_.range(variable.argument);
   llvm::Value* value = nullptr;
-  if (variable.kind == Kind::Quotient) {
+  if (variable.kind == Kind::Quotient || variable.kind == Kind::Remainder) {
     // Shifted until it cannot be negative, the dividend divides without regard to sign.
     const int64_t shift = std::min<int64_t>(floorDiv(arguments.low, variable.divisor), 0);
     const bool isNarrow = arguments.high - shift * variable.divisor <= UINT32_MAX;
     llvm::Type* type = isNarrow ? builder_.getInt32Ty() : type_; // Narrow divisions are cheaper.
     value = builder_.CreateTrunc(emit(variable.argument - shift * variable.divisor, lane), type);
-    value = builder_.CreateUDiv(value, llvm::ConstantInt::get(type, variable.divisor));
-    value = builder_.CreateZExt(value, type_);
-    value = builder_.CreateNSWAdd(value, constant(shift));
+    llvm::Value* divisor = llvm::ConstantInt::get(type, variable.divisor);
+    if (variable.kind == Kind::Remainder)
+      value = builder_.CreateZExt(builder_.CreateURem(value, divisor), type_);
+    else
+      value = builder_.CreateNSWAdd(builder_.CreateZExt(builder_.CreateUDiv(value, divisor), type_),
+                                    constant(shift));
   } else {
     value = emit(variable.argument, lane);
     if (arguments.low < variable.range.low)

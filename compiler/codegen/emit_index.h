@@ -15,7 +15,7 @@ public:
   llvm::Value* constant(int64_t value) const { return llvm::ConstantInt::getSigned(type_, value); }
 
   /// Does nothing if `variable` is a constant.
-  void bind(const Index& variable, llvm::Value* value);
+  void bind(const Index& variable, llvm::Value* value, int64_t lane = 0);
 
   /// Values emitted between these two are not reused afterwards.
   void enterScope() { scopes_.emplace_back(); }

@@ -48,8 +48,11 @@ public:
   }
 
   void operator()(const IndexOf& s) {
-    indices_.bind(Index::variable(s.variable),
-                  builder_.CreateSExt(firstLane(s.value), indices_.type()));
+    const Index variable = Index::variable(s.variable);
+    for (int64_t lane = 0; lane < kernel_.space.lanesOf(variable); ++lane) {
+      llvm::Value* element = builder_.CreateExtractElement(get(s.value), lane);
+      indices_.bind(variable, builder_.CreateSExt(element, indices_.type()), lane);
+    }
   }
 
   void operator()(const Within& s) {

@@ -12,12 +12,18 @@ Axes axesLongerThanOne(const Shape& shape) {
   return axes;
 }
 
+Point broadcastPoint(const Shape& shape, const Point& point) {
+  Point result(shape.size());
+  for (const size_t axis : axesLongerThanOne(shape))
+    result[axis] = point[axis];
+  return result;
+}
+
 Point reshapedPoint(IndexSpace& space, const Shape& from, const Shape& to, const Point& point) {
   Point result(from.size());
   for (const ReshapeGroup& group : reshapeGroups(from, to)) {
-    Index position = point[group.to.front()];
-    for (size_t i = 1; i < group.to.size(); ++i)
-      position = position * to[group.to[i]] + point[group.to[i]];
+    const Index position =
+        space.recombined(rowMajorPosition(pick(point, group.to), pick(to, group.to)));
     const Point digits = space.unflatten(position, pick(from, group.from));
     for (size_t i = 0; i < digits.size(); ++i)
       result[group.from[i]] = digits[i];
@@ -85,7 +91,9 @@ bool overhangs(Value node, size_t operand) {
 }
 
 bool readsOnce(Value node, size_t operand) {
-  if (node->kind() == OpKind::Elementwise)
+  if (node->op == Op::Gather && operand == 0)
+    return false;
+  if (node->kind() == OpKind::Elementwise || node->op == Op::Gather)
     return !isBroadcast(node->operands[operand], node);
   if (node->maps.empty())
     return true;
@@ -120,12 +128,26 @@ Point operandPoint(IndexSpace& space, Value node, size_t operand, const Point& p
   const Shape& shape = node->operands[operand]->shape;
   if (node->op == Op::Reshape)
     return reshapedPoint(space, shape, node->shape, point);
-  if (!node->maps.empty())
-    return substitute(node->maps[operand], point);
-  Point result(shape.size());
-  for (const size_t axis : axesLongerThanOne(shape))
-    result[axis] = point[axis];
+  if (!node->maps.empty()) {
+    Point result = substitute(node->maps[operand], point);
+    for (Index& index : result)
+      index = space.recombined(index);
+    return result;
+  }
+  Point result = broadcastPoint(shape, point);
+  if (node->op == Op::Gather && operand == 0) {
+    const Shape& table = node->operands[1]->shape;
+    result[node->axis] = space.lookup(rowMajorPosition(broadcastPoint(table, point), table),
+                                      {0, shape[node->axis] - 1});
+  }
   return result;
+}
+
+Index rowMajorPosition(const Point& point, const Shape& shape) {
+  Index position;
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    position = position * shape[axis] + point[axis];
+  return position;
 }
 
 Index offsetOf(IndexSpace& space, const Layout& layout, const Strides& strides,
@@ -138,7 +160,7 @@ Index offsetOf(IndexSpace& space, const Layout& layout, const Strides& strides,
     else
       offset = offset + point[axis] * strides.ofAxis[axis];
   }
-  return offset;
+  return space.recombined(offset);
 }
 
 } // namespace nnc

@@ -38,8 +38,11 @@ struct ReshapeGroup {
 std::vector<ReshapeGroup> reshapeGroups(const Shape& from, const Shape& to);
 
 /// The element of an operand that the node reads for `point`, which for a reduction goes on with
-/// the values of its reduction variables. It may lie outside the operand.
+/// the values of its reduction variables. It may lie outside the operand. Along the axis of a
+/// Gather it is a new Lookup variable.
 Point operandPoint(IndexSpace& space, Value node, size_t operand, const Point& point);
+
+Index rowMajorPosition(const Point& point, const Shape& shape);
 
 /// The position of an element, in elements from the start of its buffer.
 Index offsetOf(IndexSpace& space, const Layout& layout, const Strides& strides, const Point& point);

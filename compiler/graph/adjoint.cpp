@@ -288,15 +288,21 @@ Value tapNumbers(Value node) {
   return numbers;
 }
 
-/// Over the domain of a maximum or minimum: the seed at the first tap that wins, else zero.
+/// Over the domain of a maximum or minimum: the seed at the first tap that wins, or an even share
+/// of it at each, else zero.
 Value seedAtWinners(Value node, Value seed) {
   const Shape domain = node->domain();
   const auto atEachTap = [&](Value x) { return view(x, domain, variables(node->rank())); };
+  const auto overTaps = [&](Op combiner, Value x) {
+    return reduce(combiner, x, variables(domain.size()), node->shape, node->reduction);
+  };
   const Value windows = view(node->operands[0], domain, node->maps[0], node->outsideValue());
+  const Value wins = equal(windows, atEachTap(node));
+  if (node->sharesTies)
+    return select(wins, atEachTap(seed / overTaps(Op::Add, wins)), 0);
   const Value taps = tapNumbers(node);
   const auto noTap = static_cast<double>(elementCount(node->reduction));
-  const Value winner = reduce(Op::Min, select(equal(windows, atEachTap(node)), taps, noTap),
-                              variables(domain.size()), node->shape, node->reduction);
+  const Value winner = overTaps(Op::Min, select(wins, taps, noTap));
   return select(equal(taps, atEachTap(winner)), atEachTap(seed), 0);
 }
 

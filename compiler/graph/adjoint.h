@@ -9,7 +9,8 @@
 namespace nnc {
 
 Value viewGradient(Value node, Value seed, size_t operand);
-/// For a maximum or minimum, the first of equal winners takes the whole gradient.
+/// For a maximum or minimum, the first of equal winners takes the whole gradient, unless the node
+/// shares ties.
 Value reduceGradient(Value node, Value seed, size_t operand);
 Value contractGradient(Value node, Value seed, size_t operand);
 

@@ -38,14 +38,14 @@ Interval Affine::range(const Shape& extents) const {
 
 Affine operator+(const Affine& left, const Affine& right) {
   Affine sum = left;
-  sum.constant_ += right.constant_;
+  sum.constant_ = checkedAdd(left.constant_, right.constant_);
   for (const Affine::Term& term : right.terms_) {
     const auto place =
         std::ranges::lower_bound(sum.terms_, term.variable, {}, &Affine::Term::variable);
     if (place == sum.terms_.end() || place->variable != term.variable)
       sum.terms_.insert(place, term);
     else
-      place->coefficient += term.coefficient;
+      place->coefficient = checkedAdd(place->coefficient, term.coefficient);
   }
   std::erase_if(sum.terms_, [](const Affine::Term& term) { return term.coefficient == 0; });
   return sum;
@@ -54,9 +54,9 @@ Affine operator+(const Affine& left, const Affine& right) {
 Affine operator*(Affine expression, int64_t factor) {
   if (factor == 0)
     return 0;
-  expression.constant_ *= factor;
+  expression.constant_ = checkedMul(expression.constant_, factor);
   for (Affine::Term& term : expression.terms_)
-    term.coefficient *= factor;
+    term.coefficient = checkedMul(term.coefficient, factor);
   return expression;
 }
 

@@ -88,7 +88,9 @@ Value operator/(Operand a, Operand b) { return elementwise(Op::Div, {a, b}); }
 Value abs(Value x)                    { return elementwise(Op::Abs, {x}); }
 Value sqrt(Value x)                   { return elementwise(Op::Sqrt, {x}); }
 Value exp(Value x)                    { return elementwise(Op::Exp, {x}); }
+Value expm1(Value x)                  { return elementwise(Op::Expm1, {x}); }
 Value log(Value x)                    { return elementwise(Op::Log, {x}); }
+Value log1p(Value x)                  { return elementwise(Op::Log1p, {x}); }
 Value tanh(Value x)                   { return elementwise(Op::Tanh, {x}); }
 Value sigmoid(Value x)                { return elementwise(Op::Sigmoid, {x}); }
 Value erf(Value x)                    { return elementwise(Op::Erf, {x}); }
@@ -98,6 +100,10 @@ Value minimum(Operand a, Operand b)   { return elementwise(Op::Min, {a, b}); }
 Value less(Operand a, Operand b)      { return elementwise(Op::Less, {a, b}); }
 Value equal(Operand a, Operand b)     { return elementwise(Op::Equal, {a, b}); }
 // clang-format on
+
+Value pow(Operand base, Operand exponent) {
+  return elementwise(Op::Pow, {base, exponent});
+}
 
 Value select(Value condition, Operand ifTrue, Operand ifFalse) {
   return elementwise(Op::Select, {condition, ifTrue, ifFalse});
@@ -143,6 +149,18 @@ Value concat(const std::vector<Value>& parts, size_t axis) {
                            parts);
 }
 
+Value gather(Value x, Value indices, size_t axis) {
+  Shape shape = gatheredShape(x->shape, indices->shape, axis);
+  return x->graph->add(
+      {.op = Op::Gather, .dtype = x->dtype, .shape = std::move(shape), .axis = axis}, {x, indices});
+}
+
+Value scatterAdd(Value updates, Value indices, size_t axis, Shape shape) {
+  return updates->graph->add(
+      {.op = Op::ScatterAdd, .dtype = updates->dtype, .shape = std::move(shape), .axis = axis},
+      {updates, indices});
+}
+
 Value reduce(Op combiner, Value x, IndexMap map, Shape shape, Shape reduction) {
   return x->graph->add({.op = Op::Reduce,
                         .dtype = x->dtype,
@@ -177,6 +195,12 @@ Value stored(Value x, Storage storage, Layout layout) {
   return result;
 }
 
+Value sharingTies(Value x) {
+  Operation shared = *x;
+  shared.sharesTies = true;
+  return x->graph->add(std::move(shared), x->operands);
+}
+
 Value permute(Value x, const Axes& order) {
   Shape shape;
   IndexMap map(x->rank());
@@ -207,6 +231,22 @@ Value slice(Value x, size_t axis, int64_t start, int64_t count, double fill) {
   IndexMap map = variables(x->rank());
   map[axis] = map[axis] + start;
   return view(x, shape, map, fill);
+}
+
+Value take(Value x, size_t axis, const std::vector<int64_t>& indices) {
+  Shape shape(x->rank(), 1);
+  shape.at(axis) = std::ssize(indices);
+  return gather(x, constant(*x->graph, shape, {indices.begin(), indices.end()}, DType::I32), axis);
+}
+
+Value sumOfRuns(Value x, size_t axis, int64_t count) {
+  if (count == 1)
+    return x;
+  Shape shape = x->shape;
+  shape.at(axis) /= count;
+  IndexMap map = variables(x->rank());
+  map[axis] = map[axis] + Affine::variable(x->rank()) * shape[axis];
+  return reduce(Op::Add, x, map, shape, {count});
 }
 
 Value reduceAxes(Op combiner, Value x, const Axes& axes) {

@@ -44,11 +44,14 @@ Value operator/(Operand a, Operand b);
 Value abs(Value x);
 Value sqrt(Value x);
 Value exp(Value x);
+Value expm1(Value x);
 Value log(Value x);
+Value log1p(Value x);
 Value tanh(Value x);
 Value sigmoid(Value x);
 Value erf(Value x);
 Value detach(Value x);
+Value pow(Operand base, Operand exponent);
 Value maximum(Operand a, Operand b);
 Value minimum(Operand a, Operand b);
 Value less(Operand a, Operand b);
@@ -62,6 +65,8 @@ Value view(Value x, Shape shape, IndexMap map, double fill = 0);
 /// `x` itself if it has that shape.
 Value reshape(Value x, Shape shape);
 Value concat(const std::vector<Value>& parts, size_t axis);
+Value gather(Value x, Value indices, size_t axis);
+Value scatterAdd(Value updates, Value indices, size_t axis, Shape shape);
 Value reduce(Op combiner, Value x, IndexMap map, Shape shape, Shape reduction);
 Value contract(Value a, IndexMap mapA, Value b, IndexMap mapB, Shape shape, Shape reduction);
 
@@ -69,11 +74,17 @@ Value contract(Value a, IndexMap mapA, Value b, IndexMap mapB, Shape shape, Shap
 Value copyOf(Value x);
 /// A node like `x`, with a storage and layout.
 Value stored(Value x, Storage storage, Layout layout = {});
+/// A node like the maximum or minimum `x`, whose equal winners share the gradient.
+Value sharingTies(Value x);
 /// Axis `i` of the result is axis `order[i]` of `x`.
 Value permute(Value x, const Axes& order);
 Value broadcastTo(Value x, const Shape& shape);
 /// `count` elements along `axis`, from `start`; those outside `x` are `fill`.
 Value slice(Value x, size_t axis, int64_t start, int64_t count, double fill = 0);
+/// The elements at `indices` along `axis`; those outside `x` are 0.
+Value take(Value x, size_t axis, const std::vector<int64_t>& indices);
+/// Cuts `axis` into `count` runs of equal length, and adds them up element by element.
+Value sumOfRuns(Value x, size_t axis, int64_t count);
 /// Reduces whole axes, which stay in the result with extent 1.
 Value reduceAxes(Op combiner, Value x, const Axes& axes);
 /// Likewise, dividing by the run-time number of samples if `axes` has the batch axis.

@@ -64,6 +64,8 @@ struct Operation {
   Shape reduction;
   Op combiner = Op::Add;
   double fill = 0;
+  /// For a maximum or minimum, elementwise or reduced: equal winners share the gradient evenly.
+  bool sharesTies = false;
 
   Storage storage = Storage::Inline;
   Layout layout;

@@ -19,11 +19,26 @@ std::pair<Index, Index> divideTerms(const Index& index, int64_t factor) {
 
 } // namespace
 
+Index IndexSpace::add(const Variable& variable) {
+  if (variable.range.size() == 1)
+    return variable.range.low;
+  const size_t number = variables_.size();
+  roots_.push_back(variable.argument.isConstant() ? std::vector{number} : roots(variable.argument));
+  variables_.push_back(variable);
+  return Index::variable(number);
+}
+
+Index IndexSpace::define(const Variable& variable) {
+  const auto [entry, isNew] =
+      defined_.try_emplace({variable.kind, variable.argument, variable.divisor, variable.range.low,
+                            variable.range.high});
+  if (isNew)
+    entry->second = add(variable);
+  return entry->second;
+}
+
 Index IndexSpace::freeVariable(Interval range) {
-  if (range.size() == 1)
-    return range.low;
-  variables_.push_back({.range = range});
-  return Index::variable(variables_.size() - 1);
+  return add({.range = range});
 }
 
 Point IndexSpace::anyPoint(const Shape& shape) {
@@ -33,44 +48,63 @@ Point IndexSpace::anyPoint(const Shape& shape) {
   return point;
 }
 
-Index IndexSpace::define(const Variable& variable) {
-  if (variable.range.size() == 1)
-    return variable.range.low;
-  const auto [entry, isNew] = defined_.try_emplace(
-      {variable.kind, variable.argument, variable.divisor, variable.range.low, variable.range.high},
-      variables_.size());
-  if (isNew)
-    variables_.push_back(variable);
-  return Index::variable(entry->second);
-}
-
 Index IndexSpace::lane(int64_t count) {
   return define({.kind = Kind::Lane, .range = {0, count - 1}});
 }
 
-Index IndexSpace::quotient(const Index& dividend, int64_t divisor) {
-  const auto [whole, rest] = divideTerms(dividend, divisor);
+Index IndexSpace::lookup(const Index& position, Interval range) {
+  return add({Kind::Lookup, range, position});
+}
+
+IndexSpace::Division IndexSpace::divide(const Index& dividend, int64_t divisor) {
+  const auto [whole, rest] = divideTerms(recombined(dividend), divisor);
   const Interval values = range(rest);
   const Interval quotients{floorDiv(values.low, divisor), floorDiv(values.high, divisor)};
   if (quotients.size() == 1)
-    return whole + quotients.low;
+    return {whole + quotients.low, rest - Index(quotients.low) * divisor};
 
-  if (const auto inner = rest.asVariable(); inner && variables_[*inner].kind == Kind::Quotient) {
-    const Variable nested = variables_[*inner];
-    return whole + quotient(nested.argument, nested.divisor * divisor);
-  }
   // (8 t + r) / 24 is t / 3 when r stays below 8. That takes a lane or a tile's row out of it.
   for (const Affine::Term& term : rest.terms()) {
     const int64_t factor = std::gcd(term.coefficient, divisor);
     const auto [coarse, fine] = divideTerms(rest, factor);
-    if (factor > 1 && Interval{0, factor - 1}.contains(range(fine)))
-      return whole + quotient(coarse, divisor / factor);
+    if (factor > 1 && Interval{0, factor - 1}.contains(range(fine))) {
+      const Division inner = divide(coarse, divisor / factor);
+      return {whole + inner.quotient, inner.remainder * factor + fine};
+    }
   }
-  return whole + define({Kind::Quotient, quotients, rest, divisor});
+  Index part;
+  if (const auto inner = rest.asVariable(); inner && variables_[*inner].kind == Kind::Quotient) {
+    const Variable nested = variables_[*inner];
+    part = quotient(nested.argument, checkedMul(nested.divisor, divisor));
+  } else {
+    part = define({Kind::Quotient, quotients, rest, divisor});
+  }
+  return {whole + part, define({Kind::Remainder, {0, divisor - 1}, rest, divisor, part})};
+}
+
+Index IndexSpace::quotient(const Index& dividend, int64_t divisor) {
+  return divide(dividend, divisor).quotient;
 }
 
 Index IndexSpace::remainder(const Index& dividend, int64_t divisor) {
-  return dividend - quotient(dividend, divisor) * divisor;
+  return divide(dividend, divisor).remainder;
+}
+
+Index IndexSpace::recombined(Index index) const {
+  // From the last term, since joining two digits may bring out the quotient for a third.
+  for (size_t i = index.terms().size(); i-- > 0;) {
+    const auto [number, coefficient] = index.terms()[i];
+    const Variable& digit = variables_[number];
+    if (digit.kind != Kind::Remainder)
+      continue;
+    const Index multiple = digit.quotient * digit.divisor * coefficient;
+    if (std::ranges::all_of(multiple.terms(), [&](const Affine::Term& term) {
+          return index.coefficient(term.variable) == term.coefficient;
+        }))
+      return recombined(index - multiple +
+                        (digit.argument - Index::variable(number)) * coefficient);
+  }
+  return index;
 }
 
 Index IndexSpace::clamp(const Index& value, Interval bounds) {
@@ -93,8 +127,9 @@ Point IndexSpace::unflatten(const Index& position, const Shape& shape) {
   Point point(shape.size());
   Index rest = position;
   for (size_t axis = shape.size(); axis-- > 1;) {
-    point[axis] = remainder(rest, shape[axis]);
-    rest = quotient(rest, shape[axis]);
+    const Division division = divide(rest, shape[axis]);
+    point[axis] = division.remainder;
+    rest = division.quotient;
   }
   if (!point.empty())
     point[0] = rest;
@@ -110,12 +145,8 @@ Interval IndexSpace::range(const Index& index) const {
 
 std::vector<size_t> IndexSpace::roots(const Index& index) const {
   std::vector<size_t> found;
-  for (const Affine::Term& term : index.terms()) {
-    const Index& argument = variables_[term.variable].argument;
-    const std::vector<size_t> behind =
-        argument.isConstant() ? std::vector{term.variable} : roots(argument);
-    found.insert(found.end(), behind.begin(), behind.end());
-  }
+  for (const Affine::Term& term : index.terms())
+    found.insert(found.end(), roots_[term.variable].begin(), roots_[term.variable].end());
   std::ranges::sort(found);
   found.erase(std::unique(found.begin(), found.end()), found.end());
   return found;

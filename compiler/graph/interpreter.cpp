@@ -74,22 +74,12 @@ void forEachPoint(Shape domain, const std::vector<Access>& accesses, Visit visit
   } while (advance(point, domain, inner));
 }
 
-/// The low 32 bits, as a signed number.
-double wrapped(int64_t integer) {
-  return static_cast<int32_t>(integer);
-}
-
-int64_t towardsZero(double number) {
-  constexpr double kLimit = 0x1p62;
-  return std::isnan(number) ? 0 : static_cast<int64_t>(std::clamp(number, -kLimit, kLimit));
-}
-
 double evaluateScalar(const Node& node, std::span<const double> operands) {
-  if (node.dtype != DType::I32)
+  if (isFloat(node.dtype))
     return infoOf(node.op).evaluate(operands);
   if (node.op == Op::Mul) // A double would round the product.
-    return wrapped(towardsZero(operands[0]) * towardsZero(operands[1]));
-  return wrapped(towardsZero(infoOf(node.op).evaluate(operands)));
+    return static_cast<int32_t>(std::llround(operands[0]) * std::llround(operands[1]));
+  return convertedTo(node.dtype, infoOf(node.op).evaluate(operands));
 }
 
 double rounded(double number, int precision) {
@@ -133,6 +123,10 @@ private:
       return (*this)[node->operands[0]];
     case Op::Concat:
       return concat(node);
+    case Op::Gather:
+      return gather(node);
+    case Op::ScatterAdd:
+      return scatterAdd(node);
     case Op::View:
     case Op::Reduce:
     case Op::Contract:
@@ -145,6 +139,13 @@ private:
   Shape shapeOf(Value node) const { return withBatch(node->shape, count_); }
   size_t sizeOf(Value node) const { return static_cast<size_t>(elementCount(node->shape, count_)); }
   Access whole(Value node) const { return {shapeOf(node), variables(node->rank())}; }
+  Access broadcast(Value node) const {
+    Access access = whole(node);
+    for (size_t axis = 0; axis < node->rank(); ++axis)
+      if (node->shape[axis] == 1)
+        access.map[axis] = 0;
+    return access;
+  }
 
   Elements argument(Value node) const {
     const auto given = sources_.find(node->name);
@@ -160,9 +161,9 @@ private:
 
   Elements constant(Value node) const {
     Elements result = node->splat() ? Elements(sizeOf(node), *node->splat()) : *node->values;
-    if (node->dtype == DType::I32)
+    if (!isFloat(node->dtype))
       for (double& element : result)
-        element = wrapped(towardsZero(element));
+        element = convertedTo(node->dtype, element);
     return result;
   }
 
@@ -187,14 +188,43 @@ private:
     return result;
   }
 
+  /// For a Gather or ScatterAdd, calls `visit` with the offsets of each element of `picked` and of
+  /// the element of `table` that its index names.
+  template <typename Visit>
+  void forEachPick(Value node, Value picked, Value table, Visit visit) const {
+    const Value indices = node->operands[1];
+    Access first = broadcast(table);
+    first.map[node->axis] = 0;
+    const int64_t stride = rowMajorStrides(first.shape)[node->axis];
+    forEachPoint(shapeOf(picked), {whole(picked), broadcast(indices), first},
+                 [&](const auto& at, int64_t i) {
+                   const int64_t index = std::llround((*this)[indices][at[1][i]]);
+                   if (index >= 0 && index < table->shape[node->axis])
+                     visit(at[0][i], at[2][i] + static_cast<size_t>(index * stride));
+                 });
+  }
+
+  Elements gather(Value node) const {
+    const Value table = node->operands[0];
+    Elements result(sizeOf(node));
+    forEachPick(node, node, table,
+                [&](size_t to, size_t from) { result[to] = (*this)[table][from]; });
+    return result;
+  }
+
+  Elements scatterAdd(Value node) const {
+    const Value updates = node->operands[0];
+    Elements result(sizeOf(node));
+    if (sizeOf(updates) != 0)
+      forEachPick(node, updates, node,
+                  [&](size_t from, size_t to) { result[to] += (*this)[updates][from]; });
+    return result;
+  }
+
   Elements elementwise(Value node) const {
     std::vector<Access> accesses = {whole(node)};
-    for (const Value operand : node->operands) {
-      Access& access = accesses.emplace_back(whole(operand));
-      for (size_t axis = 0; axis < operand->rank(); ++axis)
-        if (operand->shape[axis] == 1)
-          access.map[axis] = 0;
-    }
+    for (const Value operand : node->operands)
+      accesses.push_back(broadcast(operand));
     Elements result(sizeOf(node));
     Elements operands(node->operands.size());
     forEachPoint(shapeOf(node), accesses, [&](const auto& at, int64_t i) {

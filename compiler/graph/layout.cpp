@@ -23,7 +23,7 @@ Strides stridesOf(const Layout& layout, const Shape& shape) {
     if (layout.skewed && extent > 1 && !isPanelRow && strides.size % kAliasingElements == 0)
       strides.size += kCacheLineFloats;
     strides.ofAxis[axis] = strides.size;
-    strides.origin += before * strides.size;
+    strides.origin = checkedAdd(strides.origin, checkedMul(before, strides.size));
     strides.size = elementCount({strides.size, extent});
   }
   return strides;

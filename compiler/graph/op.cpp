@@ -34,6 +34,22 @@ Value route(Value firstWins, Value seed, bool toFirst) {
   return toFirst ? select(firstWins, seed, 0) : select(firstWins, 0, seed);
 }
 
+/// The seed's share for operand `i` of a maximum or minimum. `firstWins` is false on a tie.
+Value toWinner(Value node, Value firstWins, Value seed, size_t i) {
+  const Value share = route(firstWins, seed, i == 0);
+  return node->sharesTies ? select(equal(node->operands[0], node->operands[1]), seed * 0.5, share)
+                          : share;
+}
+
+Value powGradient(Value node, Value seed, size_t operand) {
+  const Value base = node->operands[0];
+  const Value exponent = node->operands[1];
+  const Value isZero = equal(base, 0);
+  if (operand == 1)
+    return seed * select(isZero, 0, node * log(base));
+  return seed * select(select(isZero, less(exponent, 1), 0), 0, exponent * pow(base, exponent - 1));
+}
+
 uint32_t bitsOf(double integer) {
   return static_cast<uint32_t>(static_cast<int64_t>(integer));
 }
@@ -56,11 +72,15 @@ constexpr std::array kOps = {
              return g * (less(0, y->operands[0]) - less(y->operands[0], 0));
            }),
     scalar(Op::Sqrt, "sqrt", 1, [](Numbers x) { return std::sqrt(x[0]); },
-           [](Value y, Value g, size_t) { return g * (0.5 / y); }),
+           [](Value y, Value g, size_t) { return g * select(y, 0.5 / y, 0); }),
     scalar(Op::Exp, "exp", 1, [](Numbers x) { return std::exp(x[0]); },
            [](Value y, Value g, size_t) { return g * y; }),
+    scalar(Op::Expm1, "expm1", 1, [](Numbers x) { return std::expm1(x[0]); },
+           [](Value y, Value g, size_t) { return g * exp(y->operands[0]); }),
     scalar(Op::Log, "log", 1, [](Numbers x) { return std::log(x[0]); },
            [](Value y, Value g, size_t) { return g / y->operands[0]; }),
+    scalar(Op::Log1p, "log1p", 1, [](Numbers x) { return std::log1p(x[0]); },
+           [](Value y, Value g, size_t) { return g / (y->operands[0] + 1); }),
     scalar(Op::Tanh, "tanh", 1, [](Numbers x) { return std::tanh(x[0]); },
            [](Value y, Value g, size_t) { return g * (1 - y * y); }),
     scalar(Op::Sigmoid, "sigmoid", 1, [](Numbers x) { return 1 / (1 + std::exp(-x[0])); },
@@ -72,7 +92,7 @@ constexpr std::array kOps = {
     scalar(Op::Cast, "cast", 1, [](Numbers x) { return x[0]; },
            [](Value y, Value g, size_t) {
              const DType from = y->operands[0]->dtype;
-             return from == DType::I32 ? Value() : cast(g, from);
+             return isFloat(from) ? cast(g, from) : Value();
            }),
     scalar(Op::Detach, "detach", 1, [](Numbers x) { return x[0]; }, noGradient),
 
@@ -84,10 +104,11 @@ constexpr std::array kOps = {
            [](Value y, Value g, size_t i) { return g * y->operands[1 - i]; }),
     scalar(Op::Div, "div", 2, [](Numbers x) { return x[0] / x[1]; },
            [](Value y, Value g, size_t i) { return (i == 0 ? g : -(g * y)) / y->operands[1]; }),
+    scalar(Op::Pow, "pow", 2, [](Numbers x) { return std::pow(x[0], x[1]); }, powGradient),
     scalar(Op::Max, "max", 2, [](Numbers x) { return x[0] > x[1] || std::isnan(x[0]) ? x[0] : x[1]; },
-           [](Value y, Value g, size_t i) { return route(less(y->operands[1], y), g, i == 0); }),
+           [](Value y, Value g, size_t i) { return toWinner(y, less(y->operands[1], y), g, i); }),
     scalar(Op::Min, "min", 2, [](Numbers x) { return x[0] < x[1] || std::isnan(x[0]) ? x[0] : x[1]; },
-           [](Value y, Value g, size_t i) { return route(less(y, y->operands[1]), g, i == 0); }),
+           [](Value y, Value g, size_t i) { return toWinner(y, less(y, y->operands[1]), g, i); }),
     scalar(Op::Less, "less", 2, [](Numbers x) { return x[0] < x[1] ? 1.0 : 0.0; }, noGradient),
     scalar(Op::Equal, "equal", 2, [](Numbers x) { return x[0] == x[1] ? 1.0 : 0.0; }, noGradient),
     scalar(Op::Xor, "xor", 2,
@@ -109,6 +130,14 @@ constexpr std::array kOps = {
     OpInfo{Op::Concat, "concat", OpKind::Movement, OpInfo::kVariadic, nullptr,
            [](Value y, Value g, size_t i) {
              return slice(g, y->axis, y->startOfPart(i), y->operands[i]->shape[y->axis]);
+           }},
+    OpInfo{Op::Gather, "gather", OpKind::Movement, 2, nullptr,
+           [](Value y, Value g, size_t i) {
+             return i == 0 ? scatterAdd(g, y->operands[1], y->axis, y->operands[0]->shape) : Value();
+           }},
+    OpInfo{Op::ScatterAdd, "scatter_add", OpKind::Movement, 2, nullptr,
+           [](Value y, Value g, size_t i) {
+             return i == 0 ? gather(g, y->operands[1], y->axis) : Value();
            }},
     OpInfo{Op::Reduce, "reduce", OpKind::Reduction, 1, nullptr, reduceGradient},
     OpInfo{Op::Contract, "contract", OpKind::Reduction, 2, nullptr, contractGradient},

@@ -25,9 +25,11 @@ enum class Op {
   // Elementwise. Operands have the result's rank or are scalars; axes of extent 1 broadcast.
   Neg,
   Abs,
-  Sqrt,
+  Sqrt, ///< The gradient at 0 is 0, not infinite, so that a norm has PyTorch's gradient there.
   Exp,
+  Expm1, ///< `exp(x) - 1`, accurate near 0.
   Log,
+  Log1p, ///< `log(1 + x)`, accurate near 0.
   Tanh,
   Sigmoid,
   Erf,
@@ -37,7 +39,8 @@ enum class Op {
   Sub,
   Mul,
   Div,
-  Max, ///< NaN if either operand is. On a tie the gradient goes to the second operand.
+  Pow, ///< As in C. Like Sqrt, it has a gradient of 0 for a base of 0 where that would be infinite.
+  Max, ///< NaN if either operand is. On a tie the second gets the gradient, unless `sharesTies`.
   Min,
   Less, ///< 1 or 0, in the operands' element type.
   Equal,
@@ -48,9 +51,15 @@ enum class Op {
   /// of the same layer, and freezing that parameter selects the second operand too.
   IfTraining,
 
-  View,     ///< `out[i] = x[map(i)]`, or `fill` where that lies outside `x`.
-  Reshape,  ///< The same elements in row-major order.
-  Concat,   ///< The operands, one after another along `axis`.
+  View,    ///< `out[i] = x[map(i)]`, or `fill` where that lies outside `x`.
+  Reshape, ///< The same elements in row-major order.
+  Concat,  ///< The operands, one after another along `axis`.
+  /// `out[i] = x[i, but with indices[i] along axis]`, or 0 where that lies outside `x`. Both
+  /// operands have the result's rank, and broadcast along the other axes. The indices are I32.
+  Gather,
+  /// The adjoint of Gather, with the same `indices` and `axis`: each element of the first operand
+  /// is added to the element of the result that Gather would have read for it.
+  ScatterAdd,
   Reduce,   ///< `out[i] = combiner over k of x[map(i, k)]`, skipping what lies outside `x`.
   Contract, ///< `out[i] = sum over k of a[mapA(i, k)] * b[mapB(i, k)]`, zero outside either.
 };

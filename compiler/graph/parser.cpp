@@ -6,6 +6,8 @@
 #include "graph/type_rules.h"
 #include "graph/verifier.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 #include <limits>
@@ -27,10 +29,7 @@ template <typename Enum, size_t Count>
 Enum parseOneOf(Scanner& in, const std::array<std::string_view, Count>& names) {
   if (const auto choice = acceptOneOf<Enum>(in, names))
     return *choice;
-  std::string choices;
-  for (const std::string_view name : names)
-    choices += fmt::format("{}{}", choices.empty() ? "" : ", ", name);
-  in.expected("one of " + choices);
+  in.expected(fmt::format("one of {}", fmt::join(names, ", ")));
 }
 
 /// Most lists have an item for each axis.
@@ -136,13 +135,27 @@ bool acceptAttribute(Scanner& in, Operation& operation) {
     operation.reduction = parseShape(in);
   else if (op == Op::IfTraining && in.acceptKey("unless_frozen"))
     operation.name = in.name();
-  else if ((op == Op::Iota || op == Op::Concat) && in.acceptKey("axis"))
+  else if (syntax::hasAxis(op) && in.acceptKey("axis"))
     operation.axis = parseAxis(in);
   else if (op == Op::View && in.acceptKey("fill"))
     operation.fill = in.number<double>();
+  else if (in.accept("shares_ties"))
+    operation.sharesTies = true;
   else
     return op == Op::Param && acceptParameterField(in, operation.parameter);
   return true;
+}
+
+DType parseDType(Scanner& in) {
+  std::vector<std::string_view> names;
+  for (const DTypeInfo& type : allDTypes()) {
+    if (!type.isComputed)
+      continue;
+    if (in.accept(type.name))
+      return type.dtype;
+    names.push_back(type.name);
+  }
+  in.expected(fmt::format("one of {}", fmt::join(names, ", ")));
 }
 
 /// An elementwise op may leave its type to its operands.
@@ -154,8 +167,7 @@ void parseType(Scanner& in, Operation& operation, const std::vector<Value>& oper
     return;
   }
   in.expect(':');
-  operation.dtype =
-      parseOneOf<DType>(in, std::array{nameOf(DType::F32), nameOf(DType::F64), nameOf(DType::I32)});
+  operation.dtype = parseDType(in);
   operation.shape = parseShape(in);
 }
 

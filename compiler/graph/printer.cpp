@@ -71,10 +71,12 @@ void printOperation(std::ostream& out, const Node& node) {
     out << " over " << toString(node.reduction);
   if (node.op == Op::IfTraining && !node.name.empty())
     out << " unless_frozen=" << nameText(node.name);
-  if (node.op == Op::Iota || node.op == Op::Concat)
+  if (syntax::hasAxis(node.op))
     out << " axis=" << node.axis;
   if (node.fill != 0)
     out << fmt::format(" fill={}", node.fill);
+  if (node.sharesTies)
+    out << " shares_ties";
   printParameter(out, node.parameter);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "graph/op.h"
+
 #include <array>
 #include <string_view>
 
@@ -15,6 +17,10 @@ inline constexpr std::array<std::string_view, 6> kInits = {
     "constant", "uniform", "given", "data_mean", "data_spread", "data_samples"};
 inline constexpr std::array<std::string_view, 5> kResultRoles = {"output", "loss", "update",
                                                                  "probe", "layer"};
+
+constexpr bool hasAxis(Op op) {
+  return op == Op::Iota || op == Op::Concat || op == Op::Gather || op == Op::ScatterAdd;
+}
 
 /// A name made of these needs no quotes.
 constexpr bool isWordCharacter(char c) {

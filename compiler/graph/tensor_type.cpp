@@ -1,27 +1,12 @@
 #include "graph/tensor_type.h"
 
+#include "support/arithmetic.h"
 #include "support/error.h"
 
 #include <algorithm>
 #include <numeric>
 
 namespace nnc {
-
-std::string_view nameOf(DType dtype) {
-  switch (dtype) {
-  case DType::F32:
-    return "f32";
-  case DType::F64:
-    return "f64";
-  case DType::I32:
-    return "i32";
-  }
-  unreachable("element type");
-}
-
-int64_t bytesOf(DType dtype) {
-  return dtype == DType::F64 ? 8 : 4;
-}
 
 Shape withBatch(Shape shape, int64_t batch) {
   std::ranges::replace(shape, kBatch, batch);
@@ -39,7 +24,7 @@ int64_t elementCount(const Shape& shape, int64_t batch) {
 Shape rowMajorStrides(const Shape& shape) {
   Shape strides(shape.size(), 1);
   for (size_t axis = shape.size(); axis-- > 1;)
-    strides[axis - 1] = strides[axis] * shape[axis];
+    strides[axis - 1] = checkedMul(strides[axis], shape[axis]);
   return strides;
 }
 

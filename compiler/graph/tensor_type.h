@@ -1,17 +1,12 @@
 #pragma once
 
+#include "graph/dtype.h"
+
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace nnc {
-
-/// I32 arithmetic wraps around.
-enum class DType { F32, F64, I32 };
-
-std::string_view nameOf(DType dtype);
-int64_t bytesOf(DType dtype);
 
 /// The one symbolic extent: the number of samples, known only at run time.
 /// In the shape of a tensor it can only come first.

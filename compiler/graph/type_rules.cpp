@@ -3,6 +3,7 @@
 #include "support/error.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 namespace nnc {
@@ -43,7 +44,10 @@ bool isDefinedOn(Op op, DType dtype) {
   case Op::ShiftRight:
     return dtype == DType::I32;
   case Op::Exp:
+  case Op::Expm1:
   case Op::Log:
+  case Op::Log1p:
+  case Op::Pow:
   case Op::Tanh:
   case Op::Sigmoid:
   case Op::Erf:
@@ -54,11 +58,12 @@ bool isDefinedOn(Op op, DType dtype) {
   case Op::Div:
   case Op::Max:
   case Op::Min:
+  case Op::ScatterAdd:
   case Op::Reduce:
   case Op::Contract:
-    return dtype != DType::I32;
+    return isFloat(dtype);
   default:
-    return true;
+    return infoOf(dtype).isComputed;
   }
 }
 
@@ -128,6 +133,34 @@ void checkConcat(const Node& node) {
     fail("the operands do not add up to {}", toString(node.shape));
 }
 
+bool takesIndices(Op op) {
+  return op == Op::Gather || op == Op::ScatterAdd;
+}
+
+void checkIndexing(const Node& node) {
+  const Shape& data = node.operands[0]->shape;
+  const Shape& table = node.op == Op::Gather ? data : node.shape;
+  const Shape& picked = node.op == Op::Gather ? node.shape : data;
+  const Shape expected = gatheredShape(table, node.operands[1]->shape, node.axis);
+  if (picked != expected)
+    fail("the indices pick {} from {}, not {}", toString(expected), toString(table),
+         toString(picked));
+}
+
+void checkOperandTypes(const Node& node) {
+  for (size_t i = 0; i < node.operands.size(); ++i) {
+    const Value operand = node.operands[i];
+    ensure(operand && operand->graph == node.graph, "operands belong to their user's graph");
+    if (takesIndices(node.op) && i == 1) {
+      if (operand->dtype != DType::I32)
+        fail("indices are i32, not {}", nameOf(operand->dtype));
+    } else if (node.op != Op::Cast && operand->dtype != node.dtype) {
+      fail("{} on {} has an operand of type {}", infoOf(node.op).name, nameOf(node.dtype),
+           nameOf(operand->dtype));
+    }
+  }
+}
+
 } // namespace
 
 void checkRank(size_t rank) {
@@ -150,6 +183,18 @@ Shape broadcastShapes(const Shape& left, const Shape& right) {
   return result;
 }
 
+Shape gatheredShape(const Shape& table, const Shape& indices, size_t axis) {
+  constexpr int64_t kLongestAxis = std::numeric_limits<int32_t>::max();
+  if (table.size() != indices.size() || axis >= table.size() || table[axis] == kBatch)
+    fail("indices of shape {} cannot pick along axis {} of {}", toString(indices), axis,
+         toString(table));
+  if (table[axis] > kLongestAxis)
+    fail("an axis that is indexed is past the limit of {} elements", kLongestAxis);
+  Shape crossSection = table;
+  crossSection[axis] = 1;
+  return broadcastShapes(crossSection, indices);
+}
+
 void checkTypes(const Node& node) {
   const OpInfo& info = infoOf(node.op);
   const auto arity = static_cast<int>(node.operands.size());
@@ -157,12 +202,10 @@ void checkTypes(const Node& node) {
     fail("{} cannot take {} operands", info.name, arity);
   if (!isDefinedOn(node.op, node.dtype))
     fail("{} is not defined on {}", info.name, nameOf(node.dtype));
-  for (const Value operand : node.operands) {
-    ensure(operand && operand->graph == node.graph, "operands belong to their user's graph");
-    if (node.op != Op::Cast && operand->dtype != node.dtype)
-      fail("{} on {} has an operand of type {}", info.name, nameOf(node.dtype),
-           nameOf(operand->dtype));
-  }
+  const bool isExtremum = node.op == Op::Max || node.op == Op::Min || node.combiner != Op::Add;
+  if (node.sharesTies && !isExtremum)
+    fail("only a maximum or minimum has ties to share");
+  checkOperandTypes(node);
   checkShape(node.shape);
 
   if (info.kind == OpKind::Source)
@@ -173,6 +216,8 @@ void checkTypes(const Node& node) {
     checkReshape(node);
   else if (node.op == Op::Concat)
     checkConcat(node);
+  else if (takesIndices(node.op))
+    checkIndexing(node);
   else
     checkMaps(node);
 }

@@ -13,4 +13,7 @@ void checkRank(size_t rank);
 /// The shape that NumPy's rules give two operands. Throws UserError if there is none.
 Shape broadcastShapes(const Shape& left, const Shape& right);
 
+/// The shape of a Gather's result. Throws UserError if the operands do not fit.
+Shape gatheredShape(const Shape& table, const Shape& indices, size_t axis);
+
 } // namespace nnc

@@ -114,7 +114,7 @@ void checkResult(const Result& result, const Graph& graph, const Sources& source
   const Value value = result.value;
   if (!value || value->graph != &graph)
     fail("the result {} is not a node of this graph", result.name);
-  if (result.role == Result::Role::Loss && (value->rank() != 1 || value->dtype == DType::I32))
+  if (result.role == Result::Role::Loss && (value->rank() != 1 || !isFloat(value->dtype)))
     fail("a loss is one float for each sample, not {}{}", nameOf(value->dtype),
          toString(value->shape));
 

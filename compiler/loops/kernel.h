@@ -60,7 +60,8 @@ struct IndexValue {
   Index index;
 };
 
-/// The other way round: gives a free variable the integer in the first lane.
+/// The other way round: gives a variable the integer in the first lane, or, if the variable depends
+/// on the lane, the one in each.
 struct IndexOf {
   size_t variable = 0;
   Register value;

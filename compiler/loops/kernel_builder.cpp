@@ -47,9 +47,13 @@ Register KernelBuilder::indexValue(const Index& index, DType dtype) {
 
 Index KernelBuilder::indexOf(Register value, Interval range) {
   const Index index = space().freeVariable(range);
-  if (const auto variable = index.asVariable())
-    append(IndexOf{*variable, value});
+  bind(index, value);
   return index;
+}
+
+void KernelBuilder::bind(const Index& variable, Register value) {
+  if (const auto number = variable.asVariable())
+    append(IndexOf{*number, value});
 }
 
 Register KernelBuilder::within(const Index& index, Interval bounds) {

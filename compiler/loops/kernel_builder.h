@@ -22,6 +22,8 @@ public:
   Register constant(double value, DType dtype = DType::F32);
   Register indexValue(const Index& index, DType dtype);
   Index indexOf(Register value, Interval range);
+  /// Gives a Lookup variable its value. Does nothing if it is a constant.
+  void bind(const Index& variable, Register value);
   Register within(const Index& index, Interval bounds);
   /// The result has the last operand's type unless one is given.
   Register compute(Opcode opcode, const std::vector<Register>& operands,

@@ -100,6 +100,8 @@ private:
       return fmt::format("lane{}", variable.range.size());
     if (variable.kind == Kind::Quotient)
       return fmt::format("div({}, {})", text(variable.argument), variable.divisor);
+    if (variable.kind == Kind::Remainder)
+      return fmt::format("mod({}, {})", text(variable.argument), variable.divisor);
     if (variable.kind == Kind::Clamp)
       return fmt::format("clamp({}, {}, {})", text(variable.argument), variable.range.low,
                          variable.range.high);

@@ -29,8 +29,7 @@ std::vector<Point> siblingsOf(Value node, const Point& point) {
 std::optional<double> constantAt(Value node, const Point& point) {
   if (node->op != Op::Constant || node->splat())
     return node->splat();
-  IndexSpace unused;
-  const Index offset = offsetOf(unused, {}, stridesOf({}, node->shape), point);
+  const Index offset = rowMajorPosition(point, node->shape);
   if (!offset.isConstant())
     return std::nullopt;
   return node->values->at(offset.constant());
@@ -125,14 +124,31 @@ Register TileEvaluator::compute(Value node, const Point& point) {
     return builder_.indexValue(builder_.extent(kBatch), node->dtype);
   if (node->op == Op::View || node->op == Op::Reshape)
     return operandAt(node, 0, point);
+  if (node->op == Op::Gather)
+    return gather(node, point);
   if (node->kind() == OpKind::Reduction)
     return computeUnrolled(node, point);
-  ensure(node->kind() == OpKind::Elementwise, "concatenations are stored");
+  ensure(node->kind() == OpKind::Elementwise, "concatenations are stored, and scatters inverted");
   std::vector<Register> operands;
   operands.reserve(node->operands.size());
   for (size_t i = 0; i < node->operands.size(); ++i)
     operands.push_back(operandAt(node, i, point));
   return emitElementwise(builder_, node->op, operands, node->dtype);
+}
+
+Register TileEvaluator::gather(Value node, const Point& point) {
+  const Value table = node->operands[0];
+  const Register index = operandAt(node, 1, point);
+  const Register zero = builder_.constant(0, DType::I32);
+  const Register end = builder_.constant(static_cast<double>(table->shape[node->axis]), DType::I32);
+  const Register isNegative = builder_.compute(Opcode::Less, {index, zero});
+  const Register isInside = builder_.compute(
+      Opcode::Less, {builder_.compute(Opcode::Select, {isNegative, end, index}), end});
+
+  const Point source = operandPoint(builder_.space(), node, 0, point);
+  builder_.bind(source[node->axis], builder_.compute(Opcode::Select, {isInside, index, zero}));
+  return builder_.compute(Opcode::Select,
+                          {isInside, valueAt(table, source), builder_.constant(0, node->dtype)});
 }
 
 Register TileEvaluator::computeUnrolled(Value node, const Point& point) {

@@ -38,6 +38,7 @@ private:
   bool isLoaded(Value node) const { return node != root_ && isBuffer(node); }
   Register load(Value node, const Point& point);
   Register compute(Value node, const Point& point);
+  Register gather(Value node, const Point& point);
   Register computeUnrolled(Value node, const Point& point);
 
   KernelBuilder& builder_;

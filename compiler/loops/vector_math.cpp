@@ -13,6 +13,7 @@ namespace nnc::loops {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr int kMantissaBits = 23;
 
 /// A register that can stand in a formula.
@@ -87,6 +88,16 @@ Vector exp(Vector x) {
   return mulAdd(growth(rest), two, two).apply(Opcode::Mul, half);
 }
 
+Vector expm1(Vector x) {
+  const auto [half, rest] = splitExponential(clamp(x, -20, 89.5), -1);
+  const Vector two = x.number(2);
+  const Vector grown = growth(rest);
+  const Vector small = mulAdd(half, grown, half.apply(Opcode::Sub, 0.5)).apply(Opcode::Mul, two);
+  // Where the 1 no longer counts, this form overflows to infinity and the other to NaN.
+  const Vector large = mulAdd(grown, two, two).apply(Opcode::Mul, half);
+  return select(x.apply(Opcode::Less, 20), small, large);
+}
+
 Vector tanh(Vector x) {
   // Through e^2x - 1, which keeps its precision near zero.
   const auto [power, rest] = splitExponential(clamp(x.apply(Opcode::Add, x), -20, 20));
@@ -96,7 +107,8 @@ Vector tanh(Vector x) {
 }
 
 Vector sigmoid(Vector x) {
-  const auto [power, rest] = splitExponential(clamp(x.apply(Opcode::Neg), -87, 88.3));
+  // At the upper bound the power is infinite, and the result exactly 0.
+  const auto [power, rest] = splitExponential(clamp(x.apply(Opcode::Neg), -87, 88.7));
   // Nothing cancels here, so a shorter fit of e^rest will do.
   const Vector grown =
       polynomial(rest, {0.0082976495, 0.0419154206, 0.16667575, 0.499988945, 0.999999692, 1});
@@ -123,10 +135,38 @@ Vector log(Vector x) {
   Vector result = mulAdd(e, x.number(std::numbers::ln2), logOfM);
 
   result = select(x.apply(Opcode::Less, kInfinity), result, x);
-  const Vector ofNegative = x.number(std::numeric_limits<double>::quiet_NaN());
+  const Vector ofNegative = x.number(kNan);
   result = select(x.apply(Opcode::Less, 0), ofNegative, result);
   const Vector ofZero = x.number(-kInfinity);
   return select(x.apply(Opcode::Equal, 0), ofZero, result);
+}
+
+Vector log1p(Vector x) {
+  // The ratio makes up for what the sum has rounded away.
+  const Vector sum = x.apply(Opcode::Add, 1);
+  const Vector kept = sum.apply(Opcode::Sub, 1);
+  const Vector ratio =
+      select(kept.apply(Opcode::Equal, x), x.number(1), x.apply(Opcode::Div, kept));
+  return select(kept, log(sum).apply(Opcode::Mul, ratio), x);
+}
+
+Vector pow(Vector x, Vector y) {
+  const Vector size = x.apply(Opcode::Abs);
+  const Vector one = x.number(1);
+  Vector result = exp(y.apply(Opcode::Mul, log(size)));
+  result = select(y, select(size.apply(Opcode::Equal, one), one, result), one);
+
+  // From 2^24 on, every float is even.
+  const Vector bounded = y.apply(Opcode::Abs).apply(Opcode::Min, 1 << (kMantissaBits + 1));
+  const Vector whole = bounded.apply(Opcode::Convert, DType::I32);
+  const Vector isWhole = whole.apply(Opcode::Convert, DType::F32).apply(Opcode::Equal, bounded);
+  const Vector signIfOdd = x.apply(Opcode::Reinterpret, DType::I32)
+                               .apply(Opcode::And, whole.apply(Opcode::ShiftLeft, 31));
+  const Vector ifWhole = result.apply(Opcode::Reinterpret, DType::I32)
+                             .apply(Opcode::Xor, signIfOdd)
+                             .apply(Opcode::Reinterpret, DType::F32);
+  const Vector ifNegative = select(size.apply(Opcode::Less, kInfinity), x.number(kNan), result);
+  return select(isWhole, ifWhole, select(x.apply(Opcode::Less, 0), ifNegative, result));
 }
 
 Vector erf(Vector x) {
@@ -191,8 +231,14 @@ Register emitElementwise(KernelBuilder& builder, Op op, const std::vector<Regist
   switch (op) {
   case Op::Exp:
     return exp(x).value;
+  case Op::Expm1:
+    return expm1(x).value;
   case Op::Log:
     return log(x).value;
+  case Op::Log1p:
+    return log1p(x).value;
+  case Op::Pow:
+    return pow(x, {&builder, operands[1]}).value;
   case Op::Tanh:
     return tanh(x).value;
   case Op::Sigmoid:

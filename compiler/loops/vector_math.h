@@ -6,7 +6,8 @@
 namespace nnc::loops {
 
 /// Emits an elementwise op of the graph. Transcendental functions become plain arithmetic, because
-/// LLVM would turn its own into calls to libm. Each errs by a few units in the last place.
+/// LLVM would turn its own into calls to libm. Each errs by a few units in the last place, except
+/// that the error of Pow grows with the logarithm of its result, to about 1e-5.
 Register emitElementwise(KernelBuilder& builder, Op op, const std::vector<Register>& operands,
                          DType dtype);
 

@@ -15,7 +15,7 @@ std::vector<bool> dependents(const Graph& graph, const std::vector<Value>& sourc
   for (const Value source : sources)
     depends[source->id] = true;
   for (const Value node : graph.nodes())
-    if (node->dtype != DType::I32 &&
+    if (isFloat(node->dtype) &&
         std::ranges::any_of(node->operands, [&](Value operand) { return depends[operand->id]; }))
       depends[node->id] = true;
   return depends;

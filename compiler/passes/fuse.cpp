@@ -170,8 +170,8 @@ private:
   }
 
   static bool isCostly(Op op) {
-    return op == Op::Sqrt || op == Op::Exp || op == Op::Log || op == Op::Tanh ||
-           op == Op::Sigmoid || op == Op::Erf || op == Op::Div;
+    return op == Op::Sqrt || op == Op::Exp || op == Op::Expm1 || op == Op::Log || op == Op::Log1p ||
+           op == Op::Tanh || op == Op::Sigmoid || op == Op::Erf || op == Op::Div || op == Op::Pow;
   }
 
   const PassContext& context_;

@@ -6,6 +6,7 @@
 #include "passes/fold_scales.h"
 #include "passes/fold_views.h"
 #include "passes/fuse.h"
+#include "passes/invert_scatters.h"
 #include "passes/isolate.h"
 #include "passes/pack_operands.h"
 #include "passes/pool_first.h"
@@ -18,6 +19,7 @@
 namespace nnc {
 namespace {
 
+constexpr Pass kInvertScatters{"invert-scatters", "turn scatters into gathers", invertScatters};
 constexpr Pass kSimplify{"simplify", "fold constants, merge equal nodes, drop dead ones", simplify};
 constexpr Pass kFoldViews{"fold-views", "move views and reshapes into index maps", foldViews};
 constexpr Pass kFoldScales{"fold-scales", "fold batch norm into the weights before it", foldScales};
@@ -30,9 +32,9 @@ constexpr Pass kFuse{"fuse", "decide what is stored, and so what each kernel doe
 constexpr Pass kBand{"band", "compute products in bands, inside the windows that read them", band};
 constexpr Pass kLayout{"layout", "choose axis orders, halos and panels", assignLayouts};
 
-constexpr std::array kAllPasses = {kSimplify, kFoldViews, kFoldScales,   kPoolFirst,
-                                   kWinograd, kSplitSums, kPackOperands, kIsolate,
-                                   kFuse,     kBand,      kLayout};
+constexpr std::array kAllPasses = {kInvertScatters, kSimplify, kFoldViews, kFoldScales,
+                                   kPoolFirst,      kWinograd, kSplitSums, kPackOperands,
+                                   kIsolate,        kFuse,     kBand,      kLayout};
 
 } // namespace
 
@@ -42,10 +44,10 @@ std::span<const Pass> allPasses() {
 
 std::vector<Pass> defaultPipeline(Optimization optimization) {
   if (optimization == Optimization::None)
-    return {kIsolate, kFuse};
+    return {kInvertScatters, kIsolate, kFuse};
   return {
       // First the cleaning up that lets the later passes find their patterns.
-      kSimplify, kFoldViews, kSimplify, kFoldScales, kPoolFirst,
+      kInvertScatters, kSimplify, kFoldViews, kSimplify, kFoldScales, kPoolFirst,
       // Then algorithms. Nothing is simplified after them: their copies and views are deliberate.
       kWinograd, kSplitSums, kPackOperands,
       // Layouts come last, because a kernel's register tile depends on what was fused into it.

@@ -22,7 +22,7 @@ Value foldConstants(Value node) {
       numbers.push_back(*number);
   const bool allAreNumbers = !numbers.empty() && numbers.size() == node->operands.size();
   // The table's meanings are for real numbers, and integers wrap.
-  if (allAreNumbers && node->kind() == OpKind::Elementwise && node->dtype != DType::I32 &&
+  if (allAreNumbers && node->kind() == OpKind::Elementwise && isFloat(node->dtype) &&
       node->op != Op::IfTraining)
     return filledWith(node, infoOf(node->op).evaluate(numbers));
   if (allAreNumbers && (node->op == Op::Reshape || (node->op == Op::View && !overhangs(node, 0))))
