@@ -46,6 +46,8 @@ enum class Storage {
   Inline,  ///< In registers, recomputed by each kernel that needs them.
   Memory,  ///< In a buffer, written by a kernel of its own.
   Scratch, ///< In a thread's scratch, one block at a time, inside the kernel that needs them.
+  /// In registers, and only for the tiles in which the estimate of an Op::Checked fails.
+  OnDemand,
 };
 
 /// What a node computes from its operands. Each op uses the fields that op.h names for it.

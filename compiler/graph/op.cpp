@@ -123,6 +123,9 @@ constexpr std::array kOps = {
            }),
     scalar(Op::IfTraining, "if_training", 2, [](Numbers x) { return x[1]; },
            [](Value, Value g, size_t i) { return i == 1 ? g : Value(); }),
+    scalar(Op::Checked, "checked", 4,
+           [](Numbers x) { return (x[2] + x[1]) * (x[2] + x[1]) > x[0] ? x[2] : x[3]; },
+           [](Value, Value g, size_t i) { return i == checked::kExact ? g : Value(); }),
 
     OpInfo{Op::View, "view", OpKind::Movement, 1, nullptr, viewGradient},
     OpInfo{Op::Reshape, "reshape", OpKind::Movement, 1, nullptr,

@@ -50,6 +50,10 @@ enum class Op {
   /// The first operand while training, else the second. If `name` is not empty, it is a parameter
   /// of the same layer, and freezing that parameter selects the second operand too.
   IfTraining,
+  /// Of the operands `floor, bias, estimate, exact`: the estimate where `(estimate + bias)^2` is
+  /// above the floor, else the exact value. They differ only by rounding, so code may choose once
+  /// for several elements (see loops/checked_tile.h), or always take the exact one.
+  Checked,
 
   View,    ///< `out[i] = x[map(i)]`, or `fill` where that lies outside `x`.
   Reshape, ///< The same elements in row-major order.
@@ -63,6 +67,11 @@ enum class Op {
   Reduce,   ///< `out[i] = combiner over k of x[map(i, k)]`, skipping what lies outside `x`.
   Contract, ///< `out[i] = sum over k of a[mapA(i, k)] * b[mapB(i, k)]`, zero outside either.
 };
+
+/// The positions of the operands of Op::Checked.
+namespace checked {
+inline constexpr size_t kFloor = 0, kBias = 1, kEstimate = 2, kExact = 3;
+} // namespace checked
 
 enum class OpKind { Source, Elementwise, Movement, Reduction };
 

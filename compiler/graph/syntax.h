@@ -11,7 +11,8 @@ namespace nnc::syntax {
 inline constexpr int kVersion = 1;
 
 // Each in the order of its enumeration.
-inline constexpr std::array<std::string_view, 3> kStorages = {"inline", "memory", "scratch"};
+inline constexpr std::array<std::string_view, 4> kStorages = {"inline", "memory", "scratch",
+                                                              "on_demand"};
 inline constexpr std::array<std::string_view, 2> kParameterRoles = {"trainable", "fixed"};
 inline constexpr std::array<std::string_view, 6> kInits = {
     "constant", "uniform", "given", "data_mean", "data_spread", "data_samples"};

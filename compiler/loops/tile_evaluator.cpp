@@ -126,6 +126,8 @@ Register TileEvaluator::compute(Value node, const Point& point) {
     return operandAt(node, 0, point);
   if (node->op == Op::Gather)
     return gather(node, point);
+  if (node->op == Op::Checked) // Unless its estimate was defined in its place.
+    return operandAt(node, checked::kExact, point);
   if (node->kind() == OpKind::Reduction)
     return computeUnrolled(node, point);
   ensure(node->kind() == OpKind::Elementwise, "concatenations are stored, and scatters inverted");

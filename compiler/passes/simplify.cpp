@@ -41,6 +41,8 @@ Value dropIdentity(Value node) {
   switch (node->op) {
   case Op::Detach:
     return node->operands[0];
+  case Op::Checked: // An estimate is worth nothing without the storage that it was given.
+    return node->operands[checked::kExact];
   case Op::Add:
   case Op::Mul: {
     const double neutral = node->op == Op::Mul ? 1 : 0;
