@@ -2,6 +2,7 @@
 
 #include "runtime/error.h"
 
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <cstring>
@@ -12,6 +13,10 @@ namespace nnc::runtime {
 namespace {
 
 using namespace std::chrono_literals;
+
+/// A thread that has done its share waits for this many pauses, about a microsecond, before it
+/// helps. Most loops end sooner, and looking at a share slows its owner down.
+constexpr int kPausesBeforeHelping = 32;
 
 /// Waits that start as a pure spin, and then offer the core to other threads.
 class Backoff {
@@ -72,68 +77,82 @@ void ThreadPool::run(size_t tasks, nnc_task_fn function, void* argument) {
       function(argument, task, 0);
     return;
   }
-  publish(tasks, function, argument);
-  delegated_ += tasks - work(0);
-  for (Backoff backoff; finished_.load(std::memory_order_acquire) != delegated_;)
-    backoff.pause();
-  busy_.store(false, std::memory_order_release);
-}
-
-void ThreadPool::publish(size_t tasks, nnc_task_fn function, void* argument) {
-  const uint64_t count = shares_.size();
-  const auto startOf = [&](uint64_t worker) {
-    return static_cast<uint32_t>((worker * tasks + count - 1) / count);
-  };
-  for (size_t worker = count; worker-- > 0;) {
-    Share& share = shares_[worker];
-    share.function = function;
-    share.argument = argument;
-    share.range.store({startOf(worker), startOf(worker + 1)}, std::memory_order_release);
-  }
+  const uint64_t begin = end_.load(std::memory_order_relaxed);
+  const Tasks loop{begin, begin + tasks};
+  function_ = function;
+  argument_ = argument;
+  begin_.store(loop.begin, std::memory_order_relaxed);
+  end_.store(loop.end, std::memory_order_release);
   // A worker that is falling asleep just now may miss this loop. That costs time, but the others
   // take its share, and the next loop wakes it.
   if (state_.load(std::memory_order_relaxed) == State::SomeAsleep) {
     state_ = State::Awake;
     state_.notify_all();
   }
+
+  const auto isFinished = [&] {
+    uint64_t finished = 0;
+    for (const Share& share : shares_)
+      finished += share.finished.load(std::memory_order_acquire);
+    return finished == loop.end;
+  };
+  drain(loop, 0, 0);
+  helpUnless(loop, 0, isFinished);
+  for (Backoff backoff; !isFinished();)
+    backoff.pause();
+  busy_.store(false, std::memory_order_release);
 }
 
-size_t ThreadPool::Share::drain(int worker, bool fromFront) {
-  size_t count = 0;
-  for (Range seen = range.load(std::memory_order_relaxed); !seen.empty();) {
-    const Range rest =
-        fromFront ? Range{seen.begin + 1, seen.end} : Range{seen.begin, seen.end - 1};
-    if (range.compare_exchange_weak(seen, rest, std::memory_order_acquire,
-                                    std::memory_order_relaxed)) {
-      function(argument, fromFront ? seen.begin : rest.end, worker);
+bool ThreadPool::drain(Tasks tasks, int owner, int worker) {
+  const auto startOf = [&](uint64_t share) {
+    return tasks.begin + (share * (tasks.end - tasks.begin) + threads - 1) / threads;
+  };
+  const uint64_t first = startOf(owner);
+  const uint64_t end = startOf(owner + 1);
+  if (first == end)
+    return false;
+  std::atomic<uint64_t>& next = shares_[owner].next;
+  uint64_t count = 0;
+  for (uint64_t seen = next.load(std::memory_order_relaxed); seen < end;) {
+    const uint64_t task = std::max(seen, first);
+    if (next.compare_exchange_weak(seen, task + 1, std::memory_order_relaxed)) {
+      function_(argument_, task - tasks.begin, worker);
       ++count;
-      seen = range.load(std::memory_order_relaxed);
+      seen = task + 1;
     }
   }
-  return count;
+  if (count > 0)
+    shares_[worker].finished.fetch_add(count, std::memory_order_release);
+  return count > 0;
 }
 
-size_t ThreadPool::work(int worker) {
-  size_t count = shares_[worker].drain(worker, /*fromFront=*/true);
-  for (int distance = 1; distance < threads; ++distance)
-    count += shares_[(worker + distance) % threads].drain(worker, /*fromFront=*/false);
-  return count;
+void ThreadPool::helpUnless(Tasks tasks, int worker, const auto& isOver) {
+  Backoff backoff;
+  for (int i = 0; i < kPausesBeforeHelping; ++i, backoff.pause())
+    if (isOver())
+      return;
+  for (int distance = 1; distance < threads && !isOver(); ++distance)
+    drain(tasks, (worker + distance) % threads, worker);
 }
 
 void ThreadPool::serve() {
   const int worker = ++lastWorker_;
-  while (awaitWork(shares_[worker]))
-    if (const size_t count = work(worker); count > 0)
-      finished_.fetch_add(count, std::memory_order_release);
+  for (Tasks tasks; awaitTasks(tasks.end);) {
+    tasks.end = end_.load(std::memory_order_acquire);
+    tasks.begin = begin_.load(std::memory_order_relaxed);
+    // A beginning that is not before the end belongs to a later loop.
+    if (tasks.begin < tasks.end && drain(tasks, worker, worker))
+      helpUnless(tasks, worker, [&] { return end_.load(std::memory_order_relaxed) != tasks.end; });
+  }
 }
 
-bool ThreadPool::awaitWork(const Share& share) {
-  for (Backoff backoff; share.range.load(std::memory_order_relaxed).empty(); backoff.pause()) {
+bool ThreadPool::awaitTasks(uint64_t seen) {
+  for (Backoff backoff; end_.load(std::memory_order_relaxed) == seen; backoff.pause()) {
     State state = state_.load(std::memory_order_relaxed);
     if (state == State::Stopping)
       return false;
     if (backoff.shouldSleep() && state_.compare_exchange_strong(state, State::SomeAsleep)) {
-      if (share.range.load().empty())
+      if (end_.load() == seen)
         state_.wait(State::SomeAsleep);
       break;
     }
