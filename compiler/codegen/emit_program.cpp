@@ -3,6 +3,7 @@
 #include "codegen/emit_kernel.h"
 #include "codegen/float_mode.h"
 #include "codegen/function_builder.h"
+#include "loops/threading.h"
 
 namespace nnc {
 
@@ -16,6 +17,8 @@ using loops::Kernel;
 
 /// LLVM's time grows faster than the size of a function, so a long program is cut into parts.
 constexpr size_t kCallsInPart = 64;
+/// Enough that a thread which is done early finds something to take from a slow one.
+constexpr int64_t kTasksPerThread = 8;
 
 std::vector<llvm::Value*> argumentsOf(llvm::Function& function) {
   const auto pointers = llvm::make_pointer_range(function.args());
@@ -23,7 +26,7 @@ std::vector<llvm::Value*> argumentsOf(llvm::Function& function) {
 }
 
 /// A kernel becomes three functions. The body computes a range of blocks; the task, which the pool
-/// calls, gives it one thread's range; and the launcher decides whether the pool is needed.
+/// calls, gives it one task's range; and the launcher decides whether the pool is needed.
 class ProgramEmitter {
 public:
   ProgramEmitter(llvm::Module& module, std::string name, const loops::Program& program,
@@ -35,9 +38,9 @@ public:
   llvm::Function* emit() {
     for (const loops::Call& call : program_.calls)
       if (!launchers_.contains(call.kernel.get()))
-        launchers_.emplace(
-            call.kernel.get(),
-            emitLauncher(*call.kernel, name_ + ".k" + std::to_string(launchers_.size())));
+        launchers_.emplace(call.kernel.get(),
+                           emitLauncher(*call.kernel, *call.threading,
+                                        name_ + ".k" + std::to_string(launchers_.size())));
     for (const loops::Program::Constant& constant : program_.constants)
       constants_.push_back(emitConstant(constant));
     std::vector<llvm::Function*> parts;
@@ -56,8 +59,19 @@ public:
   }
 
 private:
-  /// A kernel's own arguments: the number of samples, the scratch, and the call's buffers.
-  using Frame = std::vector<llvm::Value*>;
+  /// What a kernel is run on. A task gets it in memory, with the number of tasks after it.
+  struct Frame {
+    llvm::Value* samples;
+    llvm::Value* scratch;
+    std::vector<llvm::Value*> buffers;
+
+    static Frame of(llvm::ArrayRef<llvm::Value*> values) {
+      return {values[0], values[1], values.drop_front(2).vec()};
+    }
+    std::vector<llvm::Value*> values() const { return joined({samples, scratch}, buffers); }
+  };
+
+  enum PoolField { kThreads, kContext, kParallelFor };
 
   llvm::Function* declare(const std::string& name, const std::vector<llvm::Type*>& arguments) {
     auto* function =
@@ -91,6 +105,11 @@ private:
       for (const Address& address : call.buffers)
         arguments.push_back(resolve(address, *part));
       builder_.CreateCall(launchers_.at(call.kernel.get()), arguments);
+      if (options_.poolSeesEveryCall)
+        emitIf(builder_.CreateIsNotNull(part->getArg(3)), [&] {
+          llvm::Value* null = llvm::Constant::getNullValue(pointer_);
+          callParallelFor(part->getArg(3), size(0), null, null);
+        });
       if (program_.listener && call.milestone)
         tellListener(resolve({.number = *program_.listener}, *part), *call.milestone);
     }
@@ -114,19 +133,28 @@ private:
     return advance(base, size(address.offset));
   }
 
-  void tellListener(llvm::Value* listener, int64_t milestone) {
+  /// `then` may return from the function.
+  void emitIf(llvm::Value* condition, llvm::function_ref<void()> then) {
     llvm::Function* function = builder_.GetInsertBlock()->getParent();
-    auto* tell = llvm::BasicBlock::Create(module_.getContext(), "tell", function);
-    auto* next = llvm::BasicBlock::Create(module_.getContext(), "", function);
-    builder_.CreateCondBr(builder_.CreateIsNull(listener), next, tell);
-    builder_.SetInsertPoint(tell);
-    llvm::Value* context = builder_.CreateLoad(pointer_, listener);
-    llvm::Value* reached =
-        builder_.CreateLoad(pointer_, builder_.CreateConstGEP1_64(pointer_, listener, 1));
-    builder_.CreateCall(llvm::FunctionType::get(builder_.getVoidTy(), {pointer_, size_}, false),
-                        reached, {context, size(milestone)});
-    builder_.CreateBr(next);
-    builder_.SetInsertPoint(next);
+    auto* taken = llvm::BasicBlock::Create(module_.getContext(), "then", function);
+    auto* after = llvm::BasicBlock::Create(module_.getContext(), "after");
+    builder_.CreateCondBr(condition, taken, after);
+    builder_.SetInsertPoint(taken);
+    then();
+    if (builder_.GetInsertBlock()->getTerminator() == nullptr)
+      builder_.CreateBr(after);
+    after->insertInto(function);
+    builder_.SetInsertPoint(after);
+  }
+
+  void tellListener(llvm::Value* listener, int64_t milestone) {
+    emitIf(builder_.CreateIsNotNull(listener), [&] {
+      llvm::Value* context = builder_.CreateLoad(pointer_, listener);
+      llvm::Value* reached =
+          builder_.CreateLoad(pointer_, builder_.CreateConstGEP1_64(pointer_, listener, 1));
+      builder_.CreateCall(llvm::FunctionType::get(builder_.getVoidTy(), {pointer_, size_}, false),
+                          reached, {context, size(milestone)});
+    });
   }
 
   llvm::Value* emitConstant(const loops::Program::Constant& constant) {
@@ -157,95 +185,125 @@ private:
 
   void callBody(llvm::Function* body, const Kernel& kernel, const Frame& frame, llvm::Value* first,
                 llvm::Value* end) {
-    std::vector<llvm::Value*> arguments{first, end, frame[0]};
-    size_t nextBuffer = 2;
+    std::vector<llvm::Value*> arguments{first, end, frame.samples};
+    size_t nextBuffer = 0;
     int64_t scratchUsed = 0;
     for (const Kernel::Buffer& buffer : kernel.buffers) {
-      arguments.push_back(buffer.scratchBytes == 0 ? frame[nextBuffer++]
-                                                   : advance(frame[1], size(scratchUsed)));
+      arguments.push_back(buffer.scratchBytes == 0 ? frame.buffers[nextBuffer++]
+                                                   : advance(frame.scratch, size(scratchUsed)));
       scratchUsed += buffer.scratchBytes;
     }
     builder_.CreateCall(body, arguments);
   }
 
-  static int64_t blocksPerTask(const Kernel& kernel) {
-    return kernel.blocksPerTask != 0 ? kernel.blocksPerTask
-                                     : kernel.space.range(kernel.blockCount).high;
+  llvm::Value* min(llvm::Value* a, llvm::Value* b) {
+    return builder_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, a, b);
   }
 
-  llvm::Function* emitTask(llvm::Function* body, const Kernel& kernel, llvm::StructType* type) {
+  /// Tasks get equal runs of blocks. Each worker's scratch is `scratchStride` after the one before.
+  llvm::Function* emitTask(llvm::Function* body, const Kernel& kernel, llvm::StructType* type,
+                           int64_t scratchStride) {
+    const llvm::IRBuilderBase::InsertPointGuard guard(builder_);
     llvm::Function* task =
         define(body->getName().str() + ".task", {pointer_, size_, builder_.getInt32Ty()});
     const auto restoreFloatMode = enterFloatMode(builder_);
-    Frame frame;
-    for (unsigned i = 0; i < type->getNumElements(); ++i)
-      frame.push_back(builder_.CreateLoad(type->getElementType(i),
-                                          builder_.CreateStructGEP(type, task->getArg(0), i)));
-    frame[1] = advance(frame[1], builder_.CreateMul(builder_.CreateZExt(task->getArg(2), size_),
-                                                    size(program_.scratchBytes)));
-    llvm::Value* blocks = size(blocksPerTask(kernel));
-    llvm::Value* first = builder_.CreateMul(task->getArg(1), blocks);
-    llvm::Value* count = emitBlockCount(builder_, kernel, frame[0]);
+    std::vector<llvm::Value*> fields(type->getNumElements());
+    for (unsigned i = 0; i < fields.size(); ++i)
+      fields[i] = builder_.CreateLoad(type->getElementType(i),
+                                      builder_.CreateStructGEP(type, task->getArg(0), i));
+    Frame frame = Frame::of(llvm::ArrayRef(fields).drop_back());
+    frame.scratch =
+        advance(frame.scratch, builder_.CreateMul(builder_.CreateZExt(task->getArg(2), size_),
+                                                  size(scratchStride)));
+    const auto wide = [&](llvm::Value* x) { return builder_.CreateZExt(x, builder_.getInt64Ty()); };
+    llvm::Value* blocks = wide(emitBlockCount(builder_, kernel, frame.samples));
+    const auto firstBlockOf = [&](llvm::Value* number) {
+      llvm::Value* scaled = builder_.CreateMul(wide(number), blocks);
+      return builder_.CreateTrunc(builder_.CreateUDiv(scaled, wide(fields.back())), size_);
+    };
+    llvm::Value* first = firstBlockOf(task->getArg(1));
     callBody(body, kernel, frame, first,
-             builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smin,
-                                            builder_.CreateAdd(first, blocks), count));
+             firstBlockOf(builder_.CreateAdd(task->getArg(1), size(1))));
     restoreFloatMode();
     builder_.CreateRetVoid();
     return task;
   }
 
-  llvm::Value* poolField(llvm::Value* pool, unsigned field) {
+  llvm::Value* poolField(llvm::Value* pool, PoolField field) {
     return builder_.CreateLoad(poolType_->getElementType(field),
                                builder_.CreateStructGEP(poolType_, pool, field));
   }
 
-  /// Leaves the builder where the pool has turned out to be of no use.
-  void emitParallelFor(llvm::Function* task, llvm::Value* pool, llvm::Value* tasks,
-                       llvm::StructType* type, const Frame& frame) {
-    llvm::Function* launcher = builder_.GetInsertBlock()->getParent();
-    llvm::Value* memory = builder_.CreateAlloca(type);
-    auto* serial = llvm::BasicBlock::Create(module_.getContext(), "serial", launcher);
-    const auto require = [&](llvm::Value* condition) {
-      auto* next = llvm::BasicBlock::Create(module_.getContext(), "", launcher, serial);
-      builder_.CreateCondBr(condition, next, serial);
-      builder_.SetInsertPoint(next);
-    };
-    require(builder_.CreateIsNotNull(pool));
-    if (!options_.poolSeesEveryCall)
-      require(builder_.CreateICmpSGT(poolField(pool, 0), builder_.getInt32(1)));
-    for (unsigned i = 0; i < frame.size(); ++i)
-      builder_.CreateStore(frame[i], builder_.CreateStructGEP(type, memory, i));
-    auto* parallelFor =
+  void callParallelFor(llvm::Value* pool, llvm::Value* tasks, llvm::Value* task,
+                       llvm::Value* argument) {
+    auto* type =
         llvm::FunctionType::get(builder_.getVoidTy(), {pointer_, size_, pointer_, pointer_}, false);
-    llvm::Value* context = poolField(pool, 1);
-    builder_.CreateCall(parallelFor, poolField(pool, 2), {context, tasks, task, memory});
-    builder_.CreateRetVoid();
-    builder_.SetInsertPoint(serial);
+    llvm::Value* context = poolField(pool, kContext);
+    builder_.CreateCall(type, poolField(pool, kParallelFor), {context, tasks, task, argument});
+  }
+
+  /// Shares the kernel's blocks among the pool's threads, in equally many tasks for each.
+  void emitParallelFor(llvm::Function* body, const Kernel& kernel, int64_t mostTasks,
+                       llvm::Value* pool, const Frame& frame, int64_t scratchStride) {
+    llvm::Value* threads = builder_.CreateZExt(poolField(pool, kThreads), size_);
+    llvm::Value* tasks = min(emitBlockCount(builder_, kernel, frame.samples), size(mostTasks));
+    tasks = min(tasks, builder_.CreateMul(threads, size(kTasksPerThread)));
+    tasks = builder_.CreateSub(tasks, builder_.CreateURem(tasks, min(tasks, threads)));
+
+    const std::vector<llvm::Value*> fields = joined(frame.values(), {tasks});
+    std::vector<llvm::Type*> types(fields.size());
+    std::ranges::transform(fields, types.begin(), &llvm::Value::getType);
+    auto* type = llvm::StructType::get(module_.getContext(), types);
+    llvm::BasicBlock& entry = builder_.GetInsertBlock()->getParent()->getEntryBlock();
+    llvm::Value* memory = llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(type);
+    for (unsigned i = 0; i < fields.size(); ++i)
+      builder_.CreateStore(fields[i], builder_.CreateStructGEP(type, memory, i));
+    callParallelFor(pool, tasks, emitTask(body, kernel, type, scratchStride), memory);
+  }
+
+  void emitPhases(const loops::Threading& threading, llvm::Value* pool, Frame frame,
+                  const std::string& name) {
+    std::vector<llvm::Value*> shared;
+    for (const int64_t bytes : threading.sharedStages)
+      shared.push_back(std::exchange(frame.scratch, advance(frame.scratch, size(bytes))));
+    frame.buffers = joined(shared, frame.buffers);
+    for (size_t i = 0; i < threading.phases.size(); ++i) {
+      const Kernel& phase = threading.phases[i];
+      emitParallelFor(emitBody(phase, name + ".many" + std::to_string(i)), phase,
+                      threading.schedule.nestsForMany[i].mostTasks, pool, frame,
+                      program_.scratchBytes - threading.sharedBytesPerThread());
+    }
   }
 
   /// Its arguments are the pool and the frame.
-  llvm::Function* emitLauncher(const Kernel& kernel, const std::string& name) {
+  llvm::Function* emitLauncher(const Kernel& kernel, const loops::Threading& threading,
+                               const std::string& name) {
     llvm::Function* body = emitBody(kernel, name);
-    std::vector<llvm::Type*> types{size_, pointer_};
+    std::vector<llvm::Type*> types{pointer_, size_, pointer_};
     for (const Kernel::Buffer& buffer : kernel.buffers)
       if (buffer.scratchBytes == 0)
         types.push_back(pointer_);
-    auto* frameType = llvm::StructType::get(module_.getContext(), types);
-    const bool usesPool = kernel.blocksPerTask != 0 || options_.poolSeesEveryCall;
-    llvm::Function* task = usesPool ? emitTask(body, kernel, frameType) : nullptr;
-
-    types.insert(types.begin(), pointer_);
     llvm::Function* launcher = define(name + ".launch", types);
-    Frame frame = argumentsOf(*launcher);
-    frame.erase(frame.begin());
-    llvm::Value* blocks = emitBlockCount(builder_, kernel, frame[0]);
-    if (usesPool) {
-      const int64_t perTask = blocksPerTask(kernel);
-      llvm::Value* roundedUp = builder_.CreateAdd(blocks, size(perTask - 1));
-      emitParallelFor(task, launcher->getArg(0), builder_.CreateUDiv(roundedUp, size(perTask)),
-                      frameType, frame);
-    }
-    callBody(body, kernel, frame, size(0), blocks);
+    llvm::Value* pool = launcher->getArg(0);
+    const Frame frame =
+        Frame::of(llvm::ArrayRef<llvm::Value*>(argumentsOf(*launcher)).drop_front());
+
+    const auto fromThreads = [&](int64_t fewest, llvm::function_ref<void()> run) {
+      emitIf(builder_.CreateIsNotNull(pool), [&] {
+        emitIf(builder_.CreateICmpSGE(poolField(pool, kThreads), builder_.getInt32(fewest)), [&] {
+          run();
+          builder_.CreateRetVoid();
+        });
+      });
+    };
+    const Schedule& schedule = threading.schedule;
+    if (!threading.phases.empty())
+      fromThreads(schedule.manyThreads, [&] { emitPhases(threading, pool, frame, name); });
+    if (schedule.nest.mostTasks > 1)
+      fromThreads(2, [&] {
+        emitParallelFor(body, kernel, schedule.nest.mostTasks, pool, frame, program_.scratchBytes);
+      });
+    callBody(body, kernel, frame, size(0), emitBlockCount(builder_, kernel, frame.samples));
     builder_.CreateRetVoid();
     return launcher;
   }

@@ -14,8 +14,8 @@ struct EmitOptions {
   std::string cpu;
   std::string tuneCpu;
   std::string features;
-  /// Sends every call, however small, through exactly one `parallel_for` of the pool, so that a
-  /// pool that wraps another can time each of `Program::calls`.
+  /// Follows each of `Program::calls` with a `parallel_for` of no tasks, so that a pool that wraps
+  /// another can time them.
   bool poolSeesEveryCall = false;
 };
 

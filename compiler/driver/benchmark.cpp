@@ -1,5 +1,6 @@
 #include "driver/benchmark.h"
 
+#include "driver/timing_pool.h"
 #include "runtime/buffer.h"
 #include "runtime/random.h"
 
@@ -9,13 +10,11 @@
 #include <algorithm>
 #include <chrono>
 #include <span>
-#include <utility>
 
 namespace nnc {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Microseconds = std::chrono::duration<double, std::micro>;
 
 constexpr auto kWarmUpTime = std::chrono::milliseconds(100);
 constexpr auto kMeasuringTime = std::chrono::milliseconds(500);
@@ -23,35 +22,6 @@ constexpr size_t kMinRuns = 5;
 constexpr size_t kMaxRuns = 100'000;
 /// So small that a thousand steps on one batch leave the weights finite.
 constexpr double kLearningRate = 1e-5;
-
-double microsecondsOf(llvm::function_ref<void()> work) {
-  const Clock::time_point start = Clock::now();
-  work();
-  return Microseconds(Clock::now() - start).count();
-}
-
-/// Wraps a pool, and times each `parallel_for`.
-class TimingPool {
-public:
-  explicit TimingPool(const nnc_pool& inner) : inner_(inner) {}
-  TimingPool(const TimingPool&) = delete;
-  TimingPool& operator=(const TimingPool&) = delete;
-
-  const nnc_pool* get() const { return &outer_; }
-  /// In microseconds, since the last time.
-  std::vector<double> takeTimes() { return std::exchange(times_, {}); }
-
-private:
-  static void parallelFor(void* context, size_t tasks, nnc_task_fn task, void* argument) {
-    auto& self = *static_cast<TimingPool*>(context);
-    self.times_.push_back(microsecondsOf(
-        [&] { self.inner_.parallel_for(self.inner_.context, tasks, task, argument); }));
-  }
-
-  nnc_pool inner_;
-  nnc_pool outer_{inner_.threads, this, parallelFor};
-  std::vector<double> times_;
-};
 
 /// Seeded random values for a model's inputs and labels, and room for its outputs.
 class Samples {
@@ -95,11 +65,12 @@ private:
 class Stopwatch {
 public:
   explicit Stopwatch(const Benchmark& benchmark)
-      : benchmark_(benchmark), timingPool_(benchmark.pool) {}
+      : benchmark_(benchmark), timingPool_(benchmark.pool, benchmark.simulatedThreads) {}
 
   /// What the work must run on.
   const nnc_pool* pool() const {
-    return benchmark_.profiledCalls > 0 ? timingPool_.get() : &benchmark_.pool;
+    return benchmark_.profiledCalls > 0 || benchmark_.simulatedThreads > 0 ? timingPool_.get()
+                                                                           : &benchmark_.pool;
   }
 
   Timings time(llvm::function_ref<void()> work) {
@@ -113,8 +84,10 @@ private:
     timings.calls.resize(benchmark_.profiledCalls);
     const Clock::time_point end = Clock::now() + duration;
     do {
-      timings.runs.push_back(microsecondsOf(work));
-      const std::vector<double> times = timingPool_.takeTimes();
+      timingPool_.start();
+      work();
+      timings.runs.push_back(timingPool_.elapsed());
+      const std::vector<double>& times = timingPool_.callTimes();
       for (size_t call = 0; call < timings.calls.size(); ++call)
         timings.calls[call].push_back(times.at(call));
     } while (timings.runs.size() < minRuns ||

@@ -13,8 +13,10 @@ struct Benchmark {
   const nnc_model& model;
   const nnc_pool& pool;
   size_t samples = 0;
-  /// How many of each run's first `parallel_for`s to time one by one.
+  /// How many of each run's first calls to time one by one. The code must show its pool each call.
   size_t profiledCalls = 0;
+  /// If positive, the times are estimates for a pool of this many threads: see TimingPool.
+  int simulatedThreads = 0;
 };
 
 /// In microseconds.

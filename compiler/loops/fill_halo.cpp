@@ -1,5 +1,7 @@
 #include "loops/fill_halo.h"
 
+#include <algorithm>
+
 namespace nnc::loops {
 namespace {
 
@@ -29,7 +31,54 @@ public:
                     [&](const Index& i) { fill(depth + 1, start + (i + before) * stride); });
   }
 
+  /// Rows are the indices, margins included, of the axes up to the first that has a margin.
+  void fillShare(const Index& block, const Index& blockCount) {
+    IndexSpace& space = builder_.space();
+    Shape extents;
+    for (const size_t axis : order_) {
+      const Layout::Margin margin = node_->layout.margin(axis);
+      extents.push_back(margin.before + space.range(region_[axis].count).high + margin.after);
+      if (margin != Layout::Margin{})
+        break;
+    }
+    const int64_t rows = elementCount(extents);
+    const int64_t blocks = space.range(blockCount).high;
+    const Index first = space.quotient(block * rows, blocks);
+    Index count = space.quotient((block + 1) * rows, blocks) - first;
+    // With fewer samples than planned there are fewer blocks, and the last takes what is left.
+    if (!blockCount.isConstant())
+      count = space.min(count + space.clamp(block + 2 - blockCount, {0, 1}) * rows, rows - first);
+    builder_.ifWithin(count, {1, rows}, [&] {
+      builder_.loop(space.clamp(count, {1, rows}), [&](const Index& i) {
+        fillRow(space.unflatten(space.clamp(first + i, {0, rows - 1}), extents));
+      });
+    });
+  }
+
 private:
+  void fillRow(const Point& row) {
+    Index start;
+    // Negative for the row of a sample that is not there.
+    Index samplesLeft;
+    for (size_t i = 0; i < row.size(); ++i) {
+      start = start + row[i] * strides_[order_[i]];
+      if (node_->shape[order_[i]] == kBatch)
+        samplesLeft = region_[order_[i]].count - 1 - row[i];
+    }
+    const size_t axis = order_[row.size() - 1];
+    const auto [before, after] = node_->layout.margin(axis);
+    const int64_t end = before + node_->shape[axis];
+    const auto fillAll = [&] { fillRun(start, strides_[axis]); };
+    builder_.ifWithin(samplesLeft, {0, node_->graph->batch}, [&] {
+      if (before > 0)
+        builder_.ifWithin(row.back(), {0, before - 1}, fillAll);
+      if (row.size() < order_.size())
+        builder_.ifWithin(row.back(), {before, end - 1}, [&] { fill(row.size(), start); });
+      if (after > 0)
+        builder_.ifWithin(row.back(), {end, end + after - 1}, fillAll);
+    });
+  }
+
   void fillRun(const Index& start, int64_t count) {
     const int64_t width = builder_.lanes();
     builder_.forEachPiece(count, width, [&](const Index& number, const Index& lanes) {
@@ -52,6 +101,13 @@ private:
 void fillHalo(KernelBuilder& builder, KernelBuffers& buffers, Value node, const Region& region) {
   if (!node->layout.halo.empty())
     HaloFiller(builder, buffers, node, region).fill(0, 0);
+}
+
+void fillShareOfHalo(KernelBuilder& builder, KernelBuffers& buffers, Value node,
+                     const Region& whole, const Index& block, const Index& blockCount) {
+  if (std::ranges::any_of(node->layout.halo,
+                          [](auto margin) { return margin != Layout::Margin{}; }))
+    HaloFiller(builder, buffers, node, whole).fillShare(block, blockCount);
 }
 
 } // namespace nnc::loops

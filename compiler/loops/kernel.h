@@ -148,8 +148,6 @@ struct Kernel {
   Index samples;
   Index block;
   Index blockCount;
-  /// Threads take this many blocks at a time. Zero if the kernel is too small to share.
-  int64_t blocksPerTask = 0;
 
   Block body;
 

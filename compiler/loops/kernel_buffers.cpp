@@ -10,7 +10,7 @@ size_t KernelBuffers::bufferOf(Value node) {
       buffers_.try_emplace({placement.owner->id, placement.offset}, kernel_.buffers.size());
   if (isNew) {
     kernel_.buffers.push_back({node->dtype});
-    if (node->storage != Storage::Scratch)
+    if (!isInScratch(node))
       passed_.push_back(node);
   }
   return entry->second;
@@ -20,14 +20,18 @@ void KernelBuffers::holdInScratch(Value node, const Region& region) {
   Held held{.strides = stridesOf(node->layout, extentsOf(kernel_.space, region))};
   for (const IndexSpan& span : region)
     held.start.push_back(span.start);
-  const int64_t bytes = (held.strides.size + kernel_.lanes) * bytesOf(node->dtype);
   int64_t& reserved = kernel_.buffers[bufferOf(node)].scratchBytes;
-  reserved = std::max(reserved, roundUp(bytes, kAlignment));
+  reserved = std::max(reserved, scratchBytesOf(node, held.strides, kernel_.lanes));
   inScratch_[node->id] = std::move(held);
 }
 
+void KernelBuffers::holdInMemory(Value node) {
+  inMemory_.insert(node->id);
+  bufferOf(node);
+}
+
 Access KernelBuffers::access(Value node, const Point& point) {
-  if (node->storage != Storage::Scratch)
+  if (!isInScratch(node))
     return {bufferOf(node),
             offsetOf(kernel_.space, node->layout, placements_[node->id].strides, point)};
   const Held& held = inScratch_.at(node->id);
@@ -42,6 +46,10 @@ bool KernelBuffers::mayOverread(Value node) const {
     return node->layout.panel->size % kernel_.lanes == 0;
   // The workspace ends in spare room.
   return node->storage != Storage::Inline && !placements_[node->id].address;
+}
+
+int64_t scratchBytesOf(Value node, const Strides& strides, int64_t lanes) {
+  return roundUp((strides.size + lanes) * bytesOf(node->dtype), kAlignment);
 }
 
 } // namespace nnc::loops

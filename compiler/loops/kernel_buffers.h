@@ -4,6 +4,8 @@
 #include "loops/placement.h"
 #include "target/stage.h"
 
+#include <set>
+
 namespace nnc::loops {
 
 /// Gives a kernel a buffer for each node that it touches, and finds elements in them.
@@ -14,6 +16,9 @@ public:
 
   /// From now on, the scratch of a Scratch node holds this region of it.
   void holdInScratch(Value node, const Region& region);
+
+  /// Has a call pass the memory for all of a Scratch node. This comes before any other use of it.
+  void holdInMemory(Value node);
 
   size_t bufferOf(Value node);
   Access access(Value node, const Point& point);
@@ -29,12 +34,20 @@ private:
     Strides strides;
   };
 
+  bool isInScratch(Value node) const {
+    return node->storage == Storage::Scratch && !inMemory_.contains(node->id);
+  }
+
   Kernel& kernel_;
   const std::vector<Placement>& placements_;
   /// By owner and offset.
   std::map<std::pair<size_t, int64_t>, size_t> buffers_;
   std::map<size_t, Held> inScratch_;
+  std::set<size_t> inMemory_;
   std::vector<Value> passed_;
 };
+
+/// The scratch that a node with these strides takes, with room for a vector that reaches past it.
+int64_t scratchBytesOf(Value node, const Strides& strides, int64_t lanes);
 
 } // namespace nnc::loops

@@ -4,7 +4,7 @@
 #include "loops/lower_kernel.h"
 #include "loops/plan_memory.h"
 #include "support/error.h"
-#include "target/lanes.h"
+#include "target/scheduler.h"
 #include "target/stage.h"
 
 #include <algorithm>
@@ -34,8 +34,8 @@ public:
     const auto known = std::ranges::find(similar, pattern, &Entry::pattern);
     if (known == similar.end())
       return similar
-          .emplace_back(
-              Entry{std::move(pattern), lowerKernel(root, placements_, narrowedFor(root, target_))})
+          .emplace_back(Entry{std::move(pattern),
+                              lowerKernel(root, placements_, scheduleKernel(root, target_))})
           .lowered;
     LoweredKernel lowered = known->lowered;
     for (Value& buffer : lowered.buffers)
@@ -62,16 +62,18 @@ public:
   }
 
   void addCall(Value root) {
-    auto [kernel, buffers] = kernels_.kernelFor(root);
+    auto [kernel, buffers, threading] = kernels_.kernelFor(root);
     if (kernel->body.empty())
       return;
     program_.scratchBytes = std::max(program_.scratchBytes, kernel->scratchBytes());
+    if (threading)
+      program_.scratchBytes = std::max(program_.scratchBytes, threading->scratchBytes());
 
     for (const Value node : buffers)
       touch(node);
     if (const Value owner = placements_[root->id].owner; owner->kind() == OpKind::Source)
       overwritten_.insert(owner->id);
-    describe(program_.calls.emplace_back(Call{kernel}), root);
+    describe(program_.calls.emplace_back(Call{.kernel = kernel, .threading = threading}), root);
     buffersOfCalls_.push_back(std::move(buffers));
   }
 

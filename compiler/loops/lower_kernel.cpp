@@ -3,16 +3,12 @@
 #include "loops/fill_halo.h"
 #include "loops/reduction_loops.h"
 #include "loops/transpose_accesses.h"
-#include "target/tiling.h"
 
 #include <algorithm>
+#include <span>
 
 namespace nnc::loops {
 namespace {
-
-/// Handing work to another thread costs about as much as this many vector instructions.
-constexpr int64_t kTaskWork = 8192;
-constexpr int64_t kMostTasks = 64;
 
 Region wholeOf(const KernelBuilder& builder, Value node) {
   Region region;
@@ -24,11 +20,11 @@ Region wholeOf(const KernelBuilder& builder, Value node) {
 /// Emits the loops of one stage over one region.
 class LoopNest {
 public:
-  LoopNest(KernelBuilder& builder, KernelBuffers& buffers, const Target& target, Value stage,
-           Region region)
-      : builder_(builder), buffers_(buffers), target_(target), stage_(stage),
-        region_(std::move(region)), extents_(extentsOf(builder.space(), region_)),
-        tiling_(chooseTiling(stage, extents_, target)) {
+  LoopNest(KernelBuilder& builder, KernelBuffers& buffers, int64_t registers, Value stage,
+           const StageSchedule& schedule, Region region)
+      : builder_(builder), buffers_(buffers), registers_(registers), stage_(stage),
+        schedule_(schedule), region_(std::move(region)),
+        extents_(extentsOf(builder.space(), region_)), tiling_(schedule.tilingFor(extents_)) {
     for (const Tiling::Dimension& dimension : tiling_.dimensions) {
       Index count = 1;
       for (const size_t axis : dimension.axes)
@@ -39,17 +35,14 @@ public:
 
   void emit() { emitBlocks(0); }
 
-  /// Emits the nest with its outer block loops replaced by the kernel's block number.
-  void emitAsKernel(Kernel& kernel) {
-    size_t outerLoops = spans_.size();
-    for (const Value scratch : scratchStagesOf(stage_)) {
-      scratch_.emplace_back(depthOf(scratch), scratch);
-      outerLoops = std::min(outerLoops, scratch_.back().first);
-    }
+  /// Emits a nest of these stages, with its shared loops replaced by the kernel's block number.
+  void emitAsKernel(Kernel& kernel, const Nest& nest, std::span<const Value> stages) {
+    for (size_t i = 0; i + 1 < stages.size(); ++i)
+      inner_.emplace_back(stages[i], &nest.stages[i]);
     IndexSpace& space = builder_.space();
     Shape counts;
     kernel.blockCount = 1;
-    for (size_t i = 0; i < outerLoops; ++i) {
+    for (size_t i = 0; i < nest.sharedLoops; ++i) {
       const int64_t block = tiling_.dimensions[i].block;
       const Index count = space.quotient(spans_[i].count + (block - 1), block);
       counts.push_back(space.range(count).high);
@@ -61,24 +54,6 @@ public:
   }
 
 private:
-  /// A Scratch stage is computed inside the last block loop that changes what is needed of it.
-  size_t depthOf(Value scratch) const {
-    IndexSpace space;
-    const Point point = space.anyPoint(extents_);
-    std::vector<size_t> roots;
-    for (const Use& use : usesOf(space, stage_, point, Storage::Scratch))
-      if (use.node == scratch)
-        for (const Index& index : use.point)
-          roots = joined(roots, space.roots(index));
-    size_t depth = 0;
-    for (size_t i = 0; i < spans_.size(); ++i)
-      for (const size_t axis : tiling_.dimensions[i].axes)
-        if (const auto variable = point[axis].asVariable())
-          if (std::ranges::count(roots, *variable) != 0)
-            depth = i + 1;
-    return depth;
-  }
-
   Region currentRegion() const {
     Region region = region_;
     for (size_t i = 0; i < spans_.size(); ++i)
@@ -99,11 +74,11 @@ private:
   }
 
   void emitBlocks(size_t depth) {
-    for (const auto& [at, scratch] : scratch_) {
-      if (at == depth) {
+    for (const auto& [scratch, schedule] : inner_) {
+      if (schedule->depth == depth) {
         const Region needed = regionNeeded(builder_.space(), scratch, stage_, currentRegion());
         buffers_.holdInScratch(scratch, needed);
-        LoopNest(builder_, buffers_, target_, scratch, needed).emit();
+        LoopNest(builder_, buffers_, registers_, scratch, *schedule, needed).emit();
         fillHalo(builder_, buffers_, scratch, needed);
       }
     }
@@ -120,24 +95,26 @@ private:
       builder_.forEachPiece(count, size, body);
   }
 
-  void emitTiles(size_t depth, const Turn& turn) {
+  void emitTiles(size_t depth, const TileOfPanel& tileOfPanel) {
     if (depth == spans_.size()) {
-      emitTile(turn);
+      emitTile(tileOfPanel);
       return;
     }
     const int64_t size = tiling_.dimensions[depth].tile;
     const Index count = spans_[depth].count;
     const int64_t tiles = ceilDiv(builder_.space().range(count).high, size);
     builder_.forEachPiece(count, size, narrowing(depth, size, [&](const Index& number) {
-                            emitTiles(depth + 1, tiles > 1 ? Turn{number, tiles} : turn);
+                            emitTiles(depth + 1,
+                                      tiles > 1 ? TileOfPanel{number, tiles} : tileOfPanel);
                           }));
   }
 
-  void emitTile(const Turn& turn) {
+  void emitTile(const TileOfPanel& tileOfPanel) {
     const std::vector<Point> points = pointsOfTile();
     TileEvaluator tile(builder_, buffers_, stage_);
     if (const Value anchor = anchorOf(stage_))
-      emitReductionLoops(tile, anchor, tile.pointsOf(anchor, points), tiling_.lanes, turn, target_);
+      emitReductionLoops(tile, anchor, tile.pointsOf(anchor, points), tiling_.lanes,
+                         *schedule_.reduction, tileOfPanel, registers_);
     for (const Point& point : points) {
       const Register value = tile.valueAt(stage_, point);
       builder_.store(buffers_.access(stage_, point), value);
@@ -180,45 +157,85 @@ private:
 
   KernelBuilder& builder_;
   KernelBuffers& buffers_;
-  const Target& target_;
+  int64_t registers_;
   Value stage_;
+  const StageSchedule& schedule_;
   Region region_;
   Shape extents_;
-  Tiling tiling_;
+  const Tiling& tiling_;
   /// For each dimension, the part of the region that the loops so far have narrowed it to.
   std::vector<IndexSpan> spans_;
   Point outerBlocks_;
-  /// The Scratch stages, and inside how many block loops each is computed.
-  std::vector<std::pair<size_t, Value>> scratch_;
+  /// The stages that are computed inside the block loops.
+  std::vector<std::pair<Value, const StageSchedule*>> inner_;
 };
 
-int64_t blocksPerTask(Value root, int64_t blocks, const Target& target) {
-  int64_t work = workOf(root, plannedShape(root), target);
-  for (const Value scratch : scratchStagesOf(root))
-    work += workOf(scratch, plannedShape(scratch), target);
-  const int64_t tasks = std::min({work / kTaskWork, blocks, kMostTasks});
-  return tasks < 2 ? 0 : ceilDiv(blocks, tasks);
+/// Builds the kernel for one nest.
+class NestLowering {
+public:
+  NestLowering(const Schedule& schedule, const std::vector<Placement>& placements)
+      : registers_(schedule.registers), kernel_{.lanes = schedule.lanes, .blockCount = 1},
+        buffers_(kernel_, placements) {}
+
+  KernelBuffers& buffers() { return buffers_; }
+
+  /// `stages` ends in `root`, unless that is a concatenation.
+  void emit(const Nest& nest, std::span<const Value> stages, Value root) {
+    kernel_.samples = kernel_.space.freeVariable({1, root->graph->batch});
+    KernelBuilder builder(kernel_, kernel_.body);
+    const Region whole = wholeOf(builder, root);
+    if (!stages.empty())
+      LoopNest(builder, buffers_, registers_, root, nest.stages.back(), whole)
+          .emitAsKernel(kernel_, nest, stages);
+    if (nest.mostTasks > 1) {
+      fillShareOfHalo(builder, buffers_, root, whole, kernel_.block, kernel_.blockCount);
+    } else if (!root->layout.halo.empty()) {
+      builder.ifWithin(kernel_.block, {0, 0}, [&] { fillHalo(builder, buffers_, root, whole); });
+    }
+    transposeAccesses(kernel_);
+  }
+
+  Kernel take() { return std::move(kernel_); }
+
+private:
+  int64_t registers_;
+  Kernel kernel_;
+  KernelBuffers buffers_;
+};
+
+/// `ofCall` gains any buffer that only a phase reads.
+void lowerPhases(Threading& threading, std::span<const Value> stages, KernelBuffers& ofCall,
+                 const std::vector<Placement>& placements) {
+  const Schedule& schedule = threading.schedule;
+  const std::span shared = stages.first(schedule.nestsForMany.size() - 1);
+  for (const Value stage : shared)
+    threading.sharedStages.push_back(
+        scratchBytesOf(stage, placements[stage->id].strides, schedule.lanes));
+  for (const Nest& nest : schedule.nestsForMany) {
+    NestLowering phase(schedule, placements);
+    for (const Value stage : shared)
+      phase.buffers().holdInMemory(stage);
+    for (const Value node : ofCall.passed())
+      phase.buffers().bufferOf(node);
+    const std::span own = stages.subspan(threading.phases.size(), nest.stages.size());
+    phase.emit(nest, own, own.back());
+    for (const Value node : std::span(phase.buffers().passed()).subspan(shared.size()))
+      ofCall.bufferOf(node);
+    threading.phases.push_back(phase.take());
+  }
 }
 
 } // namespace
 
-LoweredKernel lowerKernel(Value root, const std::vector<Placement>& placements,
-                          const Target& target) {
-  Kernel kernel{.lanes = target.lanes, .blockCount = 1};
-  kernel.samples = kernel.space.freeVariable({1, root->graph->batch});
-  KernelBuilder builder(kernel, kernel.body);
-  KernelBuffers buffers(kernel, placements);
-  // The parts of a concatenation have already been computed in their places.
-  if (root->op != Op::Concat) {
-    LoopNest(builder, buffers, target, root, wholeOf(builder, root)).emitAsKernel(kernel);
-    kernel.blocksPerTask = blocksPerTask(root, kernel.space.range(kernel.blockCount).high, target);
-  }
-  if (!root->layout.halo.empty())
-    builder.ifWithin(kernel.block, {0, 0},
-                     [&] { fillHalo(builder, buffers, root, wholeOf(builder, root)); });
-  transposeAccesses(kernel);
-  std::vector<Value> passed = buffers.passed();
-  return {std::make_shared<const Kernel>(std::move(kernel)), std::move(passed)};
+LoweredKernel lowerKernel(Value root, const std::vector<Placement>& placements, Schedule schedule) {
+  verify(schedule, root);
+  const std::vector<Value> stages = stagesOf(root);
+  const auto threading = std::make_shared<Threading>(Threading{std::move(schedule)});
+  NestLowering lowering(threading->schedule, placements);
+  lowering.emit(threading->schedule.nest, stages, root);
+  if (!threading->schedule.nestsForMany.empty())
+    lowerPhases(*threading, stages, lowering.buffers(), placements);
+  return {std::make_shared<const Kernel>(lowering.take()), lowering.buffers().passed(), threading};
 }
 
 } // namespace nnc::loops

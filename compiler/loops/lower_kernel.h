@@ -2,6 +2,7 @@
 
 #include "loops/kernel.h"
 #include "loops/placement.h"
+#include "loops/threading.h"
 
 namespace nnc::loops {
 
@@ -9,10 +10,11 @@ struct LoweredKernel {
   std::shared_ptr<const Kernel> kernel;
   /// The nodes whose memory a call passes.
   std::vector<Value> buffers;
+  /// For a CPU.
+  std::shared_ptr<const Threading> threading;
 };
 
-/// The tiled loop nest that computes a Memory node and fills its halo.
-LoweredKernel lowerKernel(Value root, const std::vector<Placement>& placements,
-                          const Target& target);
+/// The tiled loop nests that compute a Memory node and fill its halo, as the schedule says.
+LoweredKernel lowerKernel(Value root, const std::vector<Placement>& placements, Schedule schedule);
 
 } // namespace nnc::loops

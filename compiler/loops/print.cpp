@@ -1,5 +1,6 @@
 #include "loops/kernel.h"
 #include "loops/program.h"
+#include "loops/threading.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -28,10 +29,7 @@ public:
         buffers.back() += fmt::format(" scratch({})", buffer.scratchBytes);
     }
     out_ << fmt::format("({}) lanes {} ", fmt::join(buffers, ", "), kernel_.lanes);
-    out_ << fmt::format("for block < {} {}", text(kernel_.blockCount),
-                        kernel_.blocksPerTask == 0
-                            ? "serial"
-                            : fmt::format("parallel by {}", kernel_.blocksPerTask));
+    out_ << "for block < " << text(kernel_.blockCount);
     printBlock(kernel_.body);
   }
 
@@ -134,6 +132,14 @@ std::string text(const Address& address) {
   return fmt::format("argument{}+{}", address.number, address.offset);
 }
 
+void printPhases(std::ostream& out, const Threading& threading, size_t kernel) {
+  for (size_t i = 0; i < threading.phases.size(); ++i) {
+    out << fmt::format("phase k{}.many{}", kernel, i);
+    KernelPrinter(out, threading.phases[i]).printKernel();
+    out << '\n';
+  }
+}
+
 } // namespace
 
 void print(std::ostream& out, const Program& program) {
@@ -143,6 +149,8 @@ void print(std::ostream& out, const Program& program) {
       out << "kernel k" << numbers.size() - 1;
       KernelPrinter(out, *call.kernel).printKernel();
       out << '\n';
+      if (call.threading)
+        printPhases(out, *call.threading, numbers.size() - 1);
     }
   }
   out << fmt::format("program shared({}) scratch({}) {{\n", program.sharedBytes,

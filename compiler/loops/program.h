@@ -8,6 +8,7 @@
 namespace nnc::loops {
 
 struct Kernel;
+struct Threading;
 
 /// The workspace, and the scratch within it, start at multiples of this.
 inline constexpr int64_t kAlignment = 64;
@@ -29,6 +30,8 @@ struct Call {
   /// Calls that do the same to different buffers share a kernel.
   std::shared_ptr<const Kernel> kernel;
   std::vector<Address> buffers;
+  /// For a CPU.
+  std::shared_ptr<const Threading> threading;
 
   // For reports.
   /// The layers fused here, in order.

@@ -2,8 +2,6 @@
 
 #include "loops/nonzero_rows.h"
 #include "loops/vector_math.h"
-#include "target/matrix.h"
-#include "target/reduction_order.h"
 
 #include <algorithm>
 #include <set>
@@ -17,14 +15,15 @@ constexpr int64_t kPrefetchStreams = 2;
 class ReductionLoops {
 public:
   ReductionLoops(TileEvaluator& tile, Value node, std::vector<Point> points, const Lanes& lanes,
-                 Turn turn, const Target& target)
+                 const ReductionSchedule& schedule, TileOfPanel tileOfPanel, int64_t registers)
       : tile_(tile), builder_(tile.builder()), node_(node), points_(std::move(points)),
-        lanes_(lanes), turn_(std::move(turn)), target_(target), order_(reductionOrderOf(node)),
-        taps_(node->reduction.size()) {}
+        lanes_(lanes), schedule_(schedule), order_(schedule.order),
+        tileOfPanel_(std::move(tileOfPanel)), registers_(registers), taps_(node->reduction.size()) {
+  }
 
   void emit() {
     const Accumulators totals = newAccumulators();
-    if (skipsZeros(node_))
+    if (schedule_.skipsZeros)
       emitSkippingLoop(totals);
     else
       emitLoop(0, totals);
@@ -39,7 +38,7 @@ private:
 
   Accumulators newAccumulators() {
     const Register neutral = builder_.constant(neutralOf(node_->combiner), node_->dtype);
-    if (2 * std::ssize(points_) > target_.registers)
+    if (2 * std::ssize(points_) > registers_)
       builder_.freeRegisters();
     Accumulators totals(points_.size());
     std::ranges::generate(totals, [&] { return builder_.accumulator(neutral); });
@@ -90,12 +89,13 @@ private:
 
   void emitStep(const Accumulators& totals) {
     const std::vector<Point> unrolled = allTaps(node_, order_.unrolled, taps_);
-    if (!matrixAxesOf(node_)) {
+    if (!schedule_.broadcasts) {
       accumulate(unrolled, totals);
       return;
     }
     for (const Point& taps : unrolled) {
-      prefetchNextPanel(taps);
+      if (schedule_.prefetches && tileOfPanel_.count > 1)
+        prefetchNextPanel(taps);
       accumulate({taps}, totals);
     }
   }
@@ -164,7 +164,7 @@ private:
   int64_t columnsOfTile() const {
     std::set<Index> vectors;
     for (const Point& point : points_)
-      vectors.insert(point[matrixAxesOf(node_)->columns]);
+      vectors.insert(point[*lanes_.axis]);
     return std::ssize(vectors) * builder_.lanes();
   }
 
@@ -174,9 +174,6 @@ private:
     const Value panels = node_->operands[1];
     const size_t axis = panels->layout.panel->axis;
     const int64_t width = panels->layout.panel->size;
-    if (turn_.count < 2 || bufferBytes(panels) <= target_.level2Bytes / 2 ||
-        panels->storage == Storage::Scratch || width % builder_.lanes() != 0)
-      return;
     IndexSpace& space = builder_.space();
     const auto startOfRow = [&](const Point& values) {
       Point point = tile_.locate(node_, 1, joined(points_[0], values)).point;
@@ -187,8 +184,9 @@ private:
     const Index step = space.quotient(startOfRow(taps).offset - first.offset, width);
     const int64_t steps = elementCount(node_->reduction, node_->graph->batch);
     const int64_t columns = roundUp(columnsOfTile(), width);
-    const int64_t share = ceilDiv(columns, turn_.count * kPrefetchStreams);
-    const Index ahead = first.offset + steps * columns + (turn_.number * steps + step) * share;
+    const int64_t share = ceilDiv(columns, tileOfPanel_.count * kPrefetchStreams);
+    const Index ahead =
+        first.offset + steps * columns + (tileOfPanel_.number * steps + step) * share;
     for (int64_t stream = 0; stream < kPrefetchStreams; ++stream)
       for (int64_t line = 0; line < share; line += kCacheLineFloats)
         builder_.prefetch(
@@ -200,9 +198,10 @@ private:
   Value node_;
   std::vector<Point> points_;
   Lanes lanes_;
-  Turn turn_;
-  const Target& target_;
-  ReductionOrder order_;
+  const ReductionSchedule& schedule_;
+  const ReductionOrder& order_;
+  TileOfPanel tileOfPanel_;
+  int64_t registers_;
   /// The current value of each reduction variable.
   Point taps_;
   /// If lanes run along the reduction: how many of them count in this step.
@@ -212,8 +211,9 @@ private:
 } // namespace
 
 void emitReductionLoops(TileEvaluator& tile, Value anchor, std::vector<Point> points,
-                        const Lanes& lanes, const Turn& turn, const Target& target) {
-  ReductionLoops(tile, anchor, std::move(points), lanes, turn, target).emit();
+                        const Lanes& lanes, const ReductionSchedule& schedule,
+                        const TileOfPanel& tileOfPanel, int64_t registers) {
+  ReductionLoops(tile, anchor, std::move(points), lanes, schedule, tileOfPanel, registers).emit();
 }
 
 } // namespace nnc::loops

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "loops/tile_evaluator.h"
-#include "target/lanes.h"
+#include "target/schedule.h"
 
 namespace nnc::loops {
 
 /// Which of the tiles that pass over the same panel of a product this is.
-struct Turn {
+struct TileOfPanel {
   Index number;
   int64_t count = 1;
 };
@@ -15,6 +15,7 @@ struct Turn {
 /// the evaluator the results. That alone makes the inner loop of a matrix product, of a convolution
 /// with a pool behind it, of a depthwise window and of a sum.
 void emitReductionLoops(TileEvaluator& tile, Value anchor, std::vector<Point> points,
-                        const Lanes& lanes, const Turn& turn, const Target& target);
+                        const Lanes& lanes, const ReductionSchedule& schedule,
+                        const TileOfPanel& tileOfPanel, int64_t registers);
 
 } // namespace nnc::loops

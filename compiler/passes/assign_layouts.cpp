@@ -137,7 +137,7 @@ private:
     const Target& target = context_.target;
     const std::optional<MatrixAxes> axes = matrixAxesOf(product);
     if (const std::optional<int64_t> width = panelForSkipping(product, target);
-        width && isPackedAhead)
+        width && isPackedAhead && window == 1)
       return *width;
     if (context_.servesSeveralTargets) // Each target's tile takes several of these, or part of one.
       return kCacheLineFloats;

@@ -3,6 +3,9 @@
 #include "graph/access.h"
 #include "graph/build.h"
 #include "graph/rewrite.h"
+#include "passes/analysis.h"
+#include "target/costs.h"
+#include "target/matrix.h"
 
 #include <algorithm>
 
@@ -11,14 +14,51 @@ namespace {
 
 /// Below this many terms, a sample's sum does not repay storing it and reading it again.
 constexpr int64_t kFewestTerms = 48;
+/// Storing a part's sums and adding them up costs under 1% of reading this many rows of weights.
+constexpr int64_t kFewestRowsInPart = 256;
 
-bool gainsBySplitting(Value node, const Target& target) {
+bool gainsBySamples(Value node, const Target& target) {
   if (node->kind() != OpKind::Reduction || node->combiner != Op::Add || isBuffer(node) ||
       std::ranges::count(node->reduction, kBatch) == 0 || node->graph->batch == 1)
     return false;
   const int64_t terms = elementCount(node->reduction);
   const bool sumsStayInCache = plannedBytes(node) <= target.level2Bytes / 4;
   return terms >= (sumsStayInCache ? kFewestTerms : 4 * kFewestTerms);
+}
+
+/// Whether each element of the second operand is used once, for one row of results.
+bool streamsLargeWeights(Value node, const Target& target) {
+  return node->op == Op::Contract && !isBuffer(node) && !node->reduction.empty() &&
+         !overhangs(node, 0) && !overhangs(node, 1) && isWorthSkipping(node->operands[1], target) &&
+         elementCount(node->operands[1]->shape) ==
+             elementCount(node->domain(), node->graph->batch) &&
+         elementCount(plannedShape(node)) == std::ranges::max(plannedShape(node));
+}
+
+/// Cuts the longest reduction variable, or returns null if no number of parts divides it.
+Value sumInParts(Value product) {
+  const size_t cut = std::ranges::max_element(product->reduction) - product->reduction.begin();
+  int64_t parts =
+      std::min(elementCount(product->reduction) / kFewestRowsInPart, cost::kManyThreads);
+  while (parts > 1 && product->reduction[cut] % parts != 0)
+    --parts;
+  if (parts < 2)
+    return {};
+  const size_t rank = product->rank();
+  const size_t partAxis = isBatched(product->shape) ? 1 : 0;
+  Operation apart = *product;
+  apart.shape.insert(apart.shape.begin() + static_cast<ptrdiff_t>(partAxis), parts);
+  apart.reduction[cut] /= parts;
+  IndexMap renumbered =
+      joined(variables(partAxis), variables(product->domain().size() - partAxis, partAxis + 1));
+  renumbered[rank + cut] =
+      renumbered[rank + cut] + Affine::variable(partAxis) * apart.reduction[cut];
+  for (IndexMap& map : apart.maps)
+    map = substitute(map, renumbered);
+  IndexMap ofPart = variables(rank);
+  ofPart.insert(ofPart.begin() + static_cast<ptrdiff_t>(partAxis), Affine::variable(rank));
+  return reduce(Op::Add, stored(product->graph->add(apart, product->operands), Storage::Memory),
+                ofPart, product->shape, {parts});
 }
 
 } // namespace
@@ -43,9 +83,14 @@ Value sumOfSamples(Value x) {
 }
 
 Graph splitSums(const Graph& graph, const PassContext& context) {
+  const std::vector<bool> isInvariant = findInvariants(graph);
   return rewrite(graph, [&](Rewriter& rewriter, Value old) {
-    return gainsBySplitting(old, context.target) ? sumOfSamples(perSample(rewriter.copy(old)))
-                                                 : Value();
+    if (gainsBySamples(old, context.target))
+      return sumOfSamples(perSample(rewriter.copy(old)));
+    if (context.packsAhead && streamsLargeWeights(old, context.target) && !isInvariant[old->id] &&
+        isInvariant[old->operands[1]->id])
+      return sumInParts(rewriter.copy(old));
+    return Value();
   });
 }
 

@@ -4,8 +4,11 @@
 
 namespace nnc {
 
-/// Turns a long sum over the batch into one sum for each sample and a sum of those. The samples can
-/// then be shared among threads, and each is read while it is in cache.
+/// Cuts a long sum with few results into parts that threads can share, and adds those up. The parts
+/// depend on the shapes alone, so the number of threads changes no bit.
+///
+/// A sum over the batch is cut into samples, each of which is then read while it is in cache. One
+/// vector times large weights is cut into runs of whole rows, which memory delivers fastest.
 Graph splitSums(const Graph& graph, const PassContext& context);
 
 /// For a reduction over the batch: the same for each sample apart, with the batch as a first axis.

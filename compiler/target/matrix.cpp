@@ -18,7 +18,7 @@ constexpr int64_t kMostSkippedColumns = 2048;
 /// Whether each element of the first operand meets one row of the second, once.
 bool isVectorTimesMatrix(Value product) {
   const std::optional<MatrixAxes> axes = matrixAxesOf(product);
-  return axes && axes->groups.empty() &&
+  return axes && !isTransform(product->operands[0]) &&
          elementCount(pick(plannedShape(product), axes->rows)) == 1 &&
          product->dtype == DType::F32 && !overhangs(product, 0) &&
          elementCount(plannedShape(product->operands[1])) == elementCount(product->domain());
@@ -46,6 +46,13 @@ std::optional<MatrixAxes> matrixAxesOf(Value node) {
     return std::tuple(node->shape[axis] != kBatch, -strideOfVariable(node, 0, axis), axis);
   });
   return axes;
+}
+
+MatrixShape matrixOf(Value stage, Value product, const MatrixAxes& axes, const Shape& extents) {
+  return {.rows = elementCount(pick(extents, axes.rows)),
+          .columns = extents[axes.columns],
+          .window = elementCount(product->shape) / elementCount(stage->shape),
+          .terms = elementCount(product->reduction, product->graph->batch)};
 }
 
 int64_t bytesPerRow(Value product, const MatrixAxes& axes) {
@@ -91,6 +98,10 @@ Shape bandOf(Value stage, const MatrixAxes& axes, const Target& target) {
   return band;
 }
 
+bool isWorthSkipping(Value weights, const Target& target) {
+  return plannedBytes(weights) >= 3 * target.level2Bytes;
+}
+
 std::optional<int64_t> panelForSkipping(Value product, const Target& target) {
   if (!isVectorTimesMatrix(product))
     return std::nullopt;
@@ -98,7 +109,7 @@ std::optional<int64_t> panelForSkipping(Value product, const Target& target) {
   const int64_t columns = weights->shape[weights->layout.panel->axis];
   const int64_t panels = std::max<int64_t>(ceilDiv(columns, kMostSkippedColumns), 2);
   const int64_t width = roundUp(ceilDiv(columns, panels), kCacheLineFloats);
-  if (width < kFewestSkippedColumns || plannedBytes(weights) < 3 * target.level2Bytes)
+  if (width < kFewestSkippedColumns || !isWorthSkipping(weights, target))
     return std::nullopt;
   return width;
 }

@@ -25,23 +25,16 @@ void moveBatchFirst(Value root, std::vector<Dimension>& dimensions) {
     std::rotate(dimensions.begin(), batch, batch + 1);
 }
 
-MatrixShape matrixOf(Value stage, Value product, const MatrixAxes& axes, const Shape& extents) {
-  return {.rows = elementCount(pick(extents, axes.rows)),
-          .columns = extents[axes.columns],
-          .window = elementCount(product->shape) / elementCount(stage->shape),
-          .terms = elementCount(product->reduction, product->graph->batch)};
-}
-
 /// Rows in blocks that stay in cache while each panel of the second operand passes over them.
 std::vector<Dimension> tileMatrix(Value root, Value product, const MatrixAxes& axes,
-                                  const Shape& extents, const Target& target) {
+                                  const Shape& extents, bool isWhole, const Target& target) {
   const MatrixShape matrix = matrixOf(root, product, axes, extents);
   const int64_t width = tileWidthOf(product, matrix, target);
   const int64_t tile = bestRegisterTile(matrix, ceilDiv(width, target.lanes), target).rows;
 
   const int64_t tiles = ceilDiv(matrix.rows, tile);
   int64_t tilesInBlock = tiles;
-  if (root->storage != Storage::Scratch) {
+  if (isWhole) {
     const int64_t groups = elementCount(pick(extents, axes.groups));
     const int64_t tileBytes = ceilDiv(bytesPerRow(product, axes), groups) * matrix.window * tile;
     const int64_t weightBytes = elementCount(product->operands[1]->shape) * bytesOf(product->dtype);
@@ -113,9 +106,8 @@ Shape blockForWork(Value root, const Axes& order, const Shape& tile, const Shape
 }
 
 std::vector<Dimension> tileAxes(Value root, const Lanes& lanes, const Shape& extents,
-                                const Target& target) {
+                                const std::vector<Value>& scratch, const Target& target) {
   Axes order = root->layout.orderFor(root->rank());
-  const std::vector<Value> scratch = scratchStagesOf(root);
   const std::optional<MatrixAxes> strips =
       scratch.empty() ? std::nullopt : matrixAxesOf(anchorOf(scratch.back()));
   if (strips && lanes.axis)
@@ -130,16 +122,42 @@ std::vector<Dimension> tileAxes(Value root, const Lanes& lanes, const Shape& ext
   return dimensions;
 }
 
-} // namespace
-
-Tiling chooseTiling(Value root, const Shape& extents, const Target& target) {
-  Tiling tiling{.lanes = chooseLanes(root, target)};
+Tiling chooseTiling(Value root, const Shape& extents, bool isWhole, const std::vector<Value>& inner,
+                    const Target& target) {
+  Tiling tiling{.extents = extents, .lanes = chooseLanes(root, target)};
   const Value anchor = anchorOf(root);
   const std::optional<MatrixAxes> axes = matrixAxesOf(anchor);
-  tiling.dimensions = axes ? tileMatrix(root, anchor, *axes, extents, target)
-                           : tileAxes(root, tiling.lanes, extents, target);
+  tiling.dimensions = axes ? tileMatrix(root, anchor, *axes, extents, isWhole, target)
+                           : tileAxes(root, tiling.lanes, extents, inner, target);
   moveBatchFirst(root, tiling.dimensions);
   return tiling;
+}
+
+} // namespace
+
+Tiling tileWhole(Value root, const std::vector<Value>& inner, const Target& target) {
+  return chooseTiling(root, plannedShape(root), true, inner, target);
+}
+
+Tiling tilePart(Value stage, const Shape& extents, const Target& target) {
+  return chooseTiling(stage, extents, false, {}, target);
+}
+
+void resizeBlocks(Value root, Tiling& tiling, size_t dimension, int64_t size,
+                  const Target& target) {
+  Dimension& resized = tiling.dimensions[dimension];
+  resized.block = size;
+  if (size >= resized.tile)
+    return;
+  resized.tile = size;
+  // A narrower tile of a product leaves registers for more rows.
+  const Value product = anchorOf(root);
+  if (const std::optional<MatrixAxes> axes = matrixAxesOf(product)) {
+    Dimension& rows = *std::ranges::find(tiling.dimensions, axes->rows, &Dimension::axes);
+    const MatrixShape matrix = matrixOf(root, product, *axes, tiling.extents);
+    rows.tile = bestRegisterTile(matrix, size / target.lanes, target).rows;
+    rows.block = roundUp(rows.block, rows.tile);
+  }
 }
 
 int64_t workOf(Value root, const Shape& extents, const Target& target) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/access.h"
 #include "target/lanes.h"
 
 namespace nnc {
@@ -18,13 +19,28 @@ struct Tiling {
     int64_t block = 1;
   };
 
+  /// Of the region that it was made for.
+  Shape extents;
   /// The one with the batch axis comes first.
   std::vector<Dimension> dimensions;
   Lanes lanes;
+
+  int64_t extent(size_t dimension) const {
+    return elementCount(pick(extents, dimensions[dimension].axes));
+  }
+  int64_t blockCount(size_t dimension) const {
+    return ceilDiv(extent(dimension), dimensions[dimension].block);
+  }
 };
 
-/// For the part of a stage that has the given extents.
-Tiling chooseTiling(Value root, const Shape& extents, const Target& target);
+/// For all of a stage, in blocks that suit the Scratch stages that are computed inside them.
+Tiling tileWhole(Value root, const std::vector<Value>& inner, const Target& target);
+
+/// For the part of a Scratch stage that one block of its reader needs.
+Tiling tilePart(Value stage, const Shape& extents, const Target& target);
+
+/// Makes a dimension's blocks, and if need be its tiles, this large.
+void resizeBlocks(Value root, Tiling& tiling, size_t dimension, int64_t size, const Target& target);
 
 /// A rough count of the vector instructions that a stage runs for those extents.
 int64_t workOf(Value root, const Shape& extents, const Target& target);

@@ -7,6 +7,7 @@
 #include "passes/optimizer.h"
 #include "passes/specialize.h"
 #include "remote_program.h"
+#include "target/costs.h"
 #include "tool.h"
 
 #include <llvm/Support/MemoryBuffer.h>
@@ -24,7 +25,9 @@ constexpr Option kLink{"--link", "COMMAND",
                        "links the object with serve_calls.c, to call it there"};
 constexpr Option kRun{"--run", "COMMAND", "what that program runs under"};
 
-constexpr int kMostThreads = 5;
+constexpr int kFewThreads = 5;
+/// Enough for every kernel to run its schedule for many threads, if it has one.
+constexpr int kManyThreads = cost::kManyThreads;
 /// Rounding to this many errs by about a third of the 1e-5 that one layer may.
 constexpr int kFewestBits = 18;
 
@@ -74,8 +77,8 @@ private:
     };
     if (remote_ != nullptr)
       return {with(3, End)};
-    const auto someThreads = [&] { return 1 + ++pools_ % kMostThreads; };
-    return {with(0, Start), with(someThreads(), Start), with(someThreads(), End)};
+    const auto someThreads = [&] { return 1 + ++pools_ % kFewThreads; };
+    return {with(0, Start), with(someThreads(), Start), with(kManyThreads, End)};
   }
 
   /// Returns the largest relative error.

@@ -17,6 +17,7 @@ namespace nnc {
 namespace {
 
 constexpr Option kProfile{"--profile", "", "time each fused kernel"};
+constexpr Option kSimulate{"--simulate", "", "estimate the time on --threads threads, using one"};
 
 double medianOf(std::vector<double> values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
@@ -28,6 +29,7 @@ struct Report {
   const loops::Program& program;
   bool trains;
   int threads;
+  bool isSimulated;
   Timings timings;
   double median = medianOf(timings.runs);
   double fastest = std::ranges::min(timings.runs);
@@ -59,17 +61,17 @@ void printAsText(const Report& report) {
   if (!report.timings.calls.empty())
     printProfile(report);
   std::cout << fmt::format(
-      "{}, batch {}, threads {}: median {:.1f} us, fastest {:.1f} us, of {} runs\n",
+      "{}, batch {}, threads {}{}: median {:.1f} us, fastest {:.1f} us, of {} runs\n",
       report.trains ? "training step" : "inference", report.program.batch, report.threads,
-      report.median, report.fastest, report.timings.runs.size());
+      report.isSimulated ? " (simulated)" : "", report.median, report.fastest,
+      report.timings.runs.size());
 }
 
 void printAsJson(const Report& report) {
-  llvm::json::Object object{{"median_us", report.median},
-                            {"min_us", report.fastest},
-                            {"runs", report.timings.runs.size()},
-                            {"batch", report.program.batch},
-                            {"threads", report.threads}};
+  llvm::json::Object object{
+      {"median_us", report.median},         {"min_us", report.fastest},
+      {"runs", report.timings.runs.size()}, {"batch", report.program.batch},
+      {"threads", report.threads},          {"simulated", report.isSimulated}};
   llvm::json::Array kernels;
   for (size_t i = 0; i < report.timings.calls.size(); ++i) {
     llvm::json::Object kernel = toJson(report.program.calls[i], report.program.batch);
@@ -93,7 +95,9 @@ runtime::Buffer packAnyWeights(const Arguments& arguments, const Signature& sign
 void bench(const Arguments& arguments) {
   const auto [graph, filesRead] = loadModelWithFiles(arguments);
   checkFiles({}, filesRead, Streams::Refuse);
-  const Pool pool(threadCount(arguments));
+  const int threads = threadCount(arguments);
+  const bool simulates = arguments.has(kSimulate);
+  const Pool pool(simulates ? 1 : threads);
   const CompileOptions options = compileOptions(arguments, graph.batch);
   if (arguments.has(kProfile) && options.machine.cpus.size() > 1)
     failUsage("--profile takes one --cpu, because each has kernels of its own");
@@ -105,9 +109,10 @@ void bench(const Arguments& arguments) {
   const JitModel jit = loadIntoJit(plan, options.machine, arguments.has(kProfile));
   // A training step calls the program first, and goes on to the optimizer.
   const Benchmark benchmark{*jit.descriptor(), *pool.get(), static_cast<size_t>(program.batch),
-                            arguments.has(kProfile) ? program.calls.size() : 0};
+                            arguments.has(kProfile) ? program.calls.size() : 0,
+                            simulates ? threads : 0};
   const Report report{
-      program, options.train, pool.get()->threads,
+      program, options.train, threads, simulates,
       options.train
           ? timeTraining(benchmark, arguments.text(kWeights))
           : timeInference(benchmark, packAnyWeights(arguments, plan.signature, benchmark).data())};
@@ -120,8 +125,10 @@ void bench(const Arguments& arguments) {
 } // namespace
 
 Command benchCommand() {
-  return {"bench", "MODEL [options]", "time inference, or with --train a training step",
-          withModelOptions({kBatchSize, kTrain, kProfile, kWeights, kThreads, kCpu, kJson}), bench};
+  return {
+      "bench", "MODEL [options]", "time inference, or with --train a training step",
+      withModelOptions({kBatchSize, kTrain, kProfile, kSimulate, kWeights, kThreads, kCpu, kJson}),
+      bench};
 }
 
 } // namespace nnc

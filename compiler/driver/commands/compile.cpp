@@ -9,6 +9,7 @@
 #include "driver/weights.h"
 #include "frontend/load_model.h"
 #include "graph/printer.h"
+#include "loops/threading.h"
 #include "runtime/files.h"
 
 #include <llvm/Support/MemoryBuffer.h>
@@ -24,10 +25,10 @@ namespace fs = std::filesystem;
 constexpr Option kOutput{"-o", "FILE",
                          "an object (.o) or shared library (.so), with a .h beside it"};
 constexpr Option kName{"--name", "NAME", "the prefix of its symbols; default: the model's name"};
-constexpr Option kEmit{"--emit", "ast|graph|loops|llvm|asm", "print this stage instead"};
+constexpr Option kEmit{"--emit", "ast|graph|schedule|loops|llvm|asm", "print this stage instead"};
 constexpr Option kDepfile{"--depfile", "FILE", "also list the files read, as a rule for Make"};
 
-enum class Stage { Ast, Graph, Loops, Llvm, Asm };
+enum class Stage { Ast, Graph, Schedule, Loops, Llvm, Asm };
 
 CompileOptions optionsFor(const Arguments& arguments, const Graph& model) {
   CompileOptions options = compileOptions(arguments, model.batch);
@@ -47,7 +48,8 @@ void printGraph(std::ostream& out, Graph model, const CompileOptions& options) {
   }
 }
 
-void printLoops(std::ostream& out, const ModelPlan& plan) {
+void printPrograms(std::ostream& out, const ModelPlan& plan,
+                   void (*print)(std::ostream&, const loops::Program&)) {
   const auto section = [&](std::string_view name, const std::optional<Routine>& routine) {
     if (routine)
       for (const loops::Program& version : routine->versions)
@@ -82,7 +84,9 @@ void printStage(std::ostream& out, Stage stage, const Arguments& arguments) {
   if (stage == Stage::Graph) {
     printGraph(out, std::move(model), options);
   } else if (ModelPlan plan = planModel(model, options); stage == Stage::Loops) {
-    printLoops(out, plan);
+    printPrograms(out, plan, loops::print);
+  } else if (stage == Stage::Schedule) {
+    printPrograms(out, plan, loops::printSchedules);
   } else {
     embedAnyWeights(arguments, plan);
     const CodeFormat format = stage == Stage::Llvm ? CodeFormat::LlvmIr : CodeFormat::Assembly;
@@ -152,6 +156,7 @@ void writeObject(const Arguments& arguments) {
 void compile(const Arguments& arguments) {
   const auto stage = arguments.choice<Stage>(kEmit, {{"ast", Stage::Ast},
                                                      {"graph", Stage::Graph},
+                                                     {"schedule", Stage::Schedule},
                                                      {"loops", Stage::Loops},
                                                      {"llvm", Stage::Llvm},
                                                      {"asm", Stage::Asm}});

@@ -17,12 +17,12 @@ constexpr double kNegligible = 1e-3;
 
 } // namespace
 
-double rateFactor(Schedule schedule, int64_t epoch, int64_t epochs) {
-  if (schedule == Schedule::Step) {
+double rateFactor(RateSchedule schedule, int64_t epoch, int64_t epochs) {
+  if (schedule == RateSchedule::Step) {
     const int64_t thirdsDone = epoch / ((epochs + 2) / 3);
     return std::pow(0.1, thirdsDone);
   }
-  if (schedule == Schedule::Cosine)
+  if (schedule == RateSchedule::Cosine)
     return (1 +
             std::cos(std::numbers::pi * static_cast<double>(epoch) / static_cast<double>(epochs))) /
            2;

@@ -6,10 +6,10 @@
 /// How the learning rate changes, and when training ends.
 namespace nnc {
 
-enum class Schedule { Constant, Step, Cosine };
+enum class RateSchedule { Constant, Step, Cosine };
 
 /// What the learning rate is multiplied by in `epoch`, counted from 0, of `epochs`.
-double rateFactor(Schedule schedule, int64_t epoch, int64_t epochs);
+double rateFactor(RateSchedule schedule, int64_t epoch, int64_t epochs);
 
 /// How closely a loss is watched. A small model's steps cost next to nothing and its optimum is
 /// worth reaching exactly, so it gets longer rounds and a finer tolerance than a large one.

@@ -51,13 +51,13 @@ nnc_optimizer optimizerOf(const Arguments& arguments) {
 }
 
 RunPlan planOf(const Arguments& arguments) {
-  using enum Schedule;
+  using enum RateSchedule;
   RunPlan plan{.files = {arguments.required(kOutput), arguments.has(kResume)},
                .plotPath = arguments.text(kPlot),
                .epochs = arguments.integer(kEpochs, 1, kMaxEpochs),
                .schedule =
                    arguments
-                       .choice<Schedule>(
+                       .choice<RateSchedule>(
                            kSchedule, {{"constant", Constant}, {"step", Step}, {"cosine", Cosine}})
                        .value_or(Constant),
                .seed = static_cast<uint64_t>(arguments.integer(kSeed, 0, INT64_MAX).value_or(0)),
@@ -121,7 +121,7 @@ TrainSettings::TrainSettings(const Arguments& arguments)
   };
   // A run at a constant rate can be made longer or shorter.
   describe(kEpochs,
-           plan.schedule == Schedule::Constant ? given(kEpochs) : std::to_string(*plan.epochs));
+           plan.schedule == RateSchedule::Constant ? given(kEpochs) : std::to_string(*plan.epochs));
   describe(kSchedule, arguments.text(kSchedule).value_or("constant"));
   describe(kSeed, plan.seed);
   describe(kNoShuffle, given(kNoShuffle));

@@ -17,7 +17,7 @@ struct RunPlan {
   /// Absent for a run that goes on until the loss stops improving.
   std::optional<int64_t> epochs;
   double learningRate = 0;
-  Schedule schedule = Schedule::Constant;
+  RateSchedule schedule = RateSchedule::Constant;
   uint64_t seed = 0;
   bool shuffle = true;
   /// Over all ranks.

@@ -1,0 +1,80 @@
+#include "target/schedule.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <ostream>
+
+namespace nnc {
+namespace {
+
+/// Variables have the names that the graph's text gives them.
+std::string named(char letter, const Axes& variables) {
+  std::vector<std::string> names;
+  for (const size_t variable : variables)
+    names.push_back(fmt::format("{}{}", letter, variable));
+  return fmt::format("({})", fmt::join(names, " "));
+}
+
+std::string text(const Tiling& tiling) {
+  std::string line = toString(tiling.extents);
+  for (const auto& [axes, tile, block] : tiling.dimensions)
+    if (elementCount(pick(tiling.extents, axes)) > 1)
+      line += fmt::format(" {} {}/{}", named('i', axes), block, tile);
+  if (tiling.lanes.axis)
+    return fmt::format("{} lanes i{}", line, *tiling.lanes.axis);
+  if (tiling.lanes.reductionVariable)
+    return fmt::format("{} lanes k{}", line, *tiling.lanes.reductionVariable);
+  return line + " scalar";
+}
+
+std::string text(const ReductionSchedule& reduction) {
+  std::string line = named('k', reduction.order.loops);
+  if (!reduction.order.unrolled.empty())
+    line += " unroll " + named('k', reduction.order.unrolled);
+  return line + (reduction.broadcasts ? " broadcast" : "") +
+         (reduction.prefetches ? " prefetch" : "") + (reduction.skipsZeros ? " skip_zeros" : "");
+}
+
+/// The axes of the first so many block loops, without those that run once.
+std::string outerLoops(const Tiling& tiling, size_t count) {
+  Axes outer;
+  for (size_t i = 0; i < count; ++i)
+    if (tiling.blockCount(i) > 1)
+      outer = joined(outer, tiling.dimensions[i].axes);
+  return named('i', outer);
+}
+
+void print(std::ostream& out, const Nest& nest, size_t firstStage) {
+  out << (nest.mostTasks == 1
+              ? "  nest serial\n"
+              : fmt::format("  nest parallel {} tasks {}\n",
+                            outerLoops(nest.tiling(), nest.sharedLoops), nest.mostTasks));
+  for (const StageSchedule& stage : nest.stages) {
+    out << "    stage " << firstStage++;
+    if (&stage != &nest.stages.back())
+      out << " inside " << outerLoops(nest.tiling(), stage.depth);
+    out << '\n';
+    for (const Tiling& tiling : stage.tilings)
+      out << "      tile " << text(tiling) << '\n';
+    if (stage.reduction)
+      out << "      reduce " << text(*stage.reduction) << '\n';
+  }
+}
+
+} // namespace
+
+void print(std::ostream& out, const Schedule& schedule) {
+  out << fmt::format("  vectors of {} in {} registers\n", schedule.lanes, schedule.registers);
+  if (!schedule.nest.stages.empty())
+    print(out, schedule.nest, 0);
+  if (!schedule.nestsForMany.empty())
+    out << fmt::format("  from {} threads\n", schedule.manyThreads);
+  size_t firstStage = 0;
+  for (const Nest& nest : schedule.nestsForMany) {
+    print(out, nest, firstStage);
+    firstStage += nest.stages.size();
+  }
+}
+
+} // namespace nnc

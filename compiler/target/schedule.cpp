@@ -1,0 +1,22 @@
+#include "target/schedule.h"
+
+#include "target/stage.h"
+
+#include <algorithm>
+
+namespace nnc {
+
+const Tiling& StageSchedule::tilingFor(const Shape& extents) const {
+  const auto covers = [&](const Tiling& tiling) {
+    return std::ranges::equal(tiling.extents, extents, std::greater_equal());
+  };
+  return *std::ranges::min_element(tilings, {}, [&](const Tiling& tiling) {
+    return covers(tiling) ? elementCount(tiling.extents) : INT64_MAX;
+  });
+}
+
+std::vector<Value> stagesOf(Value root) {
+  return root->op == Op::Concat ? std::vector<Value>() : joined(scratchStagesOf(root), {root});
+}
+
+} // namespace nnc

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "target/reduction_order.h"
+#include "target/tiling.h"
+
+#include <iosfwd>
+
+/// The graph says what a kernel computes, and its schedule says how. A schedule is plain data: the
+/// scheduler makes it, and lowering obeys it without knowing the target.
+namespace nnc {
+
+/// How the loops of a stage's anchor run.
+struct ReductionSchedule {
+  ReductionOrder order;
+  /// Whether a step broadcasts scalars of the first operand over a panel of the second.
+  bool broadcasts = false;
+  /// Whether the tiles that pass over one panel prefetch the next.
+  bool prefetches = false;
+  /// Whether steps whose scalar is zero are left out.
+  bool skipsZeros = false;
+};
+
+struct StageSchedule {
+  /// Inside how many of its nest's block loops the stage is computed; 0 for the nest's own stage.
+  size_t depth = 0;
+  /// The first is for the largest region that is computed. The others are for the smaller ones that
+  /// the short last blocks of the nest need.
+  std::vector<Tiling> tilings;
+  std::optional<ReductionSchedule> reduction;
+
+  /// The smallest tiling that was made for at least these extents, or else the first.
+  const Tiling& tilingFor(const Shape& extents) const;
+};
+
+/// The loops of one stage, with the stages that are computed inside them.
+struct Nest {
+  /// Operands first, so that the nest's own stage is last.
+  std::vector<StageSchedule> stages;
+  /// How many of the outer block loops threads share.
+  size_t sharedLoops = 0;
+  /// The most tasks that the work repays. With one, the caller runs the nest alone.
+  int64_t mostTasks = 1;
+
+  const Tiling& tiling() const { return stages.back().tilings.front(); }
+};
+
+struct Schedule {
+  int64_t lanes = 1;
+  int64_t registers = 1;
+  /// Computes the stages of `stagesOf(root)`.
+  Nest nest;
+  /// What a pool of at least `manyThreads` runs instead, if there is anything: the same stages, in
+  /// order, in one or more nests. A Scratch stage that ends a nest is stored whole, for all
+  /// threads. Only the cutting of result axes differs, so every sum has the same bits.
+  std::vector<Nest> nestsForMany;
+  int64_t manyThreads = 0;
+};
+
+/// The stages of the kernel that writes `root`, operands first. A concatenation has none, because
+/// its parts are computed in their places.
+std::vector<Value> stagesOf(Value root);
+
+/// Throws InternalError unless obeying the schedule computes each element of `root` once.
+void verify(const Schedule& schedule, Value root);
+
+void print(std::ostream& out, const Schedule& schedule);
+
+} // namespace nnc

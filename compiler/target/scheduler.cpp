@@ -1,0 +1,130 @@
+#include "target/scheduler.h"
+
+#include "target/costs.h"
+#include "target/many_threads.h"
+#include "target/matrix.h"
+#include "target/stage.h"
+
+#include <algorithm>
+
+namespace nnc {
+namespace {
+
+std::optional<ReductionSchedule> scheduleReduction(Value stage, const Target& target) {
+  const Value anchor = anchorOf(stage);
+  if (!anchor)
+    return std::nullopt;
+  ReductionSchedule reduction{reductionOrderOf(anchor), matrixAxesOf(anchor).has_value()};
+  if (reduction.broadcasts) {
+    const Value panels = anchor->operands[1];
+    const int64_t bytes =
+        stridesOf(panels->layout, plannedShape(panels)).size * bytesOf(panels->dtype);
+    reduction.skipsZeros = skipsZeros(anchor);
+    reduction.prefetches = !reduction.skipsZeros && bytes > target.level2Bytes / 2 &&
+                           panels->storage != Storage::Scratch &&
+                           panels->layout.panel->size % target.lanes == 0;
+  }
+  return reduction;
+}
+
+/// How many block loops reach to the last one that changes what `root` needs of a Scratch stage.
+size_t depthOf(Value scratch, Value root, const Tiling& tiling) {
+  IndexSpace space;
+  const Point point = space.anyPoint(tiling.extents);
+  std::vector<size_t> roots;
+  for (const Use& use : usesOf(space, root, point, Storage::Scratch))
+    if (use.node == scratch)
+      for (const Index& index : use.point)
+        roots = joined(roots, space.roots(index));
+  size_t depth = 0;
+  for (size_t i = 0; i < tiling.dimensions.size(); ++i)
+    for (const size_t axis : tiling.dimensions[i].axes)
+      if (const auto variable = point[axis].asVariable())
+        if (std::ranges::count(roots, *variable) != 0)
+          depth = i + 1;
+  return depth;
+}
+
+/// The regions that the first `depth` block loops narrow a stage to: whole blocks, and then each
+/// combination with short last ones.
+std::vector<Region> kindsOfBlocks(IndexSpace& space, Value root, const Tiling& tiling,
+                                  size_t depth) {
+  std::vector<Region> regions(1);
+  for (const int64_t extent : tiling.extents)
+    regions[0].push_back({0, extent});
+  for (size_t i = 0; i < depth; ++i) {
+    const auto& [axes, tile, block] = tiling.dimensions[i];
+    if (axes.size() != 1 || tiling.extents[axes[0]] <= block)
+      continue;
+    const auto [whole, rest] = std::div(tiling.extents[axes[0]], block);
+    for (size_t j = 0, count = regions.size(); j < count; ++j) {
+      regions[j][axes[0]] = {space.freeVariable({0, whole - 1}) * block, block};
+      if (rest != 0 && root->shape[axes[0]] != kBatch)
+        regions.emplace_back(Region(regions[j]))[axes[0]] = {whole * block, rest};
+    }
+  }
+  return regions;
+}
+
+StageSchedule scheduleInside(Value scratch, Value root, const Tiling& tiling, size_t depth,
+                             const Target& target) {
+  StageSchedule stage{.depth = depth, .reduction = scheduleReduction(scratch, target)};
+  IndexSpace space;
+  for (const Region& block : kindsOfBlocks(space, root, tiling, depth)) {
+    const Shape extents = extentsOf(space, regionNeeded(space, scratch, root, block));
+    if (std::ranges::count(stage.tilings, extents, &Tiling::extents) == 0)
+      stage.tilings.push_back(tilePart(scratch, extents, target));
+  }
+  return stage;
+}
+
+NestPlan usualPlan(Value root, const Target& target) {
+  const std::vector<Value> inner = scratchStagesOf(root);
+  NestPlan plan{root, tileWhole(root, inner, target)};
+  for (const Value stage : inner)
+    plan.inner.push_back({stage, depthOf(stage, root, plan.tiling)});
+  return plan;
+}
+
+Nest nestFor(const NestPlan& plan, double cycles, const Target& target) {
+  Nest nest{.sharedLoops = plan.sharedLoops()};
+  for (const auto& [stage, depth] : plan.inner)
+    nest.stages.push_back(scheduleInside(stage, plan.root, plan.tiling, depth, target));
+  nest.stages.push_back(
+      {.tilings = {plan.tiling}, .reduction = scheduleReduction(plan.root, target)});
+  nest.mostTasks = static_cast<int64_t>(
+      std::clamp(cycles / cost::kLeastTaskCycles, 1.0, static_cast<double>(plan.blockCount())));
+  return nest;
+}
+
+Nest nestForMany(const NestPlan& plan, const Target& target) {
+  Nest nest = nestFor(plan, cyclesOf(plan, 1, target), target);
+  // The panel after a thread's only one is another thread's.
+  if (auto& reduction = nest.stages.back().reduction;
+      reduction && plan.blockCount() <= cost::kManyThreads)
+    reduction->prefetches = false;
+  return nest;
+}
+
+} // namespace
+
+Schedule scheduleKernel(Value root, const Target& widest) {
+  const Target target = narrowedFor(root, widest);
+  Schedule schedule{target.lanes, target.registers};
+  if (root->op == Op::Concat)
+    return schedule;
+  const NestPlan usual = usualPlan(root, target);
+  const double cycles = cyclesOf(usual, 1, target);
+  schedule.nest = nestFor(usual, cycles, target);
+  if (cycles < cost::kLeastSharedCycles) {
+    schedule.nest.mostTasks = 1;
+    return schedule;
+  }
+  const PlanForMany many = planForManyThreads(usual, target);
+  schedule.manyThreads = many.threads;
+  for (const NestPlan& plan : many.nests)
+    schedule.nestsForMany.push_back(nestForMany(plan, target));
+  return schedule;
+}
+
+} // namespace nnc
