@@ -48,12 +48,12 @@ public:
     for (size_t first = 0; first < calls.size(); first += kCallsInPart)
       parts.push_back(emitPart(calls.drop_front(first).take_front(kCallsInPart)));
 
-    llvm::Function* function = defineLikeProgram(name_);
-    const std::vector<llvm::Value*> arguments = argumentsOf(*function);
-    const auto restoreFloatMode = enterFloatMode(builder_);
+    llvm::Function* function = define(name_, programArguments());
+    std::vector<llvm::Value*> arguments = argumentsOf(*function);
+    arguments.push_back(enterFloatMode(builder_));
     for (llvm::Function* part : parts)
       builder_.CreateCall(part, arguments);
-    restoreFloatMode();
+    leaveFloatMode(builder_, arguments.back());
     builder_.CreateRetVoid();
     return function;
   }
@@ -93,17 +93,36 @@ private:
     return function;
   }
 
-  llvm::Function* defineLikeProgram(const std::string& name) {
-    return define(name, {pointer_, size_, pointer_, pointer_});
+  std::vector<llvm::Type*> programArguments() const {
+    return {pointer_, size_, pointer_, pointer_};
+  }
+
+  /// The function's last argument is the floating-point mode of the program's caller.
+  llvm::Function* defineWithCallersMode(const std::string& name,
+                                        std::vector<llvm::Type*> arguments) {
+    arguments.push_back(builder_.getInt32Ty());
+    return define(name, arguments);
+  }
+
+  llvm::Value* callersMode() const {
+    return argumentsOf(*builder_.GetInsertBlock()->getParent()).back();
+  }
+
+  void callApplication(llvm::FunctionType* type, llvm::Value* function,
+                       llvm::ArrayRef<llvm::Value*> arguments) {
+    leaveFloatMode(builder_, callersMode());
+    builder_.CreateCall(type, function, arguments);
+    enterFloatMode(builder_);
   }
 
   llvm::Function* emitPart(llvm::ArrayRef<loops::Call> calls) {
-    llvm::Function* part = defineLikeProgram(name_ + ".part");
+    llvm::Function* part = defineWithCallersMode(name_ + ".part", programArguments());
     llvm::Value* scratch = advance(part->getArg(2), size(program_.sharedBytes));
     for (const loops::Call& call : calls) {
       std::vector<llvm::Value*> arguments{part->getArg(3), part->getArg(1), scratch};
       for (const Address& address : call.buffers)
         arguments.push_back(resolve(address, *part));
+      arguments.push_back(callersMode());
       builder_.CreateCall(launchers_.at(call.kernel.get()), arguments);
       if (options_.poolSeesEveryCall)
         emitIf(builder_.CreateIsNotNull(part->getArg(3)), [&] {
@@ -152,8 +171,8 @@ private:
       llvm::Value* context = builder_.CreateLoad(pointer_, listener);
       llvm::Value* reached =
           builder_.CreateLoad(pointer_, builder_.CreateConstGEP1_64(pointer_, listener, 1));
-      builder_.CreateCall(llvm::FunctionType::get(builder_.getVoidTy(), {pointer_, size_}, false),
-                          reached, {context, size(milestone)});
+      callApplication(llvm::FunctionType::get(builder_.getVoidTy(), {pointer_, size_}, false),
+                      reached, {context, size(milestone)});
     });
   }
 
@@ -206,7 +225,7 @@ private:
     const llvm::IRBuilderBase::InsertPointGuard guard(builder_);
     llvm::Function* task =
         define(body->getName().str() + ".task", {pointer_, size_, builder_.getInt32Ty()});
-    const auto restoreFloatMode = enterFloatMode(builder_);
+    llvm::Value* workersMode = enterFloatMode(builder_);
     std::vector<llvm::Value*> fields(type->getNumElements());
     for (unsigned i = 0; i < fields.size(); ++i)
       fields[i] = builder_.CreateLoad(type->getElementType(i),
@@ -224,7 +243,7 @@ private:
     llvm::Value* first = firstBlockOf(task->getArg(1));
     callBody(body, kernel, frame, first,
              firstBlockOf(builder_.CreateAdd(task->getArg(1), size(1))));
-    restoreFloatMode();
+    leaveFloatMode(builder_, workersMode);
     builder_.CreateRetVoid();
     return task;
   }
@@ -239,7 +258,7 @@ private:
     auto* type =
         llvm::FunctionType::get(builder_.getVoidTy(), {pointer_, size_, pointer_, pointer_}, false);
     llvm::Value* context = poolField(pool, kContext);
-    builder_.CreateCall(type, poolField(pool, kParallelFor), {context, tasks, task, argument});
+    callApplication(type, poolField(pool, kParallelFor), {context, tasks, task, argument});
   }
 
   /// Shares the kernel's blocks among the pool's threads, in equally many tasks for each.
@@ -275,7 +294,7 @@ private:
     }
   }
 
-  /// Its arguments are the pool and the frame.
+  /// Its arguments are the pool, the frame and the caller's floating-point mode.
   llvm::Function* emitLauncher(const Kernel& kernel, const loops::Threading& threading,
                                const std::string& name) {
     llvm::Function* body = emitBody(kernel, name);
@@ -283,10 +302,10 @@ private:
     for (const Kernel::Buffer& buffer : kernel.buffers)
       if (buffer.scratchBytes == 0)
         types.push_back(pointer_);
-    llvm::Function* launcher = define(name + ".launch", types);
+    llvm::Function* launcher = defineWithCallersMode(name + ".launch", types);
     llvm::Value* pool = launcher->getArg(0);
     const Frame frame =
-        Frame::of(llvm::ArrayRef<llvm::Value*>(argumentsOf(*launcher)).drop_front());
+        Frame::of(llvm::ArrayRef<llvm::Value*>(argumentsOf(*launcher)).drop_front().drop_back());
 
     const auto fromThreads = [&](int64_t fewest, llvm::function_ref<void()> run) {
       emitIf(builder_.CreateIsNotNull(pool), [&] {
