@@ -7,8 +7,8 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <cstdlib>
-#include <thread>
 
 namespace nnc {
 namespace {
@@ -60,7 +60,9 @@ Cluster::Cluster() : transport_(startedByLauncher() ? connectRanks() : nullptr) 
 int Cluster::threadsPerRank() const {
   if (!transport_)
     return 0;
-  const auto cores = static_cast<int>(std::thread::hardware_concurrency());
+  // A launcher starts its ranks in its own control group, so they share one quota.
+  const int cores =
+      std::min(transport_->coresOnThisMachine(), runtime::cgroupCoreLimit().value_or(INT_MAX));
   return std::clamp(cores / transport_->ranksOnThisMachine(), 1, runtime::usableCores());
 }
 

@@ -32,7 +32,8 @@ public:
   bool leads() const { return rank() == 0; }
   /// Null for a process that is alone.
   Transport* transport() const { return size() > 1 ? transport_.get() : nullptr; }
-  /// This rank's part of the machine's cores, as nnc_pool_create takes it.
+  /// This rank's part of the cores that the job may use on this machine, as nnc_pool_create takes
+  /// it.
   int threadsPerRank() const;
 
   /// Splits as evenly as it can while no rank gets between 0 and `fewest` samples.

@@ -15,6 +15,8 @@ public:
   virtual int rank() const = 0;
   virtual int size() const = 0;
   virtual int ranksOnThisMachine() const = 0;
+  /// The cores that any of those ranks may run on.
+  virtual int coresOnThisMachine() const = 0;
 
   virtual void broadcast(std::span<std::byte> bytes, int from) = 0;
   virtual void maximum(std::span<int> values) = 0;

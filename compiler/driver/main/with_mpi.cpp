@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstring>
 #include <mpi.h>
+#include <sched.h>
 #include <vector>
 
 namespace nnc {
@@ -24,6 +26,11 @@ public:
     MPI_Comm machine = MPI_COMM_NULL;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
     MPI_Comm_size(machine, &ranksOnThisMachine_);
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+      std::memset(&allowed, 0xff, sizeof allowed);
+    MPI_Allreduce(MPI_IN_PLACE, &allowed, sizeof allowed, MPI_BYTE, MPI_BOR, machine);
+    coresOnThisMachine_ = CPU_COUNT(&allowed);
     MPI_Comm_free(&machine);
   }
   MpiTransport(const MpiTransport&) = delete;
@@ -33,6 +40,7 @@ public:
   int rank() const override { return rank_; }
   int size() const override { return size_; }
   int ranksOnThisMachine() const override { return ranksOnThisMachine_; }
+  int coresOnThisMachine() const override { return coresOnThisMachine_; }
 
   void broadcast(std::span<std::byte> bytes, int from) override {
     while (!bytes.empty()) {
@@ -70,6 +78,7 @@ private:
   int rank_ = 0;
   int size_ = 1;
   int ranksOnThisMachine_ = 1;
+  int coresOnThisMachine_ = 1;
   std::vector<MPI_Request> started_;
 };
 

@@ -24,11 +24,17 @@ MPIRUN = [
 ]
 
 
-def start(ranks, options):
-    """With 0 ranks there is no launcher."""
+def start(ranks, options, threads=1):
+    """With 0 ranks there is no launcher. `threads` is None for the default."""
     launcher = [*MPIRUN, "-n", str(ranks)] if ranks else []
     return subprocess.Popen(
-        [*launcher, "./nnc", "train", "--threads", "1", *options.split()],
+        [
+            *launcher,
+            "./nnc",
+            "train",
+            *(["--threads", str(threads)] if threads else []),
+            *options.split(),
+        ],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -37,8 +43,8 @@ def start(ranks, options):
     )
 
 
-def train(ranks, options, status=0):
-    process = start(ranks, options)
+def train(ranks, options, status=0, threads=1):
+    process = start(ranks, options, threads)
     try:
         output = process.communicate(timeout=120)[0]
     finally:
