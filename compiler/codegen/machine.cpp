@@ -51,6 +51,9 @@ const llvm::Target& backEndFor(const std::string& triple) {
 }
 
 std::string baselineOf(const llvm::Triple& triple) {
+  if (triple.isArm64e())
+    fail("unsupported target '{}': nnc does not sign pointers, which arm64e requires; use arm64",
+         triple.str());
   if (triple.getArch() == llvm::Triple::x86_64 && !triple.isX32())
     return "x86-64";
   if (triple.getArch() == llvm::Triple::aarch64 || triple.getArch() == llvm::Triple::wasm32)
@@ -74,6 +77,10 @@ Cpu describe(const llvm::Triple& triple, std::string name, FeatureTest has) {
   Cpu cpu{std::move(name), {}, x86Target(has)};
   std::ranges::copy_if(kX86Features, std::back_inserter(cpu.extensions),
                        [&](const X86Feature& feature) { return has(feature.name); });
+  // macOS starts to save the AVX-512 registers only when a thread first uses them.
+  if (triple.isOSDarwin())
+    for (X86Feature& feature : cpu.extensions)
+      feature.savedState &= kYmmState;
   return cpu;
 }
 
