@@ -17,6 +17,10 @@ constexpr const char* kStepsKey = "nnc.checkpoint.steps";
 constexpr const char* kNotesKey = "nnc.checkpoint.notes";
 constexpr const char* kKeptPrefix = "kept:";
 
+std::string momentPrefix(size_t moment) {
+  return "moment" + std::to_string(moment + 1) + ":";
+}
+
 /// Removes an entry that every checkpoint has.
 std::string take(Metadata& metadata, const char* key, const std::string& path) {
   const auto entry = metadata.extract(key);
@@ -44,7 +48,7 @@ TensorTable Trainer::checkpointTensors(const State& state, float* kept) const {
       table.add(parameter, kept, kKeptPrefix);
     if (parameter.offset < training_.trainable_size)
       for (size_t i = 0; i < state.moments.size(); ++i)
-        table.add(parameter, state.moments[i].floats(), "moment" + std::to_string(i + 1) + ":");
+        table.add(parameter, state.moments[i].floats(), momentPrefix(i));
   }
   return table;
 }
@@ -83,7 +87,13 @@ Trainer::Attachment Trainer::restoreCheckpoint(const std::string& path) {
   state.batches = takeNumber(metadata, kBatchesKey, path);
   state.steps = takeNumber(metadata, kStepsKey, path);
   state.metadata = std::move(metadata);
-  checkpointTensors(state, attachment.kept.floats()).read(file, model_.name, {});
+  // A parameter that no longer trains keeps its values, and has no use for its moments.
+  Scopes ignored;
+  for (const nnc_parameter& parameter : parametersOf(model_))
+    if (parameter.offset >= training_.trainable_size)
+      for (size_t i = 0; i < state.moments.size(); ++i)
+        ignored.insert(momentPrefix(i) + parameter.tensor.name);
+  checkpointTensors(state, attachment.kept.floats()).read(file, model_.name, ignored);
   adopt(std::move(state), {});
   return attachment;
 }

@@ -5,6 +5,7 @@
 #include "graph/rewrite.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <map>
 
@@ -55,13 +56,34 @@ Value dropIdentity(Value node) {
   }
 }
 
+/// Whether no element can be so large that its reciprocal is flushed to zero, or so small that it
+/// overflows.
+bool hasSafeReciprocal(Value x) {
+  if (x->op == Op::Constant)
+    return std::ranges::all_of(
+        *x->values, [](double number) { return std::isnormal(static_cast<float>(1 / number)); });
+  if (x->op != Op::Reduce || x->operands[0]->op != Op::Exp)
+    return x->op == Op::Sqrt;
+  // A softmax's denominator, which lies between 1 and its number of terms.
+  const Value shifted = x->operands[0]->operands[0];
+  return shifted->op == Op::Sub && shifted->operands[1]->combiner == Op::Max;
+}
+
 /// One division for each element of a divisor that is broadcast, not for each of the result.
 Value multiplyByReciprocal(Value node) {
-  if (node->op != Op::Div || !isBroadcast(node->operands[1], node))
+  if (node->op != Op::Div || !isBroadcast(node->operands[1], node) ||
+      !hasSafeReciprocal(node->operands[1]))
     return {};
   const Value divisor = node->operands[1];
   return node->operands[0] *
          (divisor->splat() ? filledWith(divisor, 1 / *divisor->splat()) : 1 / divisor);
+}
+
+/// The order mattered only to the gradient. A bound that comes second takes one instruction.
+Value putBoundLast(Value node) {
+  if ((node->op != Op::Max && node->op != Op::Min) || !node->operands[0]->splat())
+    return {};
+  return elementwise(node->op, {node->operands[1], node->operands[0]});
 }
 
 bool computeTheSame(Value a, Value b) {
@@ -131,7 +153,7 @@ Graph simplify(const Graph& graph, const PassContext& /*context*/) {
     plain.storage = Storage::Inline;
     plain.layout = {};
     const Value node = rewriter.copy(old, plain);
-    for (const auto rule : {foldConstants, dropIdentity, multiplyByReciprocal})
+    for (const auto rule : {foldConstants, dropIdentity, multiplyByReciprocal, putBoundLast})
       if (const Value simpler = rule(node))
         return equalNodes.representativeOf(simpler);
     if (node->op == Op::Concat)

@@ -68,6 +68,19 @@ void announceLabelColumns(const data::Names& names) {
               << '\n';
 }
 
+/// An ONNX file seldom says which of its tensors are weights, so that too is partly a guess.
+void announceWeights(const Signature& signature) {
+  for (const auto& [role, action] : {std::pair(Parameter::Role::Trainable, "training"),
+                                     std::pair(Parameter::Role::Fixed, "keeping fixed")}) {
+    std::vector<std::string> names;
+    for (const ParameterInfo& info : signature.parameters)
+      if (info.parameter.role == role && !info.isStatistic)
+        names.push_back(info.tensor.name);
+    if (!names.empty())
+      std::cerr << printable(fmt::format("{}: {}", action, fmt::join(names, ", "))) << '\n';
+  }
+}
+
 /// One `nnc train` command, from the compiled model to the verdict.
 class Training {
 public:
@@ -88,6 +101,8 @@ public:
     trainer_.metadata()[data::namesKey] = data::encodeNames(samples.training.names());
     if (cluster_.leads() && !arguments_.has(kLabels))
       announceLabelColumns(samples.training.names());
+    if (cluster_.leads() && llvm::StringRef(arguments_.model()).ends_with_insensitive(".onnx"))
+      announceWeights(signatureOf(graph_, options_.frozen));
     RunState state = startingState(resumed, samples.training);
     requireEnoughSamples(samples.training);
     measure(samples.training);
@@ -161,13 +176,14 @@ private:
     RunState fresh{settings_.described};
     fresh.settings["--batch"] = std::to_string(settings_.plan.batch);
     fresh.settings["the number of samples"] = std::to_string(data.size());
+    fresh.settings["the number of frozen parameters"] = std::to_string(options_.frozen.size());
     fresh.settings["the loss"] = graph_.resultsOf(Result::Role::Loss).front().value->origin.kind;
     if (!resumed)
       return fresh;
     const std::string checkpoint = files().progress.checkpoint();
     RunState state = decodeRunState(resumed->notes, checkpoint);
     for (const auto& [name, value] : fresh.settings)
-      if (state.settings[name] != value)
+      if (state.settings.try_emplace(name, value).first->second != value)
         fail("cannot resume from {}: {} was {}, and is now {}; repeat the run's options, or start "
              "a new run from its weights with --weights",
              checkpoint, name, state.settings[name], value);

@@ -38,9 +38,10 @@ std::optional<Parameter> startOfProduct(Value x) {
 }
 
 /// Means and biases start at 0; variances and weights at 1.
-Parameter startInNormalization(Value x, const std::vector<Value>& readers) {
-  const bool isStatistic = x->parameter.role == Parameter::Role::Fixed;
-  const bool shifts = static_cast<bool>(firstOf(readers, isStatistic ? Op::Sub : Op::Add));
+Parameter startInNormalization(const std::vector<Value>& readers) {
+  // The sum that reads a variance adds the epsilon.
+  const Value sum = firstOf(readers, Op::Add);
+  const bool shifts = firstOf(readers, Op::Sub) || (sum && !sum->operands[1]->splat());
   return {.init = Parameter::Init::Constant, .scale = shifts ? 0.0 : 1.0};
 }
 
@@ -49,7 +50,7 @@ std::optional<Parameter> freshStart(Value x, const std::vector<Value>& readers) 
   if (x->origin.kind == "param")
     return std::nullopt;
   if (x->origin.kind.ends_with("normalization"))
-    return startInNormalization(x, readers);
+    return startInNormalization(readers);
   if (const Value product = firstOf(readers, Op::Contract))
     return startOfProduct(product);
   if (const Value sum = firstOf(readers, Op::Add))

@@ -28,15 +28,18 @@ int64_t tapsWithin(Interval counted, const WindowAxis& axis, int64_t position) {
   return std::max<int64_t>(last - first + 1, 0);
 }
 
-/// A row for each of `count` bins, which overlap where they do not divide `extent` evenly.
-std::vector<double> binAverages(int64_t extent, int64_t count) {
-  std::vector<double> matrix = newTable({count, extent});
-  for (int64_t bin = 0; bin < count; ++bin) {
+/// The means of `count` bins, which overlap where they do not divide the axis evenly.
+Value binAverages(Value x, size_t axis, int64_t count) {
+  const int64_t extent = x->shape[axis];
+  checkTable({ceilDiv(extent, count), count});
+  return resample(x, axis, count, [&](int64_t bin) {
     const int64_t start = bin * extent / count;
-    const int64_t size = ceilDiv((bin + 1) * extent, count) - start;
-    std::fill_n(matrix.begin() + bin * extent + start, size, 1 / static_cast<double>(size));
-  }
-  return matrix;
+    const int64_t end = ceilDiv((bin + 1) * extent, count);
+    Taps taps;
+    for (int64_t index = start; index < end; ++index)
+      taps[index] = 1 / static_cast<double>(end - start);
+    return taps;
+  });
 }
 
 Axes spatialAxes(Value x) {
@@ -83,7 +86,7 @@ Value adaptiveAveragePool(Value x, const Shape& size) {
   for (const size_t axis : spatialAxes(x)) {
     const int64_t count = size[axis - kFirstSpatialAxis];
     if (x->shape[axis] % count != 0)
-      x = mixAlong(x, axis, binAverages(x->shape[axis], count));
+      x = binAverages(x, axis, count);
     evenBins.push_back({.kernel = x->shape[axis] / count, .stride = x->shape[axis] / count});
   }
   return spaceOf(x->shape) == size ? x : averagePool(x, evenBins);

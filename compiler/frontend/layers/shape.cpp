@@ -26,30 +26,31 @@ Shape inserted(Shape shape, size_t axis, int64_t extent) {
   return shape;
 }
 
-/// For each of the `scale` results that an element yields, the shares of the element before it, of
-/// itself and of the one after it.
-Value interpolationWeights(Graph& graph, int64_t scale) {
-  std::vector<double> weights = newTable({scale, 3});
-  for (int64_t phase = 0; phase < scale; ++phase) {
-    const double offset = (static_cast<double>(phase) + 0.5) / static_cast<double>(scale) - 0.5;
-    weights[3 * phase + (offset < 0 ? 0 : 2)] = std::abs(offset);
-    weights[3 * phase + 1] = 1 - std::abs(offset);
-  }
-  return constant(graph, {scale, 3}, std::move(weights));
-}
-
+/// An element yields `scale` results, each a blend of it and one neighbour. Selecting that
+/// neighbour, rather than giving the other a weight of zero, keeps an infinity there out.
 Value interpolateAlong(Value x, size_t axis, int64_t scale) {
   const Value withEdges =
       concat({slice(x, axis, 0, 1), x, slice(x, axis, x->shape[axis] - 1, 1)}, axis);
-  const Affine phase = Affine::variable(axis + 1);
-  const Affine tap = Affine::variable(x->rank() + 1);
-  IndexMap map = joined(variables(axis + 1), variables(x->rank() - axis - 1, axis + 2));
-  map[axis] = map[axis] + tap;
-  const Value phases = contract(withEdges, map, interpolationWeights(*x->graph, scale),
-                                {phase, tap}, inserted(x->shape, axis + 1, scale), {3});
+  const auto neighbour = [&](int64_t step) {
+    IndexMap map = joined(variables(axis + 1), variables(x->rank() - axis - 1, axis + 2));
+    map[axis] = map[axis] + 1 + step;
+    return view(withEdges, inserted(x->shape, axis + 1, 1), map);
+  };
+  const Value own = neighbour(0);
+  const auto byPhase = [&](double (*ofOffset)(double)) {
+    std::vector<double> values = newTable({scale});
+    for (int64_t phase = 0; phase < scale; ++phase)
+      values[phase] =
+          ofOffset((static_cast<double>(phase) + 0.5) / static_cast<double>(scale) - 0.5);
+    return constantAlong(own, axis + 1, std::move(values));
+  };
+  const Value isBefore = byPhase([](double offset) { return offset < 0 ? 1.0 : 0.0; });
+  const Value share = byPhase([](double offset) { return std::abs(offset); });
+  const Value rest = byPhase([](double offset) { return 1 - std::abs(offset); });
+  const Value other = select(share, select(isBefore, neighbour(-1), neighbour(1)), 0);
   Shape shape = x->shape;
   shape[axis] *= scale;
-  return reshape(phases, shape);
+  return reshape(own * rest + other * share, shape);
 }
 
 Shape shapeAlong(Value x, size_t axis, int64_t extent) {
@@ -119,16 +120,26 @@ Value upsampleLinear(Value x, const Shape& scales) {
   return x;
 }
 
-Value mixAlong(Value x, size_t axis, std::vector<double> matrix) {
-  const int64_t columns = x->shape[axis];
-  const int64_t rows = std::ssize(matrix) / columns;
-  const Affine column = Affine::variable(x->rank());
-  IndexMap map = variables(x->rank());
-  map[axis] = column;
-  Shape shape = x->shape;
-  shape[axis] = rows;
-  return contract(x, map, constant(*x->graph, {rows, columns}, std::move(matrix)),
-                  {Affine::variable(axis), column}, shape, {columns});
+Value resample(Value x, size_t axis, int64_t extent, const std::function<Taps(int64_t)>& tapsOf) {
+  // Run `k` has tap `k` of each result.
+  std::vector<int64_t> indices;
+  std::vector<double> weights;
+  int64_t runs = 0;
+  for (int64_t i = 0; i < extent; ++i) {
+    int64_t run = 0;
+    for (const auto& [index, weight] : tapsOf(i)) {
+      if (weight == 0)
+        continue;
+      if (run == runs) {
+        checkTable({++runs, extent});
+        indices.resize(runs * extent, -1); // Outside `x`, where it reads as zero.
+        weights.resize(runs * extent);
+      }
+      indices[run * extent + i] = index;
+      weights[run++ * extent + i] = weight;
+    }
+  }
+  return sumOfRuns(take(x, axis, indices) * constantAlong(x, axis, std::move(weights)), axis, runs);
 }
 
 Value perChannel(Value vector, Value x) {

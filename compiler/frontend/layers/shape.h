@@ -3,6 +3,9 @@
 #include "frontend/layers/window.h"
 #include "graph/graph.h"
 
+#include <functional>
+#include <map>
+
 namespace nnc {
 
 /// The most elements that a layer may put in a table of constants.
@@ -26,8 +29,11 @@ Value upsampleNearest(Value x, const Shape& scales);
 /// Interpolates along the same axes, as PyTorch does with `align_corners=False`.
 Value upsampleLinear(Value x, const Shape& scales);
 
-/// Replaces one axis by weighted sums over it. `matrix` is row-major, with a row for each sum.
-Value mixAlong(Value x, size_t axis, std::vector<double> matrix);
+/// The weights of some elements of an axis, by index.
+using Taps = std::map<int64_t, double>;
+
+/// Replaces one axis by `extent` weighted sums over it. An element of weight zero is not read.
+Value resample(Value x, size_t axis, int64_t extent, const std::function<Taps(int64_t)>& tapsOf);
 
 /// Gives a vector the shape that broadcasts along axis 1 of `x`. Throws UserError unless it has
 /// one element for each channel.

@@ -121,6 +121,10 @@ Numbers Call::list(const std::string& name) const {
   return numbers;
 }
 
+bool Call::hasOutput(size_t index) const {
+  return index < outputCount() && !node_.outputs[index].empty();
+}
+
 std::string Call::nextOutput() {
   return yielded_ < outputCount() ? node_.outputs[yielded_++] : "";
 }
@@ -128,8 +132,10 @@ std::string Call::nextOutput() {
 void Call::yield(Tensor result) {
   if (!result.numbers && readOnlyKnown_ && !isBatched(result.value->shape) &&
       elementCount(result.shape) <= kMaxFoldedElements)
-    result = fold(result, rounderFor(result.type));
-  if ((readBatchSize_ && !result.numbers) || (readPosition_ && result.type != Type::Integer))
+    result = fold(result);
+  if (!result.numbers && !readPosition_)
+    result.value = wrappedTo(result.type, result.value);
+  if ((readBatchSize_ && !result.numbers) || (readPosition_ && !isInteger(result.type)))
     failMixingSamples();
   result.isPosition |= readPosition_ && result.value;
   scope_.define(nextOutput(), std::move(result));

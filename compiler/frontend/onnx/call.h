@@ -36,7 +36,7 @@ public:
   Tensor known(size_t index);
   double knownScalar(size_t index);
   /// See `folded`.
-  Tensor fold(const Tensor& x, Rounder round = nullptr) const { return folded(x, round, budget()); }
+  Tensor fold(const Tensor& x, Rounder round = nullptr) const { return folded(x, budget(), round); }
 
   /// Null if the node does not have it.
   const Attribute* attribute(const std::string& name) const;
@@ -53,8 +53,12 @@ public:
   Numbers list(const std::string& name, size_t index);
 
   size_t outputCount() const { return node_.outputs.size(); }
+  bool hasOutput(size_t index) const;
   /// Defines the next output, and folds it if all that was read is known.
   void yield(Tensor result);
+  /// For a result that may have a fraction. Float arithmetic cannot round that as exactly as an
+  /// integer needs, so an integer must be known when compiling.
+  void yieldRounded(const Tensor& result) { yield(isInteger(result.type) ? fold(result) : result); }
   void yield(Data data);
   /// Defines the next output as another name for an input.
   void forward(size_t index);

@@ -12,7 +12,7 @@
 namespace nnc::onnx {
 namespace {
 
-Tensor knownVector(Graph& graph, Numbers numbers, Type type) {
+Tensor knownVector(Graph& graph, Numbers numbers, DType type) {
   const Shape shape = {std::ssize(numbers)};
   checkTable(shape);
   return knownTensor(graph, shape, std::move(numbers), type);
@@ -22,7 +22,7 @@ void constantNode(Call& call) {
   if (const Attribute* value = call.attribute("value"); value && value->tensor)
     return call.yield(*value->tensor);
   for (const auto& [name, type] :
-       {std::pair<std::string, Type>("value_float", Type::Float32), {"value_int", Type::Integer}}) {
+       {std::pair<std::string, DType>("value_float", DType::F32), {"value_int", DType::I64}}) {
     if (call.attribute(name))
       return call.yield(knownTensor(call.graph(), {}, {{call.number(name)}}, type));
     if (call.attribute(name + "s"))
@@ -34,7 +34,7 @@ void constantNode(Call& call) {
 void constantOfShape(Call& call) {
   const Attribute* value = call.attribute("value");
   const Tensor fill = value && value->tensor ? tensorOf(call.graph(), *value->tensor)
-                                             : knownTensor(call.graph(), {}, {{0}}, Type::Float32);
+                                             : knownTensor(call.graph(), {}, {{0}}, DType::F32);
   if (fill.numbers->size() != 1)
     fail("the attribute value must be one number");
   const Dims dims = Dims::of(*call.known(0).numbers);
@@ -52,7 +52,7 @@ void shape(Call& call) {
   };
   const auto start = position("start", 0);
   call.yield(
-      knownVector(call.graph(), {start, std::max(start, position("end", rank))}, Type::Integer));
+      knownVector(call.graph(), {start, std::max(start, position("end", rank))}, DType::I64));
 }
 
 Number productOf(const Numbers& factors) {
@@ -66,7 +66,7 @@ Number productOf(const Numbers& factors) {
 }
 
 void size(Call& call) {
-  call.yield(knownTensor(call.graph(), {}, {productOf(call.dims(0).extents())}, Type::Integer));
+  call.yield(knownTensor(call.graph(), {}, {productOf(call.dims(0).extents())}, DType::I64));
 }
 
 void reduceProd(Call& call) {
@@ -74,8 +74,10 @@ void reduceProd(Call& call) {
   const bool hasAxes = !axesIn(x.rank(), call.list("axes", 1)).empty();
   if (hasAxes && x.rank() != 1)
     fail("only a product of all elements is supported");
+  Number product = productOf(*x.numbers);
+  product.value = convertedTo(x.type, product.value);
   const Shape shape(call.integer("keepdims", 1) != 0 ? x.rank() : 0, 1);
-  call.yield(knownTensor(call.graph(), shape, {productOf(*x.numbers)}, x.type));
+  call.yield(knownTensor(call.graph(), shape, {product}, x.type));
 }
 
 void range(Call& call) {
@@ -86,38 +88,54 @@ void range(Call& call) {
   const int64_t count = wholeNumber(std::ceil((call.knownScalar(1) - start) / step));
   if (count > kMaxTableSize)
     fail("a range of {} elements is past the limit of {}", count, kMaxTableSize);
+  const DType type = call.known(0).type;
   Numbers numbers;
   for (int64_t i = 0; i < count; ++i)
-    numbers.push_back({start + static_cast<double>(i) * step});
-  call.yield(knownVector(call.graph(), std::move(numbers), call.known(0).type));
+    numbers.push_back({convertedTo(type, start + static_cast<double>(i) * step)});
+  call.yield(knownVector(call.graph(), std::move(numbers), type));
 }
 
-void castTo(Call& call, Type type) {
-  if (type == Type::Other)
+void castTo(Call& call, std::optional<DType> type) {
+  if (!type)
     fail("casts are supported only to float32, float64, integers and bool");
   Tensor x = elementCount(call.dims(0).shape) == 0 ? call.known(0) : call.input(0);
-  if (type == Type::Float64)
-    x = call.fold(x);
-  else if (type == Type::Integer && (x.type == Type::Float32 || x.type == Type::Float64))
-    x = call.fold(x, std::trunc);
-  else if (type == Type::Boolean && x.value)
-    x = x.with(1 - equal(x.value, 0));
-  else if (type == Type::Float32 && x.numbers)
-    x = call.fold(x, rounderFor(type));
-  x.type = type;
-  call.yield(x);
+  const bool mustFold = x.numbers || type == DType::F64 || (isInteger(*type) && isFloat(x.type));
+  x.type = *type;
+  if (!x.value)
+    return call.yield(x);
+  const Tensor result = x.with(type == DType::Bool ? 1 - equal(x.value, 0) : x.value);
+  call.yield(mustFold ? call.fold(result) : result);
 }
 
 void castLike(Call& call) {
   castTo(call, call.setting(1).type);
 }
 
+/// With the sign of the dividend, or else of the divisor.
+double remainderOf(double dividend, double divisor, bool signOfDividend) {
+  const double rest = std::fmod(dividend, divisor);
+  if (signOfDividend)
+    return rest;
+  if (rest == 0)
+    return std::copysign(0, divisor);
+  return (rest < 0) == (divisor < 0) ? rest : rest + divisor;
+}
+
 void mod(Call& call) {
   const Tensor a = call.input(0, Use::Setting);
   const Tensor b = call.input(1, Use::Setting);
-  const Tensor quotient = call.fold(combined({a, b}, [](auto& x) { return x[0] / x[1]; }),
-                                    call.flag("fmod") ? Rounder{std::trunc} : Rounder{std::floor});
-  call.yield(combined({a, b, quotient}, [](auto& x) { return x[0] - x[1] * x[2]; }));
+  checkDivisors(b, call.budget());
+  const Dims dims = broadcastDims({a, b});
+  Numbers numbers = *call.fold(expanded(a, dims)).numbers;
+  const Numbers divisors = *call.fold(expanded(b, dims)).numbers;
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    const double rest = remainderOf(numbers[i].value, divisors[i].value, call.flag("fmod"));
+    // A factor of the batch size matters unless both have it, or the divisor goes in evenly.
+    if (numbers[i].perSample != divisors[i].perSample && (rest != 0 || divisors[i].perSample))
+      failComputingWithBatch();
+    numbers[i] = {convertedTo(a.type, rest), numbers[i].perSample && rest != 0};
+  }
+  call.yield(knownTensor(call.graph(), dims.shape, std::move(numbers), a.type));
 }
 
 // "saturate" and "round_mode" concern only the 8-bit floats, which are refused.

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <numeric>
 
 namespace nnc::onnx {
 namespace {
@@ -49,13 +50,14 @@ Value selu(Value x, const Call& call) {
 
 Value celu(Value x, const Call& call) {
   const double alpha = call.number("alpha", 1);
-  return applyLayer("elu", {x / alpha}) * alpha;
+  return select(less(0, x), x, expm1(minimum(0, x) / alpha) * alpha);
 }
 
 Value gelu(Value x, const Call& call) {
   if (call.text("approximate", "none") == "none")
     return applyLayer("gelu", {x});
-  return 0.5 * x * (1 + tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+  // (1 + tanh(u)) / 2 is sigmoid(2 u), in which nothing cancels.
+  return x * sigmoid(2 * std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x));
 }
 
 Value hardSigmoid(Value x, const Call& call) {
@@ -64,8 +66,13 @@ Value hardSigmoid(Value x, const Call& call) {
 
 /// log(1 + exp(x)), with no overflow, and with the right slope at 0.
 Value softplus(Value x, const Call& /*call*/) {
-  const Value magnitude = abs(x);
-  return (x + magnitude) * 0.5 + log(1 + exp(-magnitude));
+  const Value isPositive = less(0, x);
+  return select(isPositive, x, 0) + log1p(exp(select(isPositive, -x, x)));
+}
+
+/// Unlike the `sign` layer, it passes on a NaN.
+Value signum(Value x, const Call& /*call*/) {
+  return select(equal(x, x), applyLayer("sign", {x}), x);
 }
 
 Value softsign(Value x, const Call& /*call*/) {
@@ -100,9 +107,17 @@ void binary(Call& call) {
   call.yield(combined(operandPair(call, kUse, kUse), chained<kOp>));
 }
 
+void sum(Call& call) {
+  call.yield(combined(call.inputs(), chained<Op::Add>));
+}
+
+/// On a tie, two operands share the gradient, as in PyTorch.
 template <Op kOp>
-void variadic(Call& call) {
-  call.yield(combined(call.inputs(), chained<kOp>));
+void extremum(Call& call) {
+  call.yield(combined(call.inputs(), [](const Values& x) {
+    return std::accumulate(x.begin() + 1, x.end(), x[0],
+                           [](Value a, Value b) { return sharingTies(elementwise(kOp, {a, b})); });
+  }));
 }
 
 /// A single number is a constant, except as the bias that follows a product with one column.
@@ -114,10 +129,15 @@ void add(Call& call) {
   call.yield(combined(operandPair(call, useOf(0), useOf(1)), chained<Op::Add>));
 }
 
-/// The graph has no division of integers, so theirs must be done now.
 void divide(Call& call) {
-  const Tensor quotient = combined(operandPair(call, Use::Fixed, Use::Fixed), chained<Op::Div>);
-  call.yield(quotient.type == Type::Integer ? call.fold(quotient, std::trunc) : quotient);
+  const std::vector<Tensor> operands = operandPair(call, Use::Fixed, Use::Fixed);
+  checkDivisors(operands[1], call.budget());
+  call.yieldRounded(combined(operands, chained<Op::Div>));
+}
+
+void errorFunction(Call& call) {
+  const Tensor x = call.input(0);
+  call.yieldRounded(x.with(erf(x.value)));
 }
 
 void mean(Call& call) {
@@ -129,7 +149,7 @@ void mean(Call& call) {
 void compare(Call& call, Value (*test)(Operand, Operand)) {
   Tensor result = combined(operandPair(call, Use::Fixed, Use::Fixed),
                            [&](const Values& x) { return test(x[0], x[1]); });
-  result.type = Type::Boolean;
+  result.type = DType::Bool;
   call.yield(result);
 }
 
@@ -142,16 +162,18 @@ void where(Call& call) {
                       [](const Values& x) { return select(x[2], x[0], x[1]); }));
 }
 
+/// The bound comes first, so that an element on it keeps its gradient, as in PyTorch's `clamp`.
 void clip(Call& call) {
   Tensor x = call.input(0);
-  const auto bound = [&](const std::string& name, size_t index, Value (*limit)(const Values&)) {
+  const auto bound = [&](const std::string& name, size_t index, Op limit, double absent) {
     if (call.hasInput(index))
-      x = combined({x, call.input(index, Use::Setting)}, limit);
-    else if (call.attribute(name))
-      x = x.with(limit({x.value, scalarLike(x.value, call.number(name))}));
+      x = combined({x, call.input(index, Use::Setting)},
+                   [&](const Values& v) { return elementwise(limit, {v[1], v[0]}); });
+    else if (x.type == DType::F32 || call.attribute(name))
+      x = x.with(elementwise(limit, {call.number(name, absent), x.value}));
   };
-  bound("min", 1, chained<Op::Max>);
-  bound("max", 2, chained<Op::Min>);
+  bound("min", 1, Op::Max, std::numeric_limits<float>::lowest());
+  bound("max", 2, Op::Min, std::numeric_limits<float>::max());
   call.yield(x);
 }
 
@@ -166,36 +188,32 @@ void prelu(Call& call) {
 
 Value wholePower(Value x, int64_t exponent) {
   if (exponent < 0)
-    return 1 / wholePower(x, -exponent);
+    return wholePower(1 / x, -exponent);
   if (exponent <= 1)
     return exponent == 1 ? x : broadcastTo(scalarLike(x, 1), x->shape);
   const Value root = wholePower(x, exponent / 2);
   return exponent % 2 == 0 ? root * root : root * root * x;
 }
 
-Value isWhole(Value x) {
-  return equal(cast(cast(x, DType::I32), DType::F32), x);
-}
-
-Value generalPower(const Values& operands) {
-  const Value x = operands[0];
-  const Value y = operands[1];
-  const Value magnitude = select(equal(y, 0), 1, exp(y * log(abs(x))));
-  const Value signOfNegative =
-      select(isWhole(y), 2 * isWhole(y * 0.5) - 1, std::numeric_limits<double>::quiet_NaN());
-  return magnitude * select(less(x, 0), signOfNegative, 1);
+/// Unlike a square root, the power 0.5 is defined at minus infinity.
+Value halfPower(Value x) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  return select(equal(x, -kInfinity), kInfinity, sqrt(x));
 }
 
 void power(Call& call) {
   const std::vector<Tensor> operands = operandPair(call, Use::Operand, Use::Setting);
   const std::optional<double> exponent = operands[1].value->splat();
-  call.yield(combined(operands, [&](const Values& x) {
-    if (exponent == 0.5)
-      return sqrt(x[0]);
-    if (exponent && exponent == std::trunc(*exponent) && std::abs(*exponent) <= kMaxMultipliedPower)
+  const bool isMultiplied =
+      exponent && exponent == std::trunc(*exponent) && std::abs(*exponent) <= kMaxMultipliedPower;
+  const Tensor result = combined(operands, [&](const Values& x) {
+    if (isMultiplied)
       return wholePower(x[0], wholeNumber(*exponent));
-    return generalPower(x);
-  }));
+    return exponent == 0.5 ? halfPower(x[0]) : pow(x[0], x[1]);
+  });
+  if (isMultiplied && *exponent >= 0)
+    return call.yield(result);
+  call.yieldRounded(result);
 }
 
 constexpr std::string_view kOldBroadcast = "axis broadcast";
@@ -211,7 +229,7 @@ constexpr std::array kOperators = std::to_array<Operator>({
     {"Elu", [](Call& call) { preludeBlock(call, "elu", {{"alpha", call.number("alpha", 1)}}); },
      "alpha"},
     {"Equal", [](Call& call) { compare(call, equal); }, kOldBroadcast},
-    {"Erf", unary<primitive<Op::Erf>>},
+    {"Erf", errorFunction},
     {"Exp", unary<primitive<Op::Exp>>},
     {"Gelu", unary<gelu>, "approximate=none|tanh"},
     {"Greater", [](Call& call) { compare(call, greater); }, kOldBroadcast},
@@ -222,9 +240,9 @@ constexpr std::array kOperators = std::to_array<Operator>({
      "alpha"},
     {"Less", [](Call& call) { compare(call, less); }, kOldBroadcast},
     {"Log", unary<primitive<Op::Log>>},
-    {"Max", variadic<Op::Max>},
+    {"Max", extremum<Op::Max>},
     {"Mean", mean},
-    {"Min", variadic<Op::Min>},
+    {"Min", extremum<Op::Min>},
     {"Mul", binary<Op::Mul, Use::Operand>, kOldBroadcast},
     {"Neg", unary<primitive<Op::Neg>>},
     {"Not", unary<negation>},
@@ -234,12 +252,12 @@ constexpr std::array kOperators = std::to_array<Operator>({
     {"Relu", [](Call& call) { preludeBlock(call, "relu"); }},
     {"Selu", unary<selu>, "alpha gamma"},
     {"Sigmoid", unary<primitive<Op::Sigmoid>>},
-    {"Sign", [](Call& call) { preludeBlock(call, "sign"); }},
+    {"Sign", unary<signum>},
     {"Softplus", unary<softplus>},
     {"Softsign", unary<softsign>},
     {"Sqrt", unary<primitive<Op::Sqrt>>},
     {"Sub", binary<Op::Sub, Use::Fixed>, kOldBroadcast},
-    {"Sum", variadic<Op::Add>},
+    {"Sum", sum},
     {"Tanh", unary<primitive<Op::Tanh>>},
     {"Where", where},
 });

@@ -68,7 +68,7 @@ Numbers numbersOf(Value value, Rounder round, Budget& budget) {
       Number& number = numbers[i];
       number.perSample |= batch == 2 && elements[i] != number.value;
       if (elements[i] != number.value * static_cast<double>(number.perSample ? batch : 1))
-        fail("this computes with the symbolic batch size; fix it with --shape");
+        failComputingWithBatch();
     }
   }
   return numbers;
@@ -82,7 +82,11 @@ void Budget::spend(int64_t steps) {
     fail("computing the model's constants takes more than the limit of {} steps", kMaxSteps);
 }
 
-Tensor knownTensor(Graph& graph, Shape shape, Numbers numbers, Type type) {
+void failComputingWithBatch() {
+  fail("this computes with the symbolic batch size; fix it with --shape");
+}
+
+Tensor knownTensor(Graph& graph, Shape shape, Numbers numbers, DType type) {
   const auto constantOf = [&](auto field) {
     std::vector<double> values(numbers.size());
     std::ranges::transform(numbers, values.begin(), field);
@@ -101,24 +105,43 @@ Tensor knownTensor(Graph& graph, Shape shape, Numbers numbers, Type type) {
   return tensor;
 }
 
-Rounder rounderFor(Type type) {
-  if (type == Type::Float32)
-    return [](double x) -> double { return static_cast<float>(x); };
-  return type == Type::Integer ? Rounder{std::trunc} : nullptr;
-}
-
-Tensor folded(const Tensor& x, Rounder round, Budget& budget) {
+Tensor folded(const Tensor& x, Budget& budget, Rounder round) {
   if (!x.value || (x.numbers && !round))
     return x;
+  if (!round && isInteger(x.type))
+    round = std::trunc;
   Numbers numbers = numbersOf(x.value, round, budget);
   if (isBatched(x.value->shape))
     failMixingSamples();
+  for (Number& number : numbers)
+    number.value = convertedTo(x.type, number.value);
   return knownTensor(*x.value->graph, x.shape, std::move(numbers), x.type);
+}
+
+void checkDivisors(const Tensor& divisors, Budget& budget) {
+  if (!isInteger(divisors.type))
+    return;
+  const Tensor known = folded(divisors, budget);
+  if (std::ranges::count(*known.numbers, 0, &Number::value) != 0)
+    fail("an integer is divided by zero");
+}
+
+Value wrappedTo(DType type, Value x) {
+  const DTypeInfo& info = infoOf(type);
+  const bool isSigned = info.kind == DTypeInfo::Kind::Signed;
+  const double bits = 8 * static_cast<double>(info.bytes);
+  if (!isInteger(type) || (bits >= 32 && isSigned))
+    return x;
+  if (bits >= 32)
+    return select(less(x, 0), x + std::exp2(bits), x);
+  const double lowest = isSigned ? -std::exp2(bits - 1) : 0;
+  const Value shiftedLeft = (cast(x, DType::I32) - lowest) * std::exp2(32 - bits);
+  return cast(elementwise(Op::ShiftRight, {shiftedLeft, 32 - bits}), DType::F32) + lowest;
 }
 
 // Positions are only ever folded, which looks at one sample: the last of each trial batch.
 Tensor samplePositions(Graph& graph) {
-  Tensor positions(broadcastTo(batchSize(graph) - 1, {kBatch}), {{1}, BatchPlace()}, Type::Integer);
+  Tensor positions(broadcastTo(batchSize(graph) - 1, {kBatch}), {{1}, BatchPlace()}, DType::I64);
   positions.isPosition = true;
   return positions;
 }

@@ -19,17 +19,23 @@ private:
   int64_t spent_ = 0;
 };
 
+[[noreturn]] void failComputingWithBatch();
+
 /// The tensor with these elements. Those that count samples read the graph's batch size.
-Tensor knownTensor(Graph& graph, Shape shape, Numbers numbers, Type type);
+Tensor knownTensor(Graph& graph, Shape shape, Numbers numbers, DType type);
 
 using Rounder = double (*)(double);
 
-/// What makes a result fit `type`; null if it needs nothing.
-Rounder rounderFor(Type type);
+/// Computes `x`, rounds each element with `round` unless that is null, and converts it to the type
+/// of `x`. Throws UserError if `x` depends on an input, or on the batch size other than as a
+/// multiple of it.
+Tensor folded(const Tensor& x, Budget& budget, Rounder round = nullptr);
 
-/// Computes `x`, and rounds each element with `round` unless that is null. Throws UserError if `x`
-/// depends on an input, or on the batch size other than as a multiple of it.
-Tensor folded(const Tensor& x, Rounder round, Budget& budget);
+/// Throws UserError if they are integers, and one is zero or not known.
+void checkDivisors(const Tensor& divisors, Budget& budget);
+
+/// For whole numbers that are not folded: what is left of them in the bits of `type`.
+Value wrappedTo(DType type, Value x);
 
 /// 0, 1, ..., batch - 1.
 Tensor samplePositions(Graph& graph);

@@ -91,7 +91,7 @@ private:
   }
 
   void addInput(const Port& port) {
-    if (port.type != Type::Float32)
+    if (port.type != DType::F32)
       fail("inputs must be float32 tensors");
     if (!port.shape)
       fail("the model declares no shape; give it with --shape INPUT=DIMS");
@@ -154,7 +154,7 @@ private:
   }
 
   void addOutput(const Port& port) {
-    if (port.type != Type::Float32)
+    if (port.type != DType::F32)
       fail("outputs must be float32 tensors");
     if (!isAvailable(port.name))
       return;
@@ -215,6 +215,10 @@ Graph importOnnx(const std::string& path, const std::map<std::string, Shape>& sh
     fail("{} has no outputs", path);
   if (model.opset < 1)
     fail("{} imports no opset of the standard ONNX operators", path);
+  if (model.opset > onnx::kNewestOpset)
+    fail(
+        "{} uses opset {}, but nnc knows the operators only up to opset {}; export it for that one",
+        path, model.opset, onnx::kNewestOpset);
   onnx::fixShapes(model, shapes);
   const std::string name = std::filesystem::path(path).stem().string();
   // Only trying tells whether a leading 1 can be the batch. Any other fault shows again below.

@@ -69,7 +69,9 @@ void gemm(Call& call) {
   if (const double beta = call.number("beta", 1); call.hasInput(2) && beta != 0)
     y = combined({y, scaled(call.input(2, Use::Weight), beta)},
                  [](const std::vector<Value>& x) { return x[0] + x[1]; });
-  call.yield(y);
+  if (call.number("alpha", 1) == 1 && call.number("beta", 1) == 1)
+    return call.yield(y);
+  call.yieldRounded(y);
 }
 
 /// With the explicit padding. `kernel` is that of the weights, if there are any.
@@ -194,33 +196,36 @@ Value varianceOf(Value x, const Axes& axes) {
   return meanAxes(centred * centred, axes);
 }
 
-Value normalizedPerChannel(Call& call, Value x, const Axes& axes) {
-  const Value weight = perChannel(call.weight(1), x);
-  return layerNorm(x, axes, weight, perChannel(call.weight(2), x), epsilonOf(call));
+Value normalizedPerChannel(Call& call, Value x, const Axes& axes, Use use) {
+  const Value weight = perChannel(call.weight(1, use), x);
+  return layerNorm(x, axes, weight, perChannel(call.weight(2, use), x), epsilonOf(call));
 }
 
 void instanceNormalization(Call& call) {
   const Tensor x = call.input(0);
+  // GroupNorm is exported as this, on [N, groups, rest] and with its own weights applied later.
+  const bool isGroupNorm = x.rank() == 3 && x.value->op == Op::Reshape;
   call.yield(
-      x.with(normalizedPerChannel(call, x.samplesFirst(), valueAxesFrom(x, kFirstSpatialAxis))));
+      x.with(normalizedPerChannel(call, x.samplesFirst(), valueAxesFrom(x, kFirstSpatialAxis),
+                                  isGroupNorm ? Use::Filler : Use::Affine)));
 }
 
 bool usesBatchStatistics(const Call& call) {
   if (call.opset() < 7)
     return !call.flag("is_test");
-  return call.opset() < 14 ? call.outputCount() > 1 : call.flag("training_mode");
+  return call.opset() < 14 ? call.hasOutput(1) || call.hasOutput(2) : call.flag("training_mode");
 }
 
 void batchNormalization(Call& call) {
   const Tensor x = call.input(0);
   const double kept = call.number("momentum", 0.9);
-  const BatchNormWeights weights{call.weight(1), call.weight(2), call.weight(3, Use::Statistic),
-                                 call.weight(4, Use::Statistic)};
+  const BatchNormWeights weights{call.weight(1, Use::Affine), call.weight(2, Use::Affine),
+                                 call.weight(3, Use::Statistic), call.weight(4, Use::Statistic)};
   if (!usesBatchStatistics(call))
     return call.yield(x.with(batchNorm(x.samplesFirst(), weights, epsilonOf(call), 1 - kept)));
 
   const Axes axes = joined({x.valueAxis(axisIn(x.rank(), 0))}, valueAxesFrom(x, kFirstSpatialAxis));
-  call.yield(x.with(normalizedPerChannel(call, x.samplesFirst(), axes)));
+  call.yield(x.with(normalizedPerChannel(call, x.samplesFirst(), axes, Use::Affine)));
   for (const auto& [running, measured] :
        {std::pair(weights.runningMean, meanAxes(x.value, axes)),
         std::pair(weights.runningVariance, varianceOf(x.value, axes))})
@@ -230,8 +235,8 @@ void batchNormalization(Call& call) {
 void layerNormalization(Call& call) {
   const Tensor x = call.input(0);
   const Axes axes = valueAxesFrom(x, axisIn(x.rank(), call.integer("axis", -1)));
-  const Value weight = call.weight(1);
-  const Value bias = call.optionalWeight(2);
+  const Value weight = call.weight(1, Use::Affine);
+  const Value bias = call.optionalWeight(2, Use::Affine);
   for (const Value operand : {weight, bias})
     if (operand && broadcastDims({x, {operand->shape}}).shape != x.shape)
       fail("weights of shape {} do not fit {}", toString(operand->shape), toString(x.shape));
@@ -266,17 +271,28 @@ void softmaxNode(Call& call) {
   call.yield(x.with(reshape(kSoftmax(reshape(x.value, merged), axes[0]), x.value->shape)));
 }
 
+Value sumOver(Value x, const Axes& axes) {
+  return reduceAxes(Op::Add, x, axes);
+}
+
+/// Equal winners share the gradient, as in PyTorch's `amax`.
 template <Op kCombiner>
-Value combinedOver(Value x, const Axes& axes) {
-  return reduceAxes(kCombiner, x, axes);
+Value extremumOver(Value x, const Axes& axes) {
+  const Value y = reduceAxes(kCombiner, x, axes);
+  return y == x ? x : sharingTies(y);
+}
+
+/// By a division, since a product with the reciprocal may fall just short of a whole number.
+Value meanOver(Value x, const Axes& axes) {
+  return sumOver(x, axes) / static_cast<double>(elementCount(pick(x->shape, axes)));
 }
 
 Value lengthOver(Value x, const Axes& axes) {
-  return sqrt(reduceAxes(Op::Add, x * x, axes));
+  return sqrt(sumOver(x * x, axes));
 }
 
 template <Value (*kReduce)(Value, const Axes&)>
-void reduction(Call& call) {
+Tensor reduced(Call& call) {
   const Tensor x = call.input(0);
   Axes axes = axesIn(x.rank(), call.list("axes", 1));
   if (axes.empty() && !call.flag("noop_with_empty_axes"))
@@ -286,7 +302,17 @@ void reduction(Call& call) {
     axis = x.valueAxis(axis);
   std::ranges::sort(valueAxes);
   const Tensor result = x.with(kReduce(x.value, valueAxes));
-  call.yield(call.integer("keepdims", 1) != 0 ? result : squeezed(result, axes));
+  return call.integer("keepdims", 1) != 0 ? result : squeezed(result, axes);
+}
+
+template <Value (*kReduce)(Value, const Axes&)>
+void reduction(Call& call) {
+  call.yield(reduced<kReduce>(call));
+}
+
+template <Value (*kReduce)(Value, const Axes&)>
+void roundedReduction(Call& call) {
+  call.yieldRounded(reduced<kReduce>(call));
 }
 
 #define NNC_WINDOW                                                                                 \
@@ -312,11 +338,11 @@ constexpr std::array kOperators = std::to_array<Operator>({
     {"LogSoftmax", softmaxNode<logSoftmax>, "axis"},
     {"MatMul", matMul},
     {"MaxPool", channelsFirst<maxPoolOf>, NNC_WINDOW "ceil_mode storage_order"},
-    {"ReduceL2", reduction<lengthOver>, kReduction},
-    {"ReduceMax", reduction<combinedOver<Op::Max>>, kReduction},
-    {"ReduceMean", reduction<meanAxes>, kReduction},
-    {"ReduceMin", reduction<combinedOver<Op::Min>>, kReduction},
-    {"ReduceSum", reduction<combinedOver<Op::Add>>, kReduction},
+    {"ReduceL2", roundedReduction<lengthOver>, kReduction},
+    {"ReduceMax", reduction<extremumOver<Op::Max>>, kReduction},
+    {"ReduceMean", roundedReduction<meanOver>, kReduction},
+    {"ReduceMin", reduction<extremumOver<Op::Min>>, kReduction},
+    {"ReduceSum", reduction<sumOver>, kReduction},
     {"Softmax", softmaxNode<softmax>, "axis"},
 });
 

@@ -1,5 +1,6 @@
 #include "frontend/onnx/model.h"
 
+#include "frontend/onnx/provenance.h"
 #include "frontend/onnx/stored_tensors.h"
 #include "frontend/source.h"
 #include "graph/growth_guard.h"
@@ -45,6 +46,8 @@ ModelNode decode(::onnx::NodeProto& proto, const TensorReader& reader) {
                          proto.op_type(),
                  .inputs = {proto.input().begin(), proto.input().end()},
                  .outputs = {proto.output().begin(), proto.output().end()}};
+  while (!node.inputs.empty() && node.inputs.back().empty())
+    node.inputs.pop_back();
   for (auto& attribute : *proto.mutable_attribute())
     node.attributes[attribute.name()] = decode(attribute, reader);
   return node;
@@ -93,26 +96,16 @@ TensorReader readerFor(const ::onnx::GraphProto& graph, const std::string& path)
 
 } // namespace
 
-Type typeNumbered(int64_t number) {
-  switch (number) {
-  case TensorProto::FLOAT:
-    return Type::Float32;
-  case TensorProto::DOUBLE:
-    return Type::Float64;
-  case TensorProto::BOOL:
-    return Type::Boolean;
-  case TensorProto::INT8:
-  case TensorProto::INT16:
-  case TensorProto::INT32:
-  case TensorProto::INT64:
-  case TensorProto::UINT8:
-  case TensorProto::UINT16:
-  case TensorProto::UINT32:
-  case TensorProto::UINT64:
-    return Type::Integer;
-  default:
-    return Type::Other;
-  }
+std::optional<DType> typeNumbered(int64_t number) {
+  static const std::map<int64_t, DType> kTypes = {
+      {TensorProto::FLOAT, DType::F32},  {TensorProto::DOUBLE, DType::F64},
+      {TensorProto::INT8, DType::I8},    {TensorProto::INT16, DType::I16},
+      {TensorProto::INT32, DType::I32},  {TensorProto::INT64, DType::I64},
+      {TensorProto::UINT8, DType::U8},   {TensorProto::UINT16, DType::U16},
+      {TensorProto::UINT32, DType::U32}, {TensorProto::UINT64, DType::U64},
+      {TensorProto::BOOL, DType::Bool}};
+  const auto found = kTypes.find(number);
+  return found == kTypes.end() ? std::nullopt : std::optional(found->second);
 }
 
 Model readModel(const std::string& path) {
@@ -134,6 +127,11 @@ Model readModel(const std::string& path) {
     model.outputs.push_back(decode(output));
   for (auto& node : *graph.mutable_node())
     model.nodes.push_back(decode(node, reader));
+  graph.clear_node();
+  graph.clear_initializer();
+  for (const auto& [name, wasLearned] : readProvenance(graph))
+    if (const auto tensor = model.initializers.find(name); tensor != model.initializers.end())
+      tensor->second.wasLearned = wasLearned;
   return model;
 }
 

@@ -10,20 +10,19 @@
 /// An ONNX file as plain structs, so that the operators need no protobuf headers.
 namespace nnc::onnx {
 
-/// The element types, as far as the importer tells them apart.
-enum class Type { Float32, Float64, Integer, Boolean, Other };
-
-/// The meaning of one of ONNX's numbers for element types.
-Type typeNumbered(int64_t number);
+/// The meaning of one of ONNX's numbers for element types, if nnc has that type.
+std::optional<DType> typeNumbered(int64_t number);
 
 /// A tensor that is stored in the file. Copies share the elements.
 struct Data {
-  Type type = Type::Other;
+  std::optional<DType> type;
   Shape shape;
-  /// The elements of a Float32 tensor.
+  /// The elements of an F32 tensor.
   std::shared_ptr<const std::vector<float>> floats;
   /// Those of any other.
   std::shared_ptr<const std::vector<double>> numbers;
+  /// Whether it comes from a parameter of the exported model, if the exporter recorded that.
+  std::optional<bool> wasLearned;
 };
 
 struct Attribute {
@@ -46,7 +45,7 @@ struct ModelNode {
 /// An input or output of the model.
 struct Port {
   std::string name;
-  Type type = Type::Other;
+  std::optional<DType> type;
   /// Has kBatch for each symbolic axis. Absent if not even the rank is declared.
   std::optional<Shape> shape;
 };

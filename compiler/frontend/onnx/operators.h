@@ -6,6 +6,9 @@
 
 namespace nnc::onnx {
 
+/// A later opset may give any operator another meaning.
+inline constexpr int64_t kNewestOpset = 29;
+
 /// One row of the operator table.
 struct Operator {
   std::string_view type;

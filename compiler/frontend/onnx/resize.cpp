@@ -49,20 +49,25 @@ Method methodOf(const Call& call) {
 }
 
 /// Where in the input the element `index` of the result lies.
-double positionOf(int64_t index, const Stretch& stretch, const Method& method) {
-  const auto x = static_cast<double>(index);
-  const auto from = static_cast<double>(stretch.from);
-  const auto to = static_cast<double>(stretch.to);
-  const double centre = (x + 0.5) * stretch.over / stretch.times;
+template <typename Real>
+Real positionOf(int64_t index, const Stretch& stretch, const Method& method) {
+  constexpr Real kHalf = 0.5;
+  const auto x = static_cast<Real>(index);
+  const auto from = static_cast<Real>(stretch.from);
+  const auto to = static_cast<Real>(stretch.to);
+  const auto unscaled = [&](Real place) {
+    return static_cast<Real>(place * stretch.over / stretch.times);
+  };
+  const Real centre = unscaled(x + kHalf);
   if (method.coordinates == "asymmetric")
-    return x * stretch.over / stretch.times;
+    return unscaled(x);
   if (method.coordinates == "align_corners")
     return to == 1 ? 0 : x * (from - 1) / (to - 1);
   if (method.coordinates == "tf_half_pixel_for_nn")
     return centre;
   if (method.coordinates == "half_pixel_symmetric")
-    return centre - 0.5 + (from - to / stretch.scale()) / 2;
-  return method.coordinates == "pytorch_half_pixel" && to == 1 ? 0 : centre - 0.5;
+    return centre - kHalf + (from - unscaled(to)) / 2;
+  return method.coordinates == "pytorch_half_pixel" && to == 1 ? 0 : centre - kHalf;
 }
 
 double rounded(double position, std::string_view rounding) {
@@ -71,11 +76,13 @@ double rounded(double position, std::string_view rounding) {
   return rounding == "floor" ? std::floor(position) : std::ceil(position);
 }
 
+/// In float, as the scales are: there 1 / 0.33333334 is 3, and not just below it.
 Integers nearestIndices(const Stretch& stretch, const Method& method) {
   Integers indices(stretch.to);
-  for (int64_t i = 0; i < stretch.to; ++i)
-    indices[i] = std::clamp<int64_t>(
-        wholeNumber(rounded(positionOf(i, stretch, method), method.rounding)), 0, stretch.from - 1);
+  for (int64_t i = 0; i < stretch.to; ++i) {
+    const double nearest = rounded(positionOf<float>(i, stretch, method), method.rounding);
+    indices[i] = std::clamp<int64_t>(wholeNumber(nearest), 0, stretch.from - 1);
+  }
   return indices;
 }
 
@@ -90,30 +97,31 @@ double filter(double distance, const Method& method) {
   return d < 2 ? a * (((d - 5) * d + 8) * d - 4) : 0;
 }
 
-std::vector<double> interpolationMatrix(const Stretch& stretch, const Method& method) {
+Value interpolated(Value x, size_t axis, const Stretch& stretch, const Method& method,
+                   Budget& budget) {
   const double narrowing = method.antialias ? std::min(stretch.scale(), 1.0) : 1;
   const int64_t reach = wholeNumber(std::ceil(2 / narrowing));
-  std::vector<double> matrix = newTable({stretch.to, stretch.from});
-  for (int64_t i = 0; i < stretch.to; ++i) {
-    const std::span row(&matrix[i * stretch.from], stretch.from);
-    const double position = positionOf(i, stretch, method);
+  budget.spend(reach * stretch.to);
+  return resample(x, axis, stretch.to, [&](int64_t i) {
+    const auto position = positionOf<double>(i, stretch, method);
     const int64_t below = wholeNumber(std::floor(position));
+    Taps taps;
     double total = 0;
     for (int64_t tap = below - reach; tap <= below + reach; ++tap) {
       const int64_t inside = std::clamp<int64_t>(tap, 0, stretch.from - 1);
       if (method.excludeOutside && inside != tap)
         continue;
       const double weight = filter((static_cast<double>(tap) - position) * narrowing, method);
-      row[inside] += weight;
+      taps[inside] += weight;
       total += weight;
     }
-    for (double& weight : row)
+    for (auto& [index, weight] : taps)
       weight /= total;
-  }
-  return matrix;
+    return taps;
+  });
 }
 
-/// Whether the stretch is what the `upsample` layer does, which needs no matrix.
+/// Whether the stretch is what the `upsample` layer does, which needs no table of indices.
 bool isUpsampling(const Stretch& stretch, const Method& method) {
   if (!stretch.isWhole() || method.mode == "cubic")
     return false;
@@ -141,7 +149,7 @@ Tensor resized(Tensor x, const std::vector<Stretch>& stretches, const Method& me
     else if (isNearest)
       x = taken(x, stretch.axis, nearestIndices(stretch, method));
     else
-      x = x.with(mixAlong(x.value, axis, interpolationMatrix(stretch, method)));
+      x = x.with(interpolated(x.value, axis, stretch, method, budget));
   }
   factors.erase(factors.begin(), std::ranges::find_if(factors, [](int64_t n) { return n != 1; }));
   return factors.empty() ? x
@@ -192,7 +200,11 @@ void resize(Call& call) {
   const std::string policy = call.text("keep_aspect_ratio_policy", "stretch");
   const std::vector<Stretch> stretches =
       sizes.empty() ? stretchesByScales(x, axes, scales) : stretchesBySizes(x, axes, sizes, policy);
-  call.yield(resized(x, stretches, methodOf(call), call.budget()));
+  const Method method = methodOf(call);
+  const Tensor result = resized(x, stretches, method, call.budget());
+  if (method.mode == "nearest")
+    return call.yield(result);
+  call.yieldRounded(result);
 }
 
 // The region of interest and "extrapolation_value" apply only to tf_crop_and_resize.

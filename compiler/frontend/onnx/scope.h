@@ -6,11 +6,13 @@
 namespace nnc::onnx {
 
 /// What an operator does with an operand. ONNX does not say which stored tensors were learned, so
-/// this decides what they become.
+/// this decides what they become, together with their values and what the exporter recorded.
 enum class Use {
-  Operand,   ///< Trainable if it is an initializer of several finite floats, else a constant.
+  Operand,   ///< A parameter if it is an initializer of several finite floats, else a constant.
   Fixed,     ///< Likewise, but never trained.
-  Weight,    ///< A trainable parameter.
+  Weight,    ///< A parameter.
+  Affine,    ///< Likewise: the scale or shift of a normalisation, which may stand for having none.
+  Filler,    ///< Likewise, where ones or zeros can only stand for having none.
   Statistic, ///< A parameter that is never trained and never shared, since training updates it.
   Setting,   ///< A constant.
 };
@@ -47,9 +49,10 @@ private:
     std::optional<Tensor> constant;
 
     bool isParameterFor(Use use) const;
+    bool isTrainedFor(Use use) const;
   };
 
-  Value addParameter(const std::string& name, const Data& data, Use use);
+  Value addParameter(const std::string& name, const Stored& stored, Use use);
 
   Graph& graph_;
   int64_t opset_;

@@ -156,7 +156,7 @@ void TensorReader::announce(const TensorProto& tensor) {
 
 Data TensorReader::take(TensorProto& tensor) const {
   Data data{.type = typeNumbered(tensor.data_type()), .shape = shapeOf(tensor)};
-  if (data.type == Type::Float32)
+  if (data.type == DType::F32)
     data.floats = std::make_shared<const std::vector<float>>(
         elementsOf<float>(tensor, tensor.float_data(), folder_));
   else

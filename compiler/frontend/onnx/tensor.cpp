@@ -1,9 +1,7 @@
 #include "frontend/onnx/tensor.h"
 
-#include "frontend/layers/shape.h"
 #include "graph/access.h"
 #include "graph/build.h"
-#include "graph/growth_guard.h"
 #include "graph/type_rules.h"
 #include "support/error.h"
 
@@ -13,7 +11,7 @@
 namespace nnc::onnx {
 namespace {
 
-/// Past this many pieces, `taken` multiplies by a matrix of zeros and ones, which is less code.
+/// Past this many pieces, `taken` reads through a table of indices, which is less code.
 constexpr size_t kMaxPieces = 16;
 
 Shape valueShape(const Dims& dims) {
@@ -87,7 +85,7 @@ Numbers Dims::extents() const {
   return extents;
 }
 
-Tensor::Tensor(Value samples, Dims dims, Type type)
+Tensor::Tensor(Value samples, Dims dims, DType type)
     : Dims(std::move(dims)),
       value(reshape(samples, isBatched(samples->shape) ? valueShape(*this) : shape)), type(type) {}
 
@@ -182,14 +180,8 @@ Tensor taken(const Tensor& x, size_t axis, const std::vector<int64_t>& indices) 
     return strided(x, axis, 0, 0);
   const size_t along = x.valueAxis(axis);
   const std::vector<Run> runs = runsOf(indices);
-  if (runs.size() > kMaxPieces && !x.numbers) {
-    const auto width = static_cast<size_t>(x.shape[axis]);
-    std::vector<double> matrix = newTable({std::ssize(indices), x.shape[axis]});
-    for (size_t row = 0; row < indices.size(); ++row)
-      matrix[row * width + indices[row]] = 1;
-    return x.with(mixAlong(x.value, along, std::move(matrix)));
-  }
-  checkGraphSize(runs.size());
+  if (runs.size() > kMaxPieces)
+    return x.with(take(x.value, along, indices));
   std::vector<Value> pieces;
   pieces.reserve(runs.size());
   for (const Run& run : runs)

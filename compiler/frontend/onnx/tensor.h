@@ -53,14 +53,14 @@ struct Dims {
 struct Tensor : Dims {
   Tensor() = default;
   /// `samples` may have any shape with the elements in the right order.
-  Tensor(Value samples, Dims dims, Type type = Type::Float32);
+  Tensor(Value samples, Dims dims, DType type = DType::F32);
   /// Of a value that has no batch axis.
   explicit Tensor(Value value) : Tensor(value, {value->shape}) {}
 
   /// Null if there are no elements.
   Value value;
   /// `value` is F32 whatever this is; nearly all of another type is folded before the graph runs.
-  Type type = Type::Float32;
+  DType type = DType::F32;
   /// Null unless the elements are known.
   std::shared_ptr<const Numbers> numbers;
   /// One of `numbers` is a multiple of the batch size.

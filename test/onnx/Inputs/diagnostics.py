@@ -31,6 +31,24 @@ def test_one_message_lists_everything():
     ], message
 
 
+def test_an_opset_from_the_future():
+    proto = model([node("Relu", "x", "y")], IMAGE, opset=30)
+    assert_refused(proto, "uses opset 30, but nnc knows the operators only up to opset 29")
+
+
+def test_integers_that_cannot_be_computed_exactly():
+    stored = {"zero": 0.0, "none": 0, "two": 2, "axes": [1]}
+    for faulty, phrase in [
+        (node("Div", "two none", "i"), "Div: an integer is divided by zero"),
+        (node("Mod", "two none", "i"), "Mod: an integer is divided by zero"),
+        (node("Pow", "two bits", "i"), "Pow: an operand must be known when compiling"),
+        (node("ReduceMean", "bits axes", "i"), "ReduceMean: an operand must be known"),
+    ]:
+        bits = [node("Less", "x zero", "t"), node("Cast", "t", "bits", to=TensorProto.INT64)]
+        nodes = [*bits, faulty, node("Cast", "i", "y", to=TensorProto.FLOAT)]
+        assert_refused(model(nodes, IMAGE, stored), phrase)
+
+
 def test_malformed_nodes():
     stored = {"w": random(2, 1, 3, 3), "far": [9], "yes": True, "odd": [-1, 5]}
     for faulty, phrase in [

@@ -76,4 +76,39 @@ def test_gradients_flow_back_through_movement():
     assert_close(tuned["gain"], gain - RATE * gradient)
 
 
+def gradient_at(point, nodes, stored=None):
+    """Of the sum of "y", by "h". A parameter of zeros that is added to the input finds it."""
+    point = np.array([point], "f")
+    nodes = [node("Add", "x shift", "h"), *nodes]
+    stored = {"shift": np.zeros_like(point), **(stored or {})}
+    proto = model(nodes, {"x": ["N", point.shape[1]]}, stored, opset=18)
+    [y] = run(save(proto), [point])
+    # With these labels, the mean squared error has a slope of 1 in each output.
+    return -train_one_step(proto, point, y - y.size / 2)["shift"][0] / RATE
+
+
+def test_gradients_at_kinks_are_pytorchs():
+    def check(expected, *arguments):
+        assert_close(gradient_at(*arguments), np.array(expected))
+
+    stored = {"axes": [1], "p": 1.5, "inverse": 1 / 1.5, "low": -1.0, "high": 2.0}
+    power = [node("Abs", "h", "a"), node("Pow", "a p", "b")]
+    check([0, 0], [0, 0], [node("ReduceL2", "h axes", "y")], stored)
+    check([0.6, -0.8], [3, -4], [node("ReduceL2", "h axes", "y")], stored)
+    check([0, -3], [0, -4], [*power, node("Identity", "b", "y")], stored)
+    norm = [*power, node("ReduceSum", "b axes", "s"), node("Pow", "s inverse", "y")]
+    check([0, 0], [0, 0], norm, stored)
+    check([0, 1, 1, 1, 0], [-2, -1, 0, 2, 3], [node("Clip", "h low high", "y")], stored)
+    check([0.5, 0, 0.5], [2, 1, 2], [node("ReduceMax", "h axes", "y")], stored)
+    check([1 / 3] * 3, [1, 1, 1], [node("ReduceMin", "h axes", "y")], stored)
+    check([0, 0.5, 1], [1, 2, 3], [node("Max", "h high", "y")], stored)
+    check([0, 0.5, 1], [-200, 0, 200], [node("Softplus", "h", "y")])
+
+
+def test_gradients_flow_back_through_gathers():
+    indices = np.random.default_rng(0).integers(0, 6, 50)
+    nodes = [node("Gather", "h indices", "y", axis=1)]
+    assert_close(gradient_at(random(7), nodes, {"indices": indices}), np.bincount(indices, None, 7))
+
+
 run_tests()

@@ -128,6 +128,40 @@ def test_resize_keeps_the_aspect_ratio():
     )
 
 
+def test_nearest_resize_by_a_fraction():
+    """The scales are not exact as floats, but pick the pixels that the fractions would."""
+    x = np.arange(15, dtype="f").reshape(1, 1, 15)
+    floor = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    for times, over in [(1, 3), (1, 5), (6, 5)]:
+        picked = x[..., np.arange(15 * times // over) * over // times]
+        stored = {"scales": [1, 1, times / over]}
+        check_node("Resize", x, picked, stored, inputs="x _ scales", **floor)
+
+
+def test_resize_of_a_long_axis():
+    x = np.sin(np.arange(16000, dtype="f") / 40).reshape(1, 1, -1)
+    expected = interpolated(x, (np.arange(22050) + 0.5) * 16000 / 22050 - 0.5)
+    stored = {"sizes": [22050]}
+    check_node("Resize", x, expected, stored, 19, "x _ _ sizes", axes=[2], mode="linear")
+
+
+def test_optional_inputs_and_outputs_named_by_the_empty_string():
+    x, stored = random(2, 3), {name: random(3) ** 2 for name in "wbmv"}
+    nodes = [node("BatchNormalization", "x w b m v", "h _ _ _ _"), node("Relu", "h _", "y")]
+    y = (x - stored["m"]) / np.sqrt(stored["v"] + 1e-5) * stored["w"] + stored["b"]
+    check(model(nodes, {"x": ["N", 3]}, stored, opset=9), [x], [np.maximum(y, 0)])
+
+
+def test_a_long_chain_of_reshapes():
+    x = expected = random(2, 6, 35)
+    nodes = []
+    for i in range(40):
+        nodes.append(node("Transpose", f"h{i}", f"t{i}", perm=[0, 2, 1]))
+        nodes.append(node("Reshape", f"t{i} shape", f"h{i + 1}"))
+        expected = expected.transpose(0, 2, 1).reshape(x.shape)
+    check(model(nodes, {"h0": ["N", 6, 35]}, {"shape": [0, 6, 35]}, ["h40"]), [x], [expected])
+
+
 def test_a_mask_may_be_infinite():
     x, mask = random(2, 3), np.array([0, -np.inf, 0])
     nodes = [node("Add", "x mask", "masked"), node("Relu", "masked", "y")]
