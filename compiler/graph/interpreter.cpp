@@ -100,7 +100,9 @@ public:
     const bool isSum = node->kind() == OpKind::Reduction && node->combiner == Op::Add;
     const double drift = isSum ? std::ldexp(node->id % 2 == 0 ? 1 : -1, -precision) : 0;
     for (double& element : values_[node->id])
-      element = rounded(element, precision) * (1 + drift);
+      element = std::abs(element) < std::numeric_limits<float>::min()
+                    ? 0
+                    : rounded(element, precision) * (1 + drift);
   }
   void forget(Value node) { values_[node->id] = Elements(); }
 

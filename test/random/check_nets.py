@@ -20,7 +20,7 @@ SHARED_SCHEDULES = ["sse,avx2,avx512", "avx512,avx2,sse", "avx2,avx512,sse", "ss
 WIDE_ONE_IN = 10
 
 
-def case_of(seed, is_remote):
+def case_of(seed, is_remote, is_wild):
     """The network's text, and the options to check it with."""
     pick = random.Random(f"options {seed}").choice
     is_wide = seed % WIDE_ONE_IN == 0
@@ -37,11 +37,13 @@ def case_of(seed, is_remote):
     ]
     if not is_remote:
         options.append(f"--schedule-for={pick(SCHEDULES * 2 + SHARED_SCHEDULES)}")
+    if is_wild:
+        options += ["--wild", f"--seed={seed}"]
     return wide_net(seed) if is_wide else Net(seed).text(), options
 
 
-def verdict_on(seed, folder, machine):
-    text, options = case_of(seed, machine is not None)
+def verdict_on(seed, folder, machine, is_wild):
+    text, options = case_of(seed, machine is not None, is_wild)
     path = folder / f"{seed}.net"
     path.write_text(text)
     command = [*([str(CHECK_ON), machine] if machine else ["nnc-check"]), str(path), *options]
@@ -58,10 +60,11 @@ def main():
     parser.add_argument("first", type=int)
     parser.add_argument("end", type=int, help="the first seed that is left out")
     parser.add_argument("--on", help="another machine, as check-on names it")
+    parser.add_argument("--wild", action="store_true", help="also on wild data")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     seeds = range(options.first, options.end)
-    verdicts = Counter(verdict_on(seed, options.folder, options.on) for seed in seeds)
+    verdicts = Counter(verdict_on(seed, options.folder, options.on, options.wild) for seed in seeds)
     for verdict, count in sorted(verdicts.items()):
         print(f"{count} of {len(seeds)} networks {verdict}")
     sys.exit("fail" in verdicts)

@@ -247,6 +247,14 @@ class Net:
         require(a != b)
         self.call(f"transpose({a}, {b})", shape)
 
+    def shuffle(self):
+        """A long chain of reshapes that no index map can join, which one kernel has to follow."""
+        shape = self.shape
+        for _ in range(self.random.randint(4, 30)):
+            self.reshape()
+            self.grow([self.transpose])
+        self.call(f"reshape([batch, {str(shape)[1:]})", shape)
+
     def slice(self):
         axis = self.axis()
         start, end = sorted(self.random.sample(range(self.shape[axis - 1] + 1), 2))
@@ -415,6 +423,9 @@ class Net:
         surely_weighted = self.random.randrange(count)
         for i in range(count):
             self.grow(weighted if i == surely_weighted else weighted + common * 2 + rare)
+        if self.chance(0.15) and math.prod(self.shape) >= 12:
+            self.grow([self.shuffle])
+            self.grow(common)
         body = "".join(f"  {line}\n" for line in [*self.lines, *self.ending()])
         inputs = (f"{name}: [batch, {str(self.shapes[name])[1:]}" for name in self.inputs)
         return f"net random({', '.join(inputs)}) {{\n{body}}}\n"

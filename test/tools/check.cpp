@@ -9,6 +9,7 @@
 #include "remote_program.h"
 #include "target/costs.h"
 #include "tool.h"
+#include "wild_data.h"
 
 #include <llvm/Support/MemoryBuffer.h>
 
@@ -21,6 +22,8 @@ namespace {
 constexpr Option kCount{"--count", "N,...", "samples in one call (default: the batch); repeats",
                         true};
 constexpr Option kTolerance{"--tolerance", "X", "the largest relative error (default 1e-4)"};
+constexpr Option kWild{"--wild", "",
+                       "also with outliers, no-data values, offsets, NaN and infinity"};
 constexpr Option kLink{"--link", "COMMAND",
                        "links the object with serve_calls.c, to call it there"};
 constexpr Option kRun{"--run", "COMMAND", "what that program runs under"};
@@ -60,6 +63,21 @@ public:
           fail("{}: {} changes with {} threads and other addresses", context, name,
                variation.threads);
     fmt::print("{}: error {:.1e}\n", context, error);
+  }
+
+  /// An output that does not depend on the wild values must be as accurate as without them.
+  void checkWildInference(const Graph& meaning, const NamedElements& tame,
+                          const NamedElements& wild, int64_t count) {
+    const bool isWellConditioned = illConditioned_.empty();
+    check("wild inference", runInference, meaning, wild, count);
+    const Trial trial{compiled_, remote_, wild, static_cast<size_t>(count)};
+    const NamedElements onTame = interpretByName(meaning, {compiled_, remote_, tame, trial.count});
+    const NamedElements unaffected =
+        unaffectedPart(runInference(trial, meaning), interpretByName(meaning, trial), onTame);
+    for (const auto& [name, difference] : differences(unaffected, onTame, tolerance_))
+      if (isWellConditioned && !difference.fault.empty())
+        fail("with count {}, wild inputs spoil elements of {} that do not depend on them: {}",
+             count, name, difference.fault);
   }
 
   /// These are reported last, so that they cannot hide a real fault.
@@ -155,8 +173,19 @@ void checkAll(Checker& checker, const Arguments& arguments, const Graph& model,
   for (const int64_t count : countsToTry(arguments, model, batch)) {
     const NamedElements sources = seededSources(model, count, randomFrom(arguments));
     checker.check("inference", runInference, inference, sources, count);
-    if (training != nullptr && count >= 1 && count <= batch)
+    const bool trains = training != nullptr && count >= 1 && count <= batch;
+    if (trains)
       checker.check("training", runGradients, step, sources, count);
+    if (arguments.has(kWild)) {
+      const auto wild = [&](Wildness wildness) {
+        return withWildInputs(model, sources, wildness,
+                              randomFrom(arguments).split(std::to_string(count)));
+      };
+      checker.checkWildInference(inference, sources, wild(Wildness::Any), count);
+      // The trainer stops at a loss that is not finite.
+      if (trains)
+        checker.check("wild training", runGradients, step, wild(Wildness::Finite), count);
+    }
     if (training != nullptr && training->probe.call != nullptr)
       checker.check("probing", runProbe, forProbing(model), sources, count);
   }
@@ -191,8 +220,8 @@ int main(int argc, char** argv) {
   using namespace nnc::test;
   return runTool({"nnc-check", "MODEL [options]",
                   "Holds generated code against the interpreter, on seeded weights and data.",
-                  withModelOptions(
-                      {kTrain, kBatchSize, kCount, kTolerance, kSeed, kTarget, kCpu, kLink, kRun}),
+                  withModelOptions({kTrain, kBatchSize, kCount, kTolerance, kSeed, kWild, kTarget,
+                                    kCpu, kLink, kRun}),
                   run},
                  argc, argv);
 }

@@ -1,0 +1,51 @@
+#include "wild_data.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace nnc::test {
+namespace {
+
+enum Trouble : uint64_t { Outliers, Zeros, NoData, Offset, Infinities, Nans, TroubleCount };
+
+void spoil(Elements& elements, Trouble trouble, runtime::Random& random) {
+  const auto anywhere = [&] {
+    return elements.begin() + static_cast<ptrdiff_t>(random.below(elements.size()));
+  };
+  if (trouble == Offset) {
+    for (double& element : elements)
+      element = static_cast<float>(element + 288);
+  } else if (trouble == Zeros || trouble == NoData) {
+    const auto start = anywhere();
+    const ptrdiff_t length = std::min(elements.end() - start, 1 + std::ssize(elements) / 8);
+    std::fill_n(start, length, trouble == Zeros ? 0 : -9999);
+  } else {
+    const double size = trouble == Outliers ? 6e4 : trouble == Infinities ? INFINITY : NAN;
+    for (const double sign : {1, -1})
+      *anywhere() = sign * size;
+  }
+}
+
+} // namespace
+
+NamedElements withWildInputs(const Graph& model, NamedElements sources, Wildness wildness,
+                             const runtime::Random& random) {
+  for (const Value input : model.nodesOf(Op::Input)) {
+    runtime::Random own = random.split("wild " + input->name);
+    const uint64_t kinds = wildness == Wildness::Finite ? Infinities : TroubleCount;
+    if (Elements& elements = sources.at(input->name); !elements.empty())
+      spoil(elements, static_cast<Trouble>(own.below(kinds)), own);
+  }
+  return sources;
+}
+
+NamedElements unaffectedPart(NamedElements actual, const NamedElements& onWild,
+                             const NamedElements& onTame) {
+  for (auto& [name, elements] : actual)
+    for (size_t i = 0; i < elements.size(); ++i)
+      if (onWild.at(name)[i] != onTame.at(name)[i])
+        elements[i] = onTame.at(name)[i];
+  return actual;
+}
+
+} // namespace nnc::test
