@@ -164,8 +164,12 @@ bool Machine::linksLikeHost() const {
 
 std::unique_ptr<llvm::TargetMachine> Machine::createTargetMachine() const {
   const char* features = llvm::Triple(triple).isWasm() ? kWasmFeatures : "";
+  llvm::TargetOptions options;
+  // A product's inner loop is up to a fifth slower on Zen 3 if it spans one more cache line.
+  if (llvm::Triple(triple).isX86())
+    options.LoopAlignment = 64;
   return std::unique_ptr<llvm::TargetMachine>(backEndFor(triple).createTargetMachine(
-      triple, baselineCpu, features, llvm::TargetOptions(), llvm::Reloc::PIC_));
+      triple, baselineCpu, features, options, llvm::Reloc::PIC_));
 }
 
 } // namespace nnc
