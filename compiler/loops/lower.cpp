@@ -18,7 +18,7 @@ void describe(Call& call, Value root) {
   call.shape = root->shape;
   call.layers = layersOf(nodes);
   for (const Value node : nodes)
-    if (node->op == Op::Contract && !isTransform(node))
+    if (node->op == Op::Contract && !isTransform(node) && node->storage != Storage::OnDemand)
       call.flops += 2 * elementCount(node->domain(), root->graph->batch);
 }
 
@@ -145,8 +145,11 @@ Program lower(const Graph& graph, const Bindings& bindings, const Target& target
 
 std::vector<Value> nodesOfKernel(Value root) {
   std::vector<Value> nodes;
-  for (const Value stage : joined(scratchStagesOf(root), {root}))
+  for (const Value stage : joined(scratchStagesOf(root), {root})) {
+    if (const Value node = checkedOf(stage))
+      std::ranges::copy(nodesOfStage(node->operands[checked::kExact]), std::back_inserter(nodes));
     std::ranges::copy(nodesOfStage(stage), std::back_inserter(nodes));
+  }
   return nodes;
 }
 

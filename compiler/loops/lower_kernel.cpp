@@ -1,5 +1,6 @@
 #include "loops/lower_kernel.h"
 
+#include "loops/checked_tile.h"
 #include "loops/fill_halo.h"
 #include "loops/reduction_loops.h"
 #include "loops/transpose_accesses.h"
@@ -111,6 +112,11 @@ private:
 
   void emitTile(const TileOfPanel& tileOfPanel) {
     const std::vector<Point> points = pointsOfTile();
+    if (checkedOf(stage_)) {
+      emitCheckedTile(builder_, buffers_, stage_, points, tiling_.lanes.axis, *schedule_.reduction,
+                      registers_);
+      return;
+    }
     TileEvaluator tile(builder_, buffers_, stage_);
     if (const Value anchor = anchorOf(stage_))
       emitReductionLoops(tile, anchor, tile.pointsOf(anchor, points), tiling_.lanes,

@@ -170,7 +170,13 @@ Register TileEvaluator::computeUnrolled(Value node, const Point& point) {
     Register term = operandAt(node, 0, at);
     if (node->op == Op::Contract)
       term = builder_.compute(Opcode::Mul, {term, operandAt(node, 1, at)});
-    total = total ? builder_.compute(opcodeOf(node->combiner), {*total, term}) : term;
+    if (!total)
+      total = term;
+    else if (node->combiner == Op::Max && node->operands[0] == finite_)
+      total = builder_.compute(Opcode::Select,
+                               {builder_.compute(Opcode::Less, {*total, term}), term, *total});
+    else
+      total = builder_.compute(opcodeOf(node->combiner), {*total, term});
   }
   return total ? *total : emitLinearCombination(builder_, scaled, node->dtype);
 }

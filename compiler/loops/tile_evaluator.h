@@ -26,6 +26,8 @@ public:
   /// The points of the anchor that these points of the root need.
   std::vector<Point> pointsOf(Value anchor, std::vector<Point> points);
   void define(Value node, const Point& point, Register value) { known_[{node->id, point}] = value; }
+  /// A pool of the node then need not pass on NaN, which takes extra instructions.
+  void assumeFinite(Value node) { finite_ = node; }
 
   Read locate(Value node, size_t operand, const Point& point);
   Register valueAt(Value node, const Point& point);
@@ -44,6 +46,7 @@ private:
   KernelBuilder& builder_;
   KernelBuffers& buffers_;
   Value root_;
+  Value finite_;
   std::map<std::pair<size_t, Point>, Register> known_;
 };
 

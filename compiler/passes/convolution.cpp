@@ -69,7 +69,7 @@ Value phasesAsChannels(Value x, size_t channelAxis, const std::vector<PhasedAxis
 std::optional<Convolution> asConvolution(Value node) {
   if (node->op != Op::Contract)
     return std::nullopt;
-  Convolution convolution{node};
+  Convolution convolution{node, node};
   const Shape& image = node->operands[0]->shape;
   int64_t channels = 0;
   for (size_t axis = 0; axis < image.size(); ++axis) {
@@ -124,6 +124,7 @@ std::optional<Convolution> splitByPhase(const Convolution& convolution) {
   }
   if (image->kind() == OpKind::Source) // Only a copy can have the halo that spares the tests.
     image = stored(copyOf(image), Storage::Memory);
+  result.direct = node->graph->add(*node, {image, node->operands[1]});
   result.node = node->graph->add(
       split, {phasesAsChannels(image, convolution.channelAxis, ofImage),
               phasesAsChannels(weights.tensor, weights.axisOf(*channel), ofWeights)});

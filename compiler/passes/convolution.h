@@ -27,6 +27,8 @@ struct SlidingWindow {
 /// the weights' gradient the positions are few, and the taps cover the image.
 struct Convolution {
   Value node;
+  /// The same result, with no terms but those of the model's own convolution.
+  Value direct;
   std::vector<SlidingWindow> windows;
   /// The image's longest axis that is neither a window nor the batch.
   size_t channelAxis = 0;

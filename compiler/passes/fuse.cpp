@@ -43,11 +43,11 @@ struct Demand {
   }
 };
 
-/// A transform, or the views that put its tiles side by side.
+/// A transform, the views that put its tiles side by side, or the check of those.
 bool isTransformed(Value node) {
   if (node->op == Op::View || node->op == Op::Reshape)
     return readsOnce(node, 0) && !isBuffer(node->operands[0]) && isTransformed(node->operands[0]);
-  return isTransform(node);
+  return isTransform(node) || node->op == Op::Checked;
 }
 
 class Fuser {
@@ -75,9 +75,10 @@ private:
       return;
     Demand own;
     if (mustBeStored(node) || !mayBeInline(node, *demands_[node->id])) {
-      const bool staysScratch =
-          node->storage == Storage::Scratch && context_.optimization != Optimization::None;
-      storage_[node->id] = staysScratch ? Storage::Scratch : Storage::Memory;
+      const bool staysInKernel =
+          (node->storage == Storage::Scratch || node->storage == Storage::OnDemand) &&
+          context_.optimization != Optimization::None;
+      storage_[node->id] = staysInKernel ? node->storage : Storage::Memory;
       own = {.root = node, .frame = node, .perCall = !isInvariant_[node->id]};
     } else {
       own = *demands_[node->id];
@@ -136,7 +137,7 @@ private:
       return true;
     if (isPackedAhead)
       return false;
-    if (node->kind() == OpKind::Elementwise) // Scalars are hoisted out of all loops.
+    if (node->kind() == OpKind::Elementwise && !isAnchor) // Scalars are hoisted out of all loops.
       return demand.isSingle() || !readsMemory_[node->id] || elementCount(node->shape, 2) == 1;
     if (!demand.isSingle() || (isAnchor && anchored_.contains(demand.root->id)))
       return false;

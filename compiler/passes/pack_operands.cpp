@@ -101,6 +101,9 @@ Graph packOperands(const Graph& graph, const PassContext& context) {
   return rewrite(graph, [&](Rewriter& rewriter, Value old) -> Value {
     if (old->op != Op::Contract || isTransform(old) || old->operands[1]->layout.panel)
       return {};
+    // Neither a sum of squares nor a product that is seldom computed would repay the copy.
+    if (isSumOfSquares(old) || old->storage == Storage::OnDemand)
+      return {};
     const std::optional<Choice> choice = chooser.choose(old);
     if (!choice)
       return {};

@@ -2,9 +2,11 @@
 
 #include "graph/access.h"
 #include "graph/build.h"
+#include "graph/post_order.h"
 #include "graph/rewrite.h"
 #include "passes/analysis.h"
 #include "passes/split_sums.h"
+#include "passes/winograd_check.h"
 #include "passes/winograd_matrices.h"
 #include "passes/winograd_plan.h"
 #include "target/matrix.h"
@@ -12,7 +14,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <ranges>
+#include <utility>
 
 namespace nnc {
 namespace {
@@ -77,6 +81,22 @@ Value transformTiles(Value x, const std::vector<AxisTransform>& transforms) {
   return x;
 }
 
+/// The element of `x` that each element of `transformTiles` would be if the matrices were
+/// identities.
+IndexMap tilesOf(Value x, const std::vector<AxisTransform>& transforms) {
+  IndexMap map = variables(x->rank());
+  size_t phase = x->rank();
+  size_t row = phase + std::ranges::count_if(
+                           transforms, [](const AxisTransform& each) { return each.dilation > 1; });
+  for (const AxisTransform& each : transforms) {
+    Affine& index = map[each.axis];
+    index = (index * each.step + Affine::variable(row++)) * each.dilation + each.offset;
+    if (each.dilation > 1)
+      index = index + Affine::variable(phase++);
+  }
+  return map;
+}
+
 /// Turns the axis `points` of `x` into the outputs of each tile along `axis`, as the axis after it.
 Value transformBack(Value x, size_t points, size_t axis, const Matrix& matrix) {
   Shape shape = x->shape;
@@ -101,23 +121,70 @@ public:
       matrices_.push_back(winogradMatrices(each.outputs, each.taps));
   }
 
-  Value build() const {
-    Value y = product();
-    const size_t firstPoints = y->rank() - tiled_.size();
-    Shape padded = node_->shape;
-    for (size_t i = 0; i < tiled_.size(); ++i) {
-      const size_t axis = tiled_[i].window.position;
-      padded[axis] = y->shape[axis + i] * tiled_[i].outputs * tiled_[i].interleaved();
-      y = transformBack(y, firstPoints + i, axis + i, matrices_[i].output);
-    }
-    y = reshape(withPhasesInPlace(y), padded);
-    return padded == node_->shape ? y : view(y, node_->shape, variables(y->rank()));
+  Value build(Value bias) const {
+    const Value sums = product();
+    Value y = sums;
+    for (size_t i = 0; i < tiled_.size(); ++i)
+      y = transformBack(y, sums->rank() - tiled_.size() + i, tiled_[i].window.position + i,
+                        matrices_[i].output);
+    // In this order, the product is the last Scratch stage of its kernel.
+    return elementwise(Op::Checked, {floorFor(sums, y->shape), bias, untiled(y), directSum()});
   }
 
 private:
   bool cutsTaps() const { return tiled_.front().cutsTaps; }
 
-  Value transformedImage() const {
+  /// Puts the outputs of the tiles side by side.
+  Value untiled(Value y) const {
+    Shape padded = node_->shape;
+    for (size_t i = 0; i < tiled_.size(); ++i) {
+      const size_t axis = tiled_[i].window.position;
+      padded[axis] = y->shape[axis + i] * tiled_[i].outputs * tiled_[i].interleaved();
+    }
+    y = reshape(withPhasesInPlace(y), padded);
+    return padded == node_->shape ? y : view(y, node_->shape, variables(y->rank()));
+  }
+
+  /// Each sum of squares is computed where the transform of its operand is, while that is in cache.
+  Value floorFor(Value sums, const Shape& tiledOutputs) const {
+    const auto beside = [&](size_t operand, Value x) {
+      return sums->operands[operand]->storage == Storage::Scratch ? stored(x, Storage::Scratch) : x;
+    };
+    const Value image = node_->operands[0];
+    const auto firstPoints = sums->shape.end() - std::ssize(tiled_);
+    const Shape terms = joined(Shape(firstPoints, sums->shape.end()), sums->reduction);
+    const Value ofTiles =
+        beside(0, sumOfSquares(image, substitute(tilesOf(image, imageTransforms()), sums->maps[0]),
+                               Shape(sums->shape.begin(), firstPoints), terms));
+    IndexMap tileOfOutput = variables(tiledOutputs.size());
+    for (const TiledWindow& each : tiled_)
+      tileOfOutput.erase(tileOfOutput.begin() + static_cast<ptrdiff_t>(each.window.position) + 1);
+    for (size_t axis = 0; axis < ofTiles->rank(); ++axis)
+      if (ofTiles->shape[axis] == 1)
+        tileOfOutput[axis] = 0;
+
+    const Value direct = convolution_.direct;
+    return floorOf(untiled(view(ofTiles, tiledOutputs, tileOfOutput)), terms,
+                   beside(1, sumOfSquares(direct->operands[1], direct->maps[1], direct->shape,
+                                          direct->reduction)));
+  }
+
+  /// It runs too seldom to repay packing its weights in every call.
+  Value directSum() const {
+    const Value direct = convolution_.direct;
+    if (!around_.weightsAreAhead)
+      return stored(direct, Storage::OnDemand);
+    const PlainOperand weights = plainOperand(direct, 1);
+    const Layout::Panel panel{weights.axisOf(convolution_.columns), around_.target.lanes};
+    Operation packed = *direct;
+    packed.maps[1] = weights.map;
+    packed.storage = Storage::OnDemand;
+    return direct->graph->add(
+        packed,
+        {direct->operands[0], stored(copyOf(weights.tensor), Storage::Memory, {.panel = panel})});
+  }
+
+  std::vector<AxisTransform> imageTransforms() const {
     std::vector<AxisTransform> transforms;
     for (size_t i = 0; i < tiled_.size(); ++i) {
       const auto& [window, outputs, taps, tiles, cutsTaps] = tiled_[i];
@@ -125,7 +192,7 @@ private:
                             window.offset - (window.isFlipped ? (taps - 1) * window.dilation : 0),
                             window.dilation});
     }
-    return transformTiles(node_->operands[0], transforms);
+    return transforms;
   }
 
   Value transformedWeights() const {
@@ -187,7 +254,7 @@ private:
   }
 
   Value product() const {
-    const Value image = transformedImage();
+    const Value image = transformTiles(node_->operands[0], imageTransforms());
     const Value weights = transformedWeights();
     const auto productWith = [&](Storage ofImage, Storage ofWeights) {
       const Layout::Panel panel{weights_.axisOf(convolution_.columns), around_.target.lanes};
@@ -222,7 +289,7 @@ private:
   PlainOperand weights_;
 };
 
-Value fastestForm(const Convolution& given, const Surroundings& around) {
+Value fastestForm(const Convolution& given, Value bias, const Surroundings& around) {
   const bool isStrided = std::ranges::any_of(
       given.windows, [](const SlidingWindow& window) { return window.stride > 1; });
   const std::optional<Convolution> split = isStrided ? splitByPhase(given) : std::nullopt;
@@ -233,8 +300,36 @@ Value fastestForm(const Convolution& given, const Surroundings& around) {
                    static_cast<double>(elementCount(plannedShape(split->node->operands[0])));
   if (plan.windows.empty() || plan.cycles * kLeastGain > directPlan(given, around).cycles)
     return given.node;
-  return WinogradBuilder(convolution, plan.windows, around).build();
+  return WinogradBuilder(convolution, plan.windows, around).build(bias);
 }
+
+/// Copies of old nodes that are needed before the rewriter comes to them.
+class EarlyCopies {
+public:
+  /// Null if the node has not been copied yet.
+  Value find(const Rewriter& rewriter, Value old) const {
+    const auto copy = copies_.find(old->id);
+    return copy == copies_.end() ? rewriter[old] : copy->second;
+  }
+
+  Value make(Rewriter& rewriter, Value old) {
+    Graph& graph = rewriter.graph();
+    for (const Value node : postOrder({old}, [&](Value x) { return !find(rewriter, x); })) {
+      if (find(rewriter, node))
+        continue;
+      std::vector<Value> operands = node->operands;
+      for (Value& operand : operands)
+        operand = find(rewriter, operand);
+      const Origin current = std::exchange(graph.origin, node->origin);
+      copies_[node->id] = graph.add(*node, operands);
+      graph.origin = current;
+    }
+    return find(rewriter, old);
+  }
+
+private:
+  std::map<size_t, Value> copies_;
+};
 
 bool hasSeveralTaps(Value node) {
   const std::optional<Convolution> convolution = asConvolution(node);
@@ -270,7 +365,10 @@ Graph useWinograd(const Graph& graph, const PassContext& context) {
   // Transformed, weights take about four times the room.
   const bool weightsStayInCache = 4 * parameterBytes <= target.level3Bytes;
 
+  EarlyCopies biases;
   return rewrite(graph, [&](Rewriter& rewriter, Value old) -> Value {
+    if (const Value copy = biases.find(rewriter, old))
+      return copy;
     const Value node = rewriter.copy(old);
     std::optional<Convolution> convolution = asConvolution(node);
     if (!convolution || isBuffer(node) || node->dtype != DType::F32)
@@ -289,8 +387,11 @@ Graph useWinograd(const Graph& graph, const PassContext& context) {
     // The gradient of weights on a large image: what one sample transforms stays in cache.
     if (std::ranges::count(node->reduction, kBatch) != 0 && graph.batch >= kFewestStrips &&
         elementCount(node->reduction) >= kLargeImage)
-      return sumOfSamples(fastestForm(*asConvolution(perSample(node)), around));
-    return fastestForm(*convolution, around);
+      return sumOfSamples(
+          fastestForm(*asConvolution(perSample(node)), scalarLike(node, 0), around));
+    const Value bias = biasAfter(old, consumers, isInvariant);
+    return fastestForm(*convolution, bias ? biases.make(rewriter, bias) : scalarLike(node, 0),
+                       around);
   });
 }
 

@@ -12,6 +12,8 @@ namespace nnc {
 ///
 /// B, G and A are small constant matrices, applied along each window axis to tiles of the image.
 /// A strided convolution is first split by phase into one with stride 1 and more channels.
+/// Each result is checked, and summed directly where Winograd's is too rough (see
+/// winograd_check.h).
 Graph useWinograd(const Graph& graph, const PassContext& context);
 
 } // namespace nnc

@@ -34,7 +34,7 @@ ReductionOrder reductionOrderOf(Value node) {
   // would push accumulators out of their registers.
   const size_t innermost = variables.back();
   const int64_t extent = node->reduction[innermost];
-  if (extent == kBatch || extent > kLargestUnrolledLoop ||
+  if (extent == kBatch || isSumOfSquares(node) || extent > kLargestUnrolledLoop ||
       (matrixAxesOf(node) && slidesWindow(node, node->rank() + innermost)))
     return {.loops = variables};
   variables.pop_back();

@@ -26,6 +26,7 @@ struct StageSchedule {
   /// The first is for the largest region that is computed. The others are for the smaller ones that
   /// the short last blocks of the nest need.
   std::vector<Tiling> tilings;
+  /// For the stage's anchor, or else for the product that it computes on demand.
   std::optional<ReductionSchedule> reduction;
 
   /// The smallest tiling that was made for at least these extents, or else the first.

@@ -11,7 +11,7 @@ namespace nnc {
 namespace {
 
 std::optional<ReductionSchedule> scheduleReduction(Value stage, const Target& target) {
-  const Value anchor = anchorOf(stage);
+  const Value anchor = loopedReductionOf(stage);
   if (!anchor)
     return std::nullopt;
   ReductionSchedule reduction{reductionOrderOf(anchor), matrixAxesOf(anchor).has_value()};

@@ -66,6 +66,11 @@ bool isTransform(Value node) {
          std::ranges::max(matrix->shape) <= kLargestTransformAxis;
 }
 
+bool isSumOfSquares(Value node) {
+  return node->op == Op::Contract && node->operands[0] == node->operands[1] &&
+         node->maps[0] == node->maps[1];
+}
+
 bool needsLoop(Value node) {
   if (node->op == Op::Contract)
     return !isTransform(node);
@@ -86,6 +91,18 @@ Value anchorOf(Value root) {
   const std::vector<Value> nodes = nodesOfStage(root);
   const auto anchor = std::ranges::find_if(nodes, needsLoop);
   return anchor == nodes.end() ? Value() : *anchor;
+}
+
+Value checkedOf(Value root) {
+  for (const Value node : nodesOfStage(root))
+    if (node->op == Op::Checked && node->operands[checked::kExact]->storage == Storage::OnDemand)
+      return node;
+  return {};
+}
+
+Value loopedReductionOf(Value root) {
+  const Value node = checkedOf(root);
+  return node ? node->operands[checked::kExact] : anchorOf(root);
 }
 
 int64_t strideOfVariable(Value node, size_t operand, size_t variable) {

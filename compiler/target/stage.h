@@ -19,6 +19,9 @@ std::vector<Value> scratchStagesOf(Value root);
 /// code, so it costs about as much as an elementwise op.
 bool isTransform(Value node);
 
+/// A contraction of each element of a tensor with itself.
+bool isSumOfSquares(Value node);
+
 /// Whether the node is a reduction that needs a loop.
 bool needsLoop(Value node);
 
@@ -27,6 +30,12 @@ bool isTilingPool(Value node);
 
 /// The node of the stage that needs a loop, if any: its accumulators decide the register tile.
 Value anchorOf(Value root);
+
+/// The stage's Op::Checked whose exact operand is computed on demand, if it has one.
+Value checkedOf(Value root);
+
+/// The reduction that the stage has loops for, if any: its anchor, or that exact operand.
+Value loopedReductionOf(Value root);
 
 /// A variable of the node's maps, and the distance in memory that one step of it moves an operand
 /// that is a buffer. For any other operand it only tells outer variables from inner ones.

@@ -40,7 +40,7 @@ void verifyNest(const Nest& nest, std::span<const Value> stages, int64_t lanes) 
     ensure(!stage.tilings.empty(), "each stage has a tiling");
     for (const Tiling& tiling : stage.tilings)
       verifyTiling(tiling, stages[i], lanes);
-    const Value anchor = anchorOf(stages[i]);
+    const Value anchor = loopedReductionOf(stages[i]);
     ensure(stage.reduction.has_value() == static_cast<bool>(anchor), "each anchor is scheduled");
     if (anchor)
       verifyReduction(*stage.reduction, anchor);

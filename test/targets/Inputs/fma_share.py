@@ -27,8 +27,12 @@ def share_of(loop):
 
 
 def is_product(loop):
-    """Winograd's transforms multiply too, but they also subtract."""
-    return multiply_adds(loop) >= 8 and not re.search("subps|fsub|fmls|fnmadd|fmsub", loop)
+    """Winograd's transforms multiply too, but they also subtract. Its sums of squares, and the
+    direct sums for a tile that fails its check, load a value for each multiply-add."""
+    if re.search("subps|fsub|fmls|fnmadd|fmsub", loop):
+        return False
+    loads = len(re.findall(r"^\t(?!prefetch|prfm|lea).*(?:\(%|\[x)", loop, re.MULTILINE))
+    return multiply_adds(loop) >= max(8, loads + loop.count("ldp") + 1)
 
 
 assembly = output_of(["nnc", model, "--target", triple, "--cpu", cpu, "--emit", "asm"])
