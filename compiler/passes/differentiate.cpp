@@ -21,13 +21,31 @@ std::vector<bool> dependents(const Graph& graph, const std::vector<Value>& sourc
   return depends;
 }
 
+/// Takes factors that do not vary along the axes out of the sum. What is left is often summed for
+/// another gradient too: batch norm's mean then shares the sum for its bias.
+Value sumAlong(Value x, const Axes& axes) {
+  if (axes.empty())
+    return x;
+  if (x->op == Op::Neg)
+    return -sumAlong(x->operands[0], axes);
+  for (size_t i = 0; x->op == Op::Mul && i < 2; ++i) {
+    const Value factor = x->operands[i];
+    const auto isFlat = [&](size_t axis) {
+      return factor->rank() == 0 || factor->shape[axis] == 1;
+    };
+    if (std::ranges::all_of(axes, isFlat) && x->operands[1 - i]->shape == x->shape)
+      return sumAlong(x->operands[1 - i], axes) * factor;
+  }
+  return reduceAxes(Op::Add, x, axes);
+}
+
 /// Undoes broadcasting: sums `gradient` along the axes that `operand` was stretched over.
 Value sumToShapeOf(Value operand, Value gradient) {
   Axes stretched;
   for (size_t axis = 0; axis < gradient->rank(); ++axis)
     if (operand->rank() == 0 || operand->shape[axis] == 1)
       stretched.push_back(axis);
-  return reshape(reduceAxes(Op::Add, gradient, stretched), operand->shape);
+  return reshape(sumAlong(gradient, stretched), operand->shape);
 }
 
 Value gradientOfOperand(Value node, Value seed, size_t operand) {
