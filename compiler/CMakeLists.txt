@@ -5,9 +5,9 @@ add_library(nnc_llvm INTERFACE)
 target_include_directories(nnc_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(nnc_llvm INTERFACE LLVM)
 
-# Makes the library nnc_NAME from the sources directly in FOLDER; further arguments are its dependencies.
+# Makes the library nnc_NAME from the sources in FOLDER and FOLDER/gpu; further arguments are its dependencies.
 function(nnc_add_component name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/gpu/*.cpp)
   add_library(nnc_${name} STATIC ${sources})
   target_include_directories(nnc_${name} PUBLIC ${PROJECT_SOURCE_DIR}/compiler)
   target_link_libraries(nnc_${name} PUBLIC fmt::fmt ${ARGN})

@@ -9,7 +9,8 @@ if(CMAKE_CROSSCOMPILING)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(nnc_runtime STATIC ${sources})
+file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.cpp)
+add_library(nnc_runtime STATIC ${sources} ${gpu_sources})
 set_target_properties(nnc_runtime PROPERTIES
   POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON EXPORT_NAME runtime)
 target_include_directories(nnc_runtime PUBLIC
@@ -23,6 +24,8 @@ target_compile_options(nnc_runtime PRIVATE -ftree-vectorize)
 target_compile_options(nnc_runtime PRIVATE -ffunction-sections -fdata-sections)
 # Half of the library is the JSON code in this file, which reads and writes only small headers.
 set_source_files_properties(safetensors.cpp PROPERTIES COMPILE_OPTIONS -Os)
+# These spend their time in the driver.
+set_source_files_properties(${gpu_sources} PROPERTIES COMPILE_OPTIONS -Os)
 
 # What the static library needs when a C compiler links it.
 set(cxx_libraries ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})

@@ -2,6 +2,7 @@
 
 #include "runtime/cpu_count.h"
 #include "runtime/error.h"
+#include "runtime/session.h"
 #include "runtime/thread_pool.h"
 #include "runtime/trainer.h"
 
@@ -14,10 +15,8 @@ struct nnc_weights {
   Metadata metadata;
 };
 
-struct nnc_session {
-  const nnc_model& model;
-  const void* packed;
-  Executor executor;
+struct nnc_session : Session {
+  using Session::Session;
 };
 
 struct nnc_trainer : Trainer {
@@ -101,23 +100,19 @@ void nnc_weights_destroy(nnc_weights* weights) {
 
 int nnc_session_create(const nnc_model* model, const void* packed, const nnc_pool* pool,
                        nnc_session** session) {
-  return guarded(noneNull(model, session), [&] {
-    checkVersion(*model);
-    if (packed == nullptr && model->weights == nullptr)
-      raise(NNC_ERROR_ARGUMENT, model->name,
-            " has no embedded weights; load some with nnc_weights_load");
-    Executor executor(pool);
-    executor.reserve(model->infer, 1 + model->input_count + model->output_count);
-    *session =
-        new nnc_session{*model, packed != nullptr ? packed : model->weights, std::move(executor)};
-  });
+  return guarded(noneNull(model, session),
+                 [&] { *session = new nnc_session(*model, packed, pool); });
 }
 
 int nnc_session_infer(nnc_session* session, size_t count, const float* const* inputs,
                       float* const* outputs) {
-  return guarded(noneNull(session), [&] {
-    infer(session->executor, session->model, session->packed, count, inputs, outputs);
-  });
+  return guarded(noneNull(session), [&] { session->infer(count, inputs, outputs); });
+}
+
+int nnc_session_infer_on_device(nnc_session* session, size_t count, const float* const* inputs,
+                                float* const* outputs, void* stream) {
+  return guarded(noneNull(session),
+                 [&] { session->inferOnDevice(count, inputs, outputs, stream); });
 }
 
 void nnc_session_destroy(nnc_session* session) {
@@ -149,7 +144,9 @@ int nnc_trainer_compute_gradients(nnc_trainer* trainer, const nnc_batch* batch, 
 }
 
 float* nnc_trainer_gradients(nnc_trainer* trainer) {
-  return noneNull(trainer) ? trainer->gradients() : nullptr;
+  float* gradients = nullptr;
+  guarded(noneNull(trainer), [&] { gradients = trainer->gradients(); });
+  return gradients;
 }
 
 int nnc_trainer_apply_gradients(nnc_trainer* trainer) {
@@ -158,6 +155,21 @@ int nnc_trainer_apply_gradients(nnc_trainer* trainer) {
 
 int nnc_trainer_step(nnc_trainer* trainer, const nnc_batch* batch, float* loss) {
   return guarded(noneNull(trainer, batch), [&] { storeIfWanted(loss, trainer->step(*batch)); });
+}
+
+int nnc_trainer_queue_step(nnc_trainer* trainer, const nnc_batch* batch) {
+  return guarded(noneNull(trainer, batch), [&] { trainer->queueStep(*batch); });
+}
+
+int nnc_trainer_queue_step_on_device(nnc_trainer* trainer, const nnc_batch* batch, void* stream) {
+  return guarded(noneNull(trainer, batch), [&] { trainer->queueStepOnDevice(*batch, stream); });
+}
+
+int nnc_trainer_finish_steps(nnc_trainer* trainer, double* loss_sum) {
+  return guarded(noneNull(trainer), [&] {
+    trainer->finishSteps();
+    storeIfWanted(loss_sum, trainer->takeLossSum());
+  });
 }
 
 int nnc_trainer_set_learning_rate(nnc_trainer* trainer, double rate) {

@@ -41,14 +41,16 @@ uint64_t takeNumber(Metadata& metadata, const char* key, const std::string& path
 } // namespace
 
 TensorTable Trainer::checkpointTensors(const State& state, float* kept) const {
+  // Only a fresh state is ever filled through the table, and none of that is on a GPU yet.
+  const auto blockOf = [](const Mirror& mirror) { return const_cast<float*>(mirror.read()); };
   TensorTable table;
   for (const nnc_parameter& parameter : parametersOf(model_)) {
-    table.add(parameter, state.parameters.floats());
+    table.add(parameter, blockOf(state.parameters));
     if (kept != nullptr)
       table.add(parameter, kept, kKeptPrefix);
     if (parameter.offset < training_.trainable_size)
       for (size_t i = 0; i < state.moments.size(); ++i)
-        table.add(parameter, state.moments[i].floats(), momentPrefix(i));
+        table.add(parameter, blockOf(state.moments[i]), momentPrefix(i));
   }
   return table;
 }

@@ -1,6 +1,7 @@
 #include "runtime/executor.h"
 
 #include "runtime/error.h"
+#include "runtime/gpu/caller.h"
 
 namespace nnc::runtime {
 namespace {
@@ -29,36 +30,64 @@ void checkVersion(const nnc_model& model) {
           "; compile it again");
 }
 
-Executor::Executor(const nnc_pool* pool) : pool_(pool) {
+void checkResult(int code) {
+  if (code != NNC_OK)
+    raise(code, explain(code));
+}
+
+Executor::Executor(const nnc_model& model, const nnc_pool* pool) : model_(model), pool_(pool) {
+  checkVersion(model);
   if (pool != nullptr && (pool->threads < 1 || pool->parallel_for == nullptr))
     raise(NNC_ERROR_ARGUMENT, "a pool needs at least one thread and a parallel_for function");
 }
 
+Executor::~Executor() = default;
+
+gpu::Caller& Executor::gpu() {
+  if (model_.gpu == nullptr)
+    raise(NNC_ERROR_ARGUMENT, model_.name, " was compiled without --device cuda");
+  if (!gpu_)
+    gpu_ = std::make_unique<gpu::Caller>(model_);
+  return *gpu_;
+}
+
 void Executor::reserve(const nnc_function& function, size_t argumentCount) {
+  arguments_.reserve(argumentCount);
+  pointers_.reserve(argumentCount);
+  if (function.gpu != nullptr) {
+    gpu().reserve(function);
+    return;
+  }
   const size_t threads = pool_ != nullptr ? static_cast<size_t>(pool_->threads) : 1;
   const size_t bytes = function.workspace_bytes + threads * function.scratch_bytes;
   if (bytes > workspace_.bytes()) {
     workspace_ = {}; // so that the old and the new never exist together
     workspace_ = Buffer(bytes);
   }
-  arguments_.reserve(argumentCount);
+}
+
+void Executor::callOnCpu(const nnc_function& function, size_t count) {
+  reserve(function, 0);
+  pointers_.clear();
+  for (const Argument& argument : arguments_)
+    pointers_.push_back(argument.mirror != nullptr ? argument.mirror->change() : argument.pointer);
+  checkResult(function.call(pointers_.data(), count, workspace_.data(), workspace_.bytes(), pool_));
 }
 
 void Executor::call(const nnc_function& function, size_t count) {
-  int code = NNC_OK;
   try {
-    reserve(function, 0);
-    code = function.call(arguments_.data(), count, workspace_.data(), workspace_.bytes(), pool_);
+    if (function.gpu != nullptr)
+      gpu().call(function, arguments_, count);
+    else
+      callOnCpu(function, count);
   } catch (...) {
     arguments_.clear();
     throw;
   }
   arguments_.clear();
-  if (code != NNC_OK)
-    raise(code, explain(code));
 }
 
-void infer(Executor& executor, const nnc_model& model, const void* packed, size_t count,
+void infer(Executor& executor, const nnc_model& model, Argument packed, size_t count,
            const float* const* inputs, float* const* outputs) {
   if (count == 0)
     return;
@@ -73,7 +102,7 @@ Buffer pack(const nnc_model& model, const float* parameters, const nnc_pool* poo
     raise(NNC_ERROR_ARGUMENT, model.name,
           " has its weights embedded; compile it without --weights to load others");
   Buffer packed(model.packed_bytes);
-  Executor(pool).pass({parameters, packed.data()}).call(model.pack);
+  Executor(model, pool).pass({parameters, packed.data()}).call(model.pack);
   return packed;
 }
 

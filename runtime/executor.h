@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/buffer.h"
+#include "runtime/argument.h"
 
 #include <nnc/abi.h>
 
@@ -9,25 +9,34 @@
 
 namespace nnc::runtime {
 
+namespace gpu {
+class Caller;
+}
+
 /// Throws nnc::Error unless this runtime understands `model`.
 void checkVersion(const nnc_model& model);
 
-/// Calls generated functions, one at a time, in a workspace that grows to fit them.
+/// Calls a model's functions, one at a time: on the CPU in a workspace that grows to fit them, or
+/// on the model's GPU.
 class Executor {
 public:
-  explicit Executor(const nnc_pool* pool);
+  Executor(const nnc_model& model, const nnc_pool* pool);
+  ~Executor();
+
+  /// Opens the GPU the first time. Throws nnc::Error unless the model was compiled for one.
+  gpu::Caller& gpu();
 
   /// Allocates now what a call of `function` with this many arguments would allocate.
   void reserve(const nnc_function& function, size_t argumentCount);
 
   /// Appends to the arguments of the next call.
-  Executor& pass(std::initializer_list<const void*> arguments) {
-    return pass(arguments.begin(), arguments.size());
+  Executor& pass(std::initializer_list<Argument> arguments) {
+    arguments_.insert(arguments_.end(), arguments);
+    return *this;
   }
   template <typename T>
   Executor& pass(T* const* arguments, size_t count) {
-    for (size_t i = 0; i < count; ++i)
-      arguments_.push_back(const_cast<void*>(static_cast<const void*>(arguments[i])));
+    arguments_.insert(arguments_.end(), arguments, arguments + count);
     return *this;
   }
 
@@ -35,16 +44,24 @@ public:
   void call(const nnc_function& function, size_t count = 1);
 
 private:
+  void callOnCpu(const nnc_function& function, size_t count);
+
+  const nnc_model& model_;
   const nnc_pool* pool_;
   Buffer workspace_;
-  std::vector<void*> arguments_;
+  std::vector<Argument> arguments_;
+  std::vector<void*> pointers_;
+  std::unique_ptr<gpu::Caller> gpu_;
 };
 
 /// Runs the model's inference code.
-void infer(Executor& executor, const nnc_model& model, const void* packed, size_t count,
+void infer(Executor& executor, const nnc_model& model, Argument packed, size_t count,
            const float* const* inputs, float* const* outputs);
 
 /// Packs a block of parameters into the weights that the model's inference code takes.
 Buffer pack(const nnc_model& model, const float* parameters, const nnc_pool* pool = nullptr);
+
+/// Throws nnc::Error for a code that a generated function has returned, unless it is NNC_OK.
+void checkResult(int code);
 
 } // namespace nnc::runtime

@@ -45,38 +45,43 @@ void checkLabels(const nnc_model& model, const nnc_label& label, const void* dat
   }
 }
 
+void requireFiniteLoss(float loss) {
+  if (!std::isfinite(loss))
+    raise(NNC_ERROR_NOT_FINITE, "the loss is ", std::isnan(loss) ? "NaN" : "infinite");
+}
+
 } // namespace
 
 Trainer::Trainer(const nnc_model& model, const nnc_optimizer& optimizer, uint64_t seed,
                  const nnc_pool* pool)
-    : model_(model), training_(trainingOf(model)), optimizer_(optimizer), executor_(pool),
-      gradients_(Buffer::ofFloats(training_.trainable_size)) {
+    : model_(model), training_(trainingOf(model)), optimizer_(optimizer), executor_(model, pool),
+      gradients_(Buffer::ofFloats(training_.trainable_size)),
+      savedStatistics_(training_.statistics_size), statistics_(training_.statistics_size) {
   checkOptimizer(optimizer);
   constexpr size_t kMostFixedArguments = 5;
-  for (const nnc_function& function : {training_.gradients, training_.gradient_norm, update()})
-    executor_.reserve(function, kMostFixedArguments + model.input_count + training_.label_count);
+  for (const nnc_function* function : {&training_.gradients, &training_.gradient_norm, &update()})
+    executor_.reserve(*function, kMostFixedArguments + model.input_count + training_.label_count);
+  if (model.gpu != nullptr)
+    queue_.emplace(model, executor_.gpu());
 
   std::vector<const nnc_parameter*> unmeasured;
-  for (const nnc_parameter& parameter : parametersOf(model)) {
+  for (const nnc_parameter& parameter : parametersOf(model))
     if (isMeasuredOnData(parameter) && parameter.values == nullptr)
       unmeasured.push_back(&parameter);
-    if (parameter.is_statistic != 0) {
-      statistics_.push_back(&parameter);
-      savedStatistics_.resize(savedStatistics_.size() + parameter.tensor.size);
-    }
-  }
   adopt(freshState(initialParameters(model, seed), {}, seed), std::move(unmeasured));
 }
 
 Trainer::State Trainer::freshState(Buffer parameters, Metadata metadata, uint64_t seed) const {
-  State state{std::move(parameters), {}, std::move(metadata), seed};
+  State state{Mirror(std::move(parameters)), {}, std::move(metadata), seed};
   state.moments.resize(optimizer_.kind == NNC_SGD ? 1 : 2);
-  for (Buffer& moment : state.moments)
-    moment = Buffer::ofFloats(training_.trainable_size);
+  for (Mirror& moment : state.moments)
+    moment = Mirror(Buffer::ofFloats(training_.trainable_size));
   return state;
 }
 
 void Trainer::adopt(State state, std::vector<const nnc_parameter*> unmeasured) {
+  while (queue_ && !queue_->isEmpty()) // These were steps of the state that is given up.
+    queue_->pop();
   state_ = std::move(state);
   unmeasured_ = std::move(unmeasured);
   hasGradients_ = false;
@@ -106,7 +111,7 @@ void Trainer::measure(const BatchSource& source) {
   };
   packedIsCurrent_ = false;
   measureParameters(model_, unmeasured_, checkedSource, state_.seed, executor_,
-                    state_.parameters.floats());
+                    state_.parameters.change());
   unmeasured_.clear();
 }
 
@@ -123,50 +128,56 @@ void Trainer::checkBatch(const nnc_batch& batch) const {
     checkLabels(model_, training_.labels[i], batch.labels[i], batch.count);
 }
 
-void Trainer::saveStatistics() {
-  float* saved = savedStatistics_.data();
-  for (const nnc_parameter* each : statistics_)
-    saved = std::copy_n(state_.parameters.floats() + each->offset, each->tensor.size, saved);
+void Trainer::checkCount(const nnc_batch& batch) const {
+  if (batch.count == 0 || batch.count > training_.batch)
+    raise(NNC_ERROR_COUNT, "a step of ", model_.name, " takes 1 to ", training_.batch,
+          " samples, not ", batch.count);
 }
 
-void Trainer::restoreStatistics() {
-  const float* saved = savedStatistics_.data();
-  for (const nnc_parameter* each : statistics_) {
-    std::copy_n(saved, each->tensor.size, state_.parameters.floats() + each->offset);
-    saved += each->tensor.size;
-  }
+std::array<int32_t, 2> Trainer::dropoutArgument(size_t firstSample) const {
+  return {static_cast<int32_t>(Random(state_.seed).split("dropout").split(state_.batches).bits()),
+          static_cast<int32_t>(firstSample)};
+}
+
+void Trainer::requireFinite(float loss) {
+  requireFiniteLoss(loss);
+  state_.parameters.readPart(training_.statistics_offset, statistics_);
+  for (const nnc_parameter& each : parametersOf(model_))
+    if (each.is_statistic != 0 &&
+        !allFinite(std::span(statistics_)
+                       .subspan(each.offset - training_.statistics_offset, each.tensor.size)))
+      raise(NNC_ERROR_NOT_FINITE, "'", each.tensor.name, "' became NaN or infinite");
 }
 
 float Trainer::computeGradients(const nnc_batch& batch, size_t firstSample,
                                 const nnc_listener* listener) {
   hasGradients_ = false;
   requireMeasured();
-  if (batch.count == 0 || batch.count > training_.batch)
-    raise(NNC_ERROR_COUNT, "a step of ", model_.name, " takes 1 to ", training_.batch,
-          " samples, not ", batch.count);
+  checkCount(batch);
   checkBatch(batch);
 
-  saveStatistics();
+  state_.parameters.readPart(training_.statistics_offset, savedStatistics_);
   float loss = 0;
-  const std::array dropout{
-      static_cast<int32_t>(Random(state_.seed).split("dropout").split(state_.batches).bits()),
-      static_cast<int32_t>(firstSample)};
-  executor_.pass({state_.parameters.data(), gradients_.data(), &loss, dropout.data(), listener})
+  const std::array dropout = dropoutArgument(firstSample);
+  executor_.pass({state_.parameters, gradients_, &loss, dropout.data(), listener})
       .pass(batch.inputs, model_.input_count)
       .pass(batch.labels, training_.label_count)
       .call(training_.gradients, batch.count);
-
-  if (!std::isfinite(loss)) {
-    restoreStatistics();
-    raise(NNC_ERROR_NOT_FINITE, "the loss is ", std::isnan(loss) ? "NaN" : "infinite");
+  try {
+    requireFinite(loss);
+  } catch (const Error&) {
+    state_.parameters.changePart(training_.statistics_offset, savedStatistics_);
+    throw;
   }
-  for (const nnc_parameter* each : statistics_)
-    if (!allFinite(parameters().subspan(each->offset, each->tensor.size))) {
-      restoreStatistics();
-      raise(NNC_ERROR_NOT_FINITE, "'", each->tensor.name, "' became NaN or infinite");
-    }
+  if (gradientsAreShared_)
+    gradients_.change();
   finishBatch();
   return loss;
+}
+
+float* Trainer::gradients() {
+  gradientsAreShared_ = true;
+  return gradients_.change();
 }
 
 void Trainer::zeroGradients() {
@@ -182,12 +193,12 @@ void Trainer::finishBatch() {
 
 std::span<float> Trainer::changeParameters() {
   packedIsCurrent_ = false;
-  return {state_.parameters.floats(), model_.parameters_size};
+  return {state_.parameters.change(), model_.parameters_size};
 }
 
 double Trainer::gradientNorm() {
   float sumOfSquares = 0;
-  executor_.pass({gradients_.data(), &sumOfSquares}).call(training_.gradient_norm);
+  executor_.pass({gradients_, &sumOfSquares}).call(training_.gradient_norm);
   if (!std::isfinite(sumOfSquares))
     raise(NNC_ERROR_NOT_FINITE, "the norm of the gradients is NaN or infinite");
   return std::sqrt(sumOfSquares);
@@ -200,20 +211,86 @@ const nnc_function& Trainer::update() const {
 void Trainer::applyGradients() {
   if (!hasGradients_)
     raise(NNC_ERROR_ARGUMENT, "there are no gradients to apply; compute them first");
+  if (gradientsAreShared_)
+    gradients_.change();
   const auto rates =
       ratesFor(optimizer_, state_.steps + 1, optimizer_.clip > 0 ? gradientNorm() : 0);
-  executor_.pass({state_.parameters.data(), gradients_.data(), rates.data()});
-  for (const Buffer& moment : state_.moments)
-    executor_.pass({moment.data()});
+  executor_.pass({state_.parameters, gradients_, rates.data()});
+  for (Mirror& moment : state_.moments)
+    executor_.pass({moment});
   executor_.call(update());
   ++state_.steps;
   packedIsCurrent_ = false;
 }
 
 float Trainer::step(const nnc_batch& batch) {
+  if (queue_ && !gradientsAreShared_) {
+    finishSteps();
+    const double earlierLosses = lossSum_;
+    queueStep(batch);
+    const float loss = finishOldestStep();
+    lossSum_ = earlierLosses;
+    return loss;
+  }
   const float loss = computeGradients(batch);
   applyGradients();
   return loss;
+}
+
+void Trainer::queueStep(const nnc_batch& batch) {
+  if (!queue_) {
+    lossSum_ += static_cast<double>(batch.count) * step(batch);
+    return;
+  }
+  checkCount(batch);
+  checkBatch(batch);
+  queueOnGpu(batch, std::nullopt);
+}
+
+void Trainer::queueStepOnDevice(const nnc_batch& batch, gpu::Handle stream) {
+  executor_.gpu(); // Refuses a model for the CPU.
+  checkCount(batch);
+  requireBuffers(batch.inputs, model_.input_count, "input");
+  requireBuffers(batch.labels, training_.label_count, "label");
+  queueOnGpu(batch, stream);
+}
+
+void Trainer::queueOnGpu(const nnc_batch& batch, std::optional<gpu::Handle> stream) {
+  requireMeasured();
+  if (queue_->isFull())
+    finishOldestStep();
+  gpu::StepQueue::Settings settings{ratesFor(optimizer_, state_.steps + 1, 0), dropoutArgument(0)};
+  settings.rates[NNC_RATE_GRADIENT_SCALE] = static_cast<float>(optimizer_.clip);
+  queue_->push({state_.parameters, gradients_, state_.moments, update()}, settings, batch, stream);
+  finishBatch();
+  ++state_.steps;
+}
+
+float Trainer::finishOldestStep() {
+  const gpu::StepQueue::Report report = queue_->pop();
+  if (report.wasRejected) {
+    --state_.batches;
+    --state_.steps;
+    hasGradients_ = false;
+    requireFiniteLoss(report.loss);
+    raise(NNC_ERROR_NOT_FINITE,
+          "a running statistic or the norm of the gradients became NaN or infinite");
+  }
+  lossSum_ += static_cast<double>(report.samples) * report.loss;
+  return report.loss;
+}
+
+void Trainer::finishSteps() {
+  std::exception_ptr firstFailure;
+  while (queue_ && !queue_->isEmpty()) {
+    try {
+      finishOldestStep();
+    } catch (const Error&) {
+      firstFailure = firstFailure ? firstFailure : std::current_exception();
+    }
+  }
+  if (firstFailure)
+    std::rethrow_exception(firstFailure);
 }
 
 void Trainer::setLearningRate(double rate) {
@@ -225,17 +302,17 @@ void Trainer::setLearningRate(double rate) {
 
 void Trainer::infer(size_t count, const float* const* inputs, float* const* outputs) {
   requireMeasured();
-  if (packed_.data() == nullptr)
-    packed_ = Buffer(model_.packed_bytes);
+  if (packed_.bytes() == 0)
+    packed_ = Mirror(Buffer(model_.packed_bytes));
   if (!packedIsCurrent_)
-    executor_.pass({state_.parameters.data(), packed_.data()}).call(model_.pack);
+    executor_.pass({state_.parameters.read(), packed_}).call(model_.pack);
   packedIsCurrent_ = true;
-  runtime::infer(executor_, model_, packed_.data(), count, inputs, outputs);
+  runtime::infer(executor_, model_, packed_, count, inputs, outputs);
 }
 
 void Trainer::save(const std::string& path) const {
   requireMeasured();
-  writeParameters(model_, state_.parameters.floats(), state_.metadata, path);
+  writeParameters(model_, state_.parameters.read(), state_.metadata, path);
 }
 
 } // namespace nnc::runtime

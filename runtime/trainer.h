@@ -1,7 +1,10 @@
 #pragma once
 
+#include "runtime/gpu/step_queue.h"
 #include "runtime/measure.h"
 #include "runtime/weights_file.h"
+
+#include <utility>
 
 namespace nnc::runtime {
 
@@ -20,16 +23,22 @@ public:
                          const nnc_listener* listener = nullptr);
   /// Takes the place of `computeGradients` for an empty part of a batch.
   void zeroGradients();
-  float* gradients() { return gradients_.floats(); }
+  float* gradients();
   void applyGradients();
   float step(const nnc_batch& batch);
   void setLearningRate(double rate);
+
+  void queueStep(const nnc_batch& batch);
+  void queueStepOnDevice(const nnc_batch& batch, gpu::Handle stream);
+  void finishSteps();
+  /// The sum of the samples' losses in the queued steps that have finished since the last time.
+  double takeLossSum() { return std::exchange(lossSum_, 0); }
 
   void infer(size_t count, const float* const* inputs, float* const* outputs);
 
   const nnc_model& model() const { return model_; }
   std::span<const float> parameters() const {
-    return {state_.parameters.floats(), model_.parameters_size};
+    return {state_.parameters.read(), model_.parameters_size};
   }
   std::span<float> changeParameters();
   /// Saved with the weights.
@@ -50,9 +59,9 @@ public:
 private:
   /// All that a checkpoint restores.
   struct State {
-    Buffer parameters;
+    Mirror parameters;
     /// SGD's velocity, or Adam's first and second moments.
-    std::vector<Buffer> moments;
+    std::vector<Mirror> moments;
     Metadata metadata;
     uint64_t seed = 0;
     /// How often gradients were computed, which decides dropout, and how often they were applied.
@@ -64,9 +73,12 @@ private:
   void adopt(State state, std::vector<const nnc_parameter*> unmeasured);
   const nnc_function& update() const;
   void checkBatch(const nnc_batch& batch) const;
+  void checkCount(const nnc_batch& batch) const;
   void requireMeasured() const;
-  void saveStatistics();
-  void restoreStatistics();
+  std::array<int32_t, 2> dropoutArgument(size_t firstSample) const;
+  void requireFinite(float loss);
+  void queueOnGpu(const nnc_batch& batch, std::optional<gpu::Handle> stream);
+  float finishOldestStep();
   void finishBatch();
   double gradientNorm();
   TensorTable checkpointTensors(const State& state, float* kept) const;
@@ -78,14 +90,20 @@ private:
   State state_;
   std::vector<const nnc_parameter*> unmeasured_;
 
-  Buffer gradients_;
+  Mirror gradients_;
   bool hasGradients_ = false;
-  /// The parameters that computing gradients may change, and their values before it did.
-  std::vector<const nnc_parameter*> statistics_;
+  /// The caller has their address, and may read or change them whenever they have been computed.
+  bool gradientsAreShared_ = false;
+  /// The statistics before and after computing gradients.
   std::vector<float> savedStatistics_;
+  std::vector<float> statistics_;
 
-  Buffer packed_;
+  Mirror packed_;
   bool packedIsCurrent_ = false;
+
+  /// Only for a model on a GPU.
+  std::optional<gpu::StepQueue> queue_;
+  double lossSum_ = 0;
 };
 
 } // namespace nnc::runtime

@@ -1,16 +1,13 @@
 #include "codegen/descriptor.h"
 
-#include "codegen/function_builder.h"
+#include "codegen/constant_writer.h"
+#include "codegen/gpu/launch_table.h"
 #include "support/error.h"
 
-#include <llvm/IR/Constants.h>
-#include <llvm/IR/Module.h>
 #include <nnc/abi.h>
 
 namespace nnc {
 namespace {
-
-using llvm::Constant;
 
 int32_t codeOf(Parameter::Init init) {
   switch (init) {
@@ -30,11 +27,11 @@ int32_t codeOf(Parameter::Init init) {
   unreachable("initialisation");
 }
 
-/// Spells the structs of nnc/abi.h as constants, field by field.
-class DescriptorWriter {
+class DescriptorWriter : ConstantWriter {
 public:
-  DescriptorWriter(llvm::Module& module, const ModelPlan& plan, const EntryPoints& entries)
-      : module_(module), context_(module.getContext()), plan_(plan), entries_(entries) {}
+  DescriptorWriter(llvm::Module& module, const ModelPlan& plan, const EntryPoints& entries,
+                   const GpuCode& gpuCode)
+      : ConstantWriter(module), plan_(plan), entries_(entries), gpuCode_(gpuCode) {}
 
   void write() {
     const Signature& signature = plan_.signature;
@@ -55,6 +52,8 @@ public:
         describe(entries_.pack),
         describe(entries_.infer),
         plan_.training ? addressOf(training()) : null(),
+        plan_.usesGpu() ? addressOf(gpu()) : null(),
+        int32(plan_.device),
     });
     define(model, llvm::GlobalValue::ExternalLinkage, plan_.descriptorSymbol());
   }
@@ -72,6 +71,8 @@ private:
     return record<nnc_training>({
         size(plan_.training->gradients.batch()),
         size(signature.trainableSize),
+        size(signature.statisticsOffset),
+        size(signature.statisticsSize),
         size(signature.labels.size()),
         table(signature.labels),
         describe(entries_.gradients),
@@ -82,9 +83,17 @@ private:
     });
   }
 
+  Constant* gpu() {
+    return record<nnc_gpu>({text(gpuCode_.text),
+                            llvm::ConstantInt::get(context(), llvm::APInt(64, plan_.fingerprint)),
+                            describe(entries_.saveStatistics), describe(entries_.guard)});
+  }
+
   Constant* describe(const EntryPoint& entry) {
-    return record<nnc_function>({entry.call != nullptr ? entry.call : null(),
-                                 size(entry.workspaceBytes), size(entry.scratchBytes)});
+    return record<nnc_function>(
+        {entry.call != nullptr ? entry.call : null(), size(entry.workspaceBytes),
+         size(entry.scratchBytes),
+         entry.onGpu != nullptr ? writeLaunchTable(*this, *entry.onGpu, gpuCode_) : null()});
   }
 
   Constant* describe(const TensorInfo& tensor) {
@@ -102,7 +111,7 @@ private:
     return record<nnc_parameter>(
         {describe(info.tensor), size(info.offset),
          hasValues ? addressOf(array(*parameter.values)) : null(),
-         llvm::ConstantFP::get(llvm::Type::getFloatTy(context_), parameter.scale),
+         llvm::ConstantFP::get(llvm::Type::getFloatTy(context()), parameter.scale),
          int32(codeOf(parameter.init)), int32(info.isStatistic ? 1 : 0)});
   }
 
@@ -110,68 +119,27 @@ private:
     return record<nnc_label>({describe(label.tensor), int32(label.kind), int32(label.output)});
   }
 
-  Constant* describe(const std::string& text) {
-    return addressOf(llvm::ConstantDataArray::getString(context_, text));
-  }
-
-  template <typename Struct>
-  Constant* record(std::initializer_list<Constant*> fields) {
-    Constant* result = llvm::ConstantStruct::getAnon(fields);
-    const llvm::DataLayout& layout = module_.getDataLayout();
-    ensure(layout.getPointerSize() != sizeof(void*) ||
-               layout.getTypeAllocSize(result->getType()) == sizeof(Struct),
-           "the descriptor has the fields of nnc/abi.h");
-    return result;
-  }
+  Constant* describe(const std::string& name) { return text(name); }
 
   template <typename Item>
   Constant* table(const std::vector<Item>& items) {
-    if (items.empty())
-      return null();
     std::vector<Constant*> rows;
     rows.reserve(items.size());
     for (const Item& item : items)
       rows.push_back(describe(item));
-    auto* type = llvm::ArrayType::get(rows.front()->getType(), rows.size());
-    return addressOf(llvm::ConstantArray::get(type, rows));
+    return addressOfRows(rows);
   }
 
-  /// As bytes, which LLVM writes out in one piece and not element by element.
-  template <typename Element>
-  Constant* array(const std::vector<Element>& elements) {
-    const llvm::StringRef bytes(reinterpret_cast<const char*>(elements.data()),
-                                elements.size() * sizeof(Element));
-    return llvm::ConstantDataArray::getString(context_, bytes, /*AddNull=*/false);
-  }
-
-  Constant* addressOf(Constant* value) {
-    llvm::GlobalVariable* global = define(value, llvm::GlobalValue::PrivateLinkage, "descriptor");
-    global->setAlignment(llvm::Align::Of<int64_t>());
-    return global;
-  }
-
-  llvm::GlobalVariable* define(Constant* value, llvm::GlobalValue::LinkageTypes linkage,
-                               const std::string& name) {
-    return new llvm::GlobalVariable(module_, value->getType(), /*isConstant=*/true, linkage, value,
-                                    name);
-  }
-
-  Constant* int32(uint64_t value) {
-    return llvm::ConstantInt::get(context_, llvm::APInt(32, value));
-  }
-  Constant* size(uint64_t value) { return llvm::ConstantInt::get(sizeTypeOf(module_), value); }
-  Constant* null() { return llvm::ConstantPointerNull::get(llvm::PointerType::get(context_, 0)); }
-
-  llvm::Module& module_;
-  llvm::LLVMContext& context_;
   const ModelPlan& plan_;
   const EntryPoints& entries_;
+  const GpuCode& gpuCode_;
 };
 
 } // namespace
 
-void emitDescriptor(llvm::Module& module, const ModelPlan& plan, const EntryPoints& entries) {
-  DescriptorWriter(module, plan, entries).write();
+void emitDescriptor(llvm::Module& module, const ModelPlan& plan, const EntryPoints& entries,
+                    const GpuCode& gpuCode) {
+  DescriptorWriter(module, plan, entries, gpuCode).write();
 }
 
 } // namespace nnc

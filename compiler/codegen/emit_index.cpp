@@ -3,19 +3,29 @@
 #include "codegen/function_builder.h"
 #include "support/error.h"
 
+#include <llvm/TargetParser/Triple.h>
+
 #include <algorithm>
+#include <utility>
 
 namespace nnc {
 
 using Kind = IndexSpace::Variable::Kind;
 
 IndexEmitter::IndexEmitter(llvm::IRBuilder<>& builder, const IndexSpace& space)
-    : builder_(builder), space_(space), type_(sizeTypeOf(*builder.GetInsertBlock()->getModule())),
+    : builder_(builder), space_(space),
+      isForGpu_(llvm::Triple(builder.GetInsertBlock()->getModule()->getTargetTriple()).isNVPTX()),
+      type_(isForGpu_ ? builder.getInt32Ty() : sizeTypeOf(*builder.GetInsertBlock()->getModule())),
       scopes_(1) {}
 
 void IndexEmitter::bind(const Index& variable, llvm::Value* value, int64_t lane) {
   if (const auto number = variable.asVariable())
     scopes_.back()[{*number, lane}] = value;
+}
+
+size_t IndexEmitter::loopOf(const Affine::Term& term) const {
+  // Counters are numbered in the order in which their loops open.
+  return space_.roots(Index::variable(term.variable)).back();
 }
 
 std::pair<std::vector<Affine::Term>, int64_t> IndexEmitter::orderedTerms(const Index& index,
@@ -25,8 +35,8 @@ std::pair<std::vector<Affine::Term>, int64_t> IndexEmitter::orderedTerms(const I
   for (const Affine::Term& term : index.terms()) {
     if (space_.variables()[term.variable].kind == Kind::Lane)
       rest += term.coefficient * lane;
-    else // Counters are numbered in the order in which their loops open.
-      byLoop.emplace_back(space_.roots(Index::variable(term.variable)).back(), term);
+    else
+      byLoop.emplace_back(loopOf(term), term);
   }
   std::ranges::sort(byLoop);
   std::vector<Affine::Term> terms;
@@ -43,17 +53,28 @@ llvm::Value* IndexEmitter::emitTerm(const Affine::Term& term, int64_t lane) {
 
 llvm::Value* IndexEmitter::emit(const Index& index, int64_t lane) {
   const auto [terms, rest] = orderedTerms(index, lane);
+  if (isForGpu_ && !Interval{INT32_MIN, INT32_MAX}.contains(space_.range(index)))
+    fail("a tensor, with its padding, is past a GPU's limit of {} elements; try a smaller --batch",
+         INT32_MAX);
+  // Each loop's terms are summed apart, so that indices which share them share their sum.
   llvm::Value* sum = constant(rest);
-  for (const Affine::Term& term : terms)
-    sum = builder_.CreateNSWAdd(emitTerm(term, lane), sum);
+  llvm::Value* ofLoop = constant(0);
+  for (size_t i = 0; i < terms.size(); ++i) {
+    ofLoop = builder_.CreateAdd(emitTerm(terms[i], lane), ofLoop, "", false, !isForGpu_);
+    if (!isForGpu_ || i + 1 == terms.size() || loopOf(terms[i + 1]) != loopOf(terms[i]))
+      sum = builder_.CreateAdd(std::exchange(ofLoop, constant(0)), sum, "", false, !isForGpu_);
+  }
   return sum;
 }
 
 llvm::Value* IndexEmitter::emitAddress(llvm::Type* element, llvm::Value* base, const Index& offset,
                                        int64_t lane) {
   const auto [terms, rest] = orderedTerms(offset, lane);
-  for (const Affine::Term& term : terms)
-    base = builder_.CreateGEP(element, base, emitTerm(term, lane));
+  if (isForGpu_)
+    base = builder_.CreateGEP(element, base, emit(offset - rest));
+  else
+    for (const Affine::Term& term : terms)
+      base = builder_.CreateGEP(element, base, emitTerm(term, lane));
   return rest == 0 ? base : builder_.CreateGEP(element, base, constant(rest));
 }
 

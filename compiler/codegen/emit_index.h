@@ -6,7 +6,8 @@
 
 namespace nnc {
 
-/// Translates index expressions to integer arithmetic of the width of a pointer.
+/// Translates index expressions to integer arithmetic of the width of a pointer, or on a GPU,
+/// where that would take several instructions, of 32 bits.
 class IndexEmitter {
 public:
   IndexEmitter(llvm::IRBuilder<>& builder, const IndexSpace& space);
@@ -29,12 +30,15 @@ public:
 private:
   llvm::Value* emitVariable(size_t number, int64_t lane);
   llvm::Value* emitTerm(const Affine::Term& term, int64_t lane);
+  /// The innermost counter that the term depends on.
+  size_t loopOf(const Affine::Term& term) const;
   /// The terms other than lanes, outermost first, and the constant that is left.
   std::pair<std::vector<Affine::Term>, int64_t> orderedTerms(const Index& index,
                                                              int64_t lane) const;
 
   llvm::IRBuilder<>& builder_;
   const IndexSpace& space_;
+  bool isForGpu_;
   llvm::IntegerType* type_;
   /// By variable and lane.
   std::vector<std::map<std::pair<size_t, int64_t>, llvm::Value*>> scopes_;

@@ -1,6 +1,7 @@
 #include "codegen/emit_kernel.h"
 
 #include "codegen/emit_index.h"
+#include "codegen/gpu/intrinsics.h"
 #include "support/error.h"
 
 #include <llvm/IR/InlineAsm.h>
@@ -17,20 +18,28 @@ using namespace loops;
 
 constexpr unsigned kFirstBufferArgument = 3;
 constexpr int kMostVectorRegisters = 32;
-/// Callers promise no more than this.
-const llvm::Align kFloatAlignment(4);
 
 class KernelEmitter {
 public:
-  KernelEmitter(llvm::Function& function, const Kernel& kernel)
-      : function_(function), kernel_(kernel), triple_(function.getParent()->getTargetTriple()),
-        builder_(llvm::BasicBlock::Create(function.getContext(), "entry", &function)),
-        indices_(builder_, kernel.space), values_(kernel.registers.size()),
-        slots_(kernel.registers.size()), masks_(kernel.registers.size()) {}
+  KernelEmitter(llvm::IRBuilder<>& builder, const Kernel& kernel, llvm::Value* samples,
+                std::vector<llvm::Value*> buffers)
+      : function_(*builder.GetInsertBlock()->getParent()), kernel_(kernel),
+        triple_(function_.getParent()->getTargetTriple()), builder_(builder),
+        indices_(builder_, kernel.space), buffers_(std::move(buffers)),
+        values_(kernel.registers.size()), slots_(kernel.registers.size()),
+        masks_(kernel.registers.size()) {
+    indices_.bind(kernel_.samples, samples);
+  }
 
-  void emit() {
-    indices_.bind(kernel_.samples, function_.getArg(2));
-    emitLoop(kernel_.block, function_.getArg(0), function_.getArg(1), kernel_.body);
+  void emitBlocks(llvm::Value* first, llvm::Value* end) {
+    emitLoop(kernel_.block, first, end, kernel_.body);
+    builder_.CreateRetVoid();
+  }
+
+  void emitThread() {
+    indices_.bind(kernel_.block, nvptx::blockNumber(builder_));
+    indices_.bind(kernel_.thread, nvptx::threadNumber(builder_));
+    emitBlock(kernel_.body);
     builder_.CreateRetVoid();
   }
 
@@ -50,7 +59,7 @@ public:
   void operator()(const IndexOf& s) {
     const Index variable = Index::variable(s.variable);
     for (int64_t lane = 0; lane < kernel_.space.lanesOf(variable); ++lane) {
-      llvm::Value* element = builder_.CreateExtractElement(get(s.value), lane);
+      llvm::Value* element = laneOf(get(s.value), lane);
       indices_.bind(variable, builder_.CreateSExt(element, indices_.type()), lane);
     }
   }
@@ -82,7 +91,7 @@ public:
     llvm::Type* element = elementOf(source);
     const int64_t lanes = kernel_.space.lanesOf(source.offset);
     const auto load = [&](llvm::Type* type, int64_t lane) {
-      return builder_.CreateAlignedLoad(type, address(source, lane), kFloatAlignment);
+      return builder_.CreateAlignedLoad(type, address(source, lane), alignmentOf(source));
     };
     if (lanes == 1)
       set(s.result, splat(load(element, 0)));
@@ -98,12 +107,14 @@ public:
     const int64_t lanes = kernel_.space.lanesOf(offset);
     llvm::Value* value = get(s.value);
     if (kernel_.space.laneStride(offset) == 1) {
-      builder_.CreateAlignedStore(resize(value, lanes), address(s.destination, 0), kFloatAlignment);
+      builder_.CreateAlignedStore(resize(value, lanes), address(s.destination, 0),
+                                  alignmentOf(s.destination));
       return;
     }
     for (int64_t lane = 0; lane < lanes; ++lane) {
-      llvm::Value* element = builder_.CreateExtractElement(value, lane);
-      builder_.CreateAlignedStore(element, address(s.destination, lane), kFloatAlignment);
+      llvm::Value* element = laneOf(value, lane);
+      builder_.CreateAlignedStore(element, address(s.destination, lane),
+                                  alignmentOf(s.destination));
     }
   }
 
@@ -133,7 +144,28 @@ public:
 
   void operator()(const IfWithin& s) { emitIf(isWithin(s.index, s.bounds), s.body); }
 
-  void operator()(const IfNonZero& s) { emitIf(isNonZero(firstLane(s.value)), s.body); }
+  void operator()(const IfNonZero& s) { emitIf(isNonZero(laneOf(get(s.value), 0)), s.body); }
+
+  void operator()(Barrier /*statement*/) { nvptx::barrier(builder_); }
+  void operator()(CommitCopies /*statement*/) { nvptx::commitCopies(builder_); }
+  void operator()(const AwaitCopies& s) { nvptx::awaitCopies(builder_, s.pending); }
+
+  void operator()(const CopyAsync& s) {
+    llvm::Value* exists = builder_.getTrue();
+    for (const Guard& guard : s.guards)
+      exists = builder_.CreateAnd(isWithin(guard.index, guard.bounds), exists);
+    llvm::Value* source = address(s.source, 0);
+    nvptx::copyAsync(builder_, address(s.destination, 0), source,
+                     s.count * bytesOf(kernel_.buffers[s.source.buffer].dtype), exists);
+  }
+
+  void operator()(const Dot& s) {
+    llvm::SmallVector<llvm::Value*> factors = getAll(s.left);
+    factors.append(getAll(s.right));
+    llvm::Value* sums = nvptx::dot(builder_, factors, getAll(s.addends));
+    for (unsigned i = 0; i < s.results.size(); ++i)
+      set(s.results[i], builder_.CreateExtractValue(sums, i));
+  }
 
 private:
   llvm::BasicBlock* newBlock(const char* name) {
@@ -179,17 +211,22 @@ private:
     return llvm::FixedVectorType::get(element, static_cast<unsigned>(lanes));
   }
   llvm::Type* vectorOf(Register value) {
-    return vectorOf(llvmTypeOf(kernel_.registers[value.number], function_.getContext()),
-                    kernel_.lanes);
+    llvm::Type* element = llvmTypeOf(kernel_.registers[value.number], function_.getContext());
+    return kernel_.lanes == 1 ? element : vectorOf(element, kernel_.lanes);
   }
   llvm::Type* elementOf(const Access& access) {
     return llvmTypeOf(kernel_.buffers[access.buffer].dtype, function_.getContext());
   }
 
   llvm::Value* address(const Access& access, int64_t lane) {
-    return indices_.emitAddress(elementOf(access),
-                                function_.getArg(kFirstBufferArgument + access.buffer),
-                                access.offset, lane);
+    return indices_.emitAddress(elementOf(access), buffers_[access.buffer], access.offset, lane);
+  }
+
+  /// On a GPU this lets LLVM merge the accesses to neighbouring elements.
+  llvm::Align alignmentOf(const Access& access) const {
+    const Kernel::Buffer& buffer = kernel_.buffers[access.buffer];
+    return llvm::Align(
+        std::gcd(buffer.alignment, commonFactorOf(access.offset) * bytesOf(buffer.dtype)));
   }
 
   llvm::Value* get(Register value) {
@@ -198,8 +235,15 @@ private:
     return values_[value.number];
   }
 
-  llvm::Value* firstLane(Register value) {
-    return builder_.CreateExtractElement(get(value), uint64_t{0});
+  llvm::SmallVector<llvm::Value*> getAll(const std::vector<Register>& values) {
+    llvm::SmallVector<llvm::Value*> all;
+    for (const Register value : values)
+      all.push_back(get(value));
+    return all;
+  }
+
+  llvm::Value* laneOf(llvm::Value* vector, int64_t lane) {
+    return kernel_.lanes == 1 ? vector : builder_.CreateExtractElement(vector, lane);
   }
 
   void set(Register result, llvm::Value* value) {
@@ -219,6 +263,8 @@ private:
   }
 
   llvm::Value* splat(llvm::Value* scalar) {
+    if (kernel_.lanes == 1)
+      return scalar;
     return builder_.CreateVectorSplat(static_cast<unsigned>(kernel_.lanes), scalar);
   }
 
@@ -247,6 +293,8 @@ private:
     const auto valueOfLane = [&](int64_t lane) {
       return builder_.CreateTrunc(indices_.emit(index, lane), element);
     };
+    if (kernel_.lanes == 1)
+      return valueOfLane(0);
     const std::optional<int64_t> stride = kernel_.space.laneStride(index);
     if (!stride)
       return fromLanes(element, kernel_.space.lanesOf(index), valueOfLane);
@@ -277,7 +325,7 @@ private:
   }
 
   llvm::Value* extremum(bool isMax, llvm::Value* a, llvm::Value* b) {
-    if (triple_.isAArch64())
+    if (triple_.isAArch64() || (triple_.isNVPTX() && a->getType()->isFloatTy()))
       return isMax ? builder_.CreateMaximum(a, b) : builder_.CreateMinimum(a, b);
     // Elsewhere this is one instruction, but it passes on a NaN only from `a`.
     llvm::Value* bWins = isMax ? builder_.CreateFCmpOGT(b, a) : builder_.CreateFCmpOLT(b, a);
@@ -285,7 +333,8 @@ private:
     if (const auto* constant = llvm::dyn_cast<llvm::Constant>(b); constant && !constant->isNaN())
       return result;
     // A lane of all ones is a NaN.
-    auto* bits = llvm::VectorType::getInteger(llvm::cast<llvm::VectorType>(a->getType()));
+    llvm::Type* bits =
+        a->getType()->getWithNewType(builder_.getIntNTy(a->getType()->getScalarSizeInBits()));
     llvm::Value* isNan = builder_.CreateSExt(builder_.CreateFCmpUNO(b, b), bits);
     return builder_.CreateBitCast(builder_.CreateOr(builder_.CreateBitCast(result, bits), isNan),
                                   a->getType());
@@ -309,9 +358,7 @@ private:
 
   llvm::Value* compute(const Compute& s) {
     using Binary = llvm::Instruction::BinaryOps;
-    llvm::SmallVector<llvm::Value*, 3> x;
-    for (const Register operand : s.operands)
-      x.push_back(get(operand));
+    const llvm::SmallVector<llvm::Value*> x = getAll(s.operands);
     llvm::Type* type = vectorOf(s.result);
     const auto binary = [&](Binary onFloats, Binary onIntegers) {
       return builder_.CreateBinOp(type->isFPOrFPVectorTy() ? onFloats : onIntegers, x[0], x[1]);
@@ -347,8 +394,9 @@ private:
   llvm::Function& function_;
   const Kernel& kernel_;
   llvm::Triple triple_;
-  llvm::IRBuilder<> builder_;
+  llvm::IRBuilder<>& builder_;
   IndexEmitter indices_;
+  std::vector<llvm::Value*> buffers_;
   // By register. An accumulator has a stack slot instead of a value, until LLVM promotes it.
   std::vector<llvm::Value*> values_;
   std::vector<llvm::AllocaInst*> slots_;
@@ -363,8 +411,30 @@ llvm::Type* llvmTypeOf(DType dtype, llvm::LLVMContext& context) {
   return dtype == DType::F64 ? llvm::Type::getDoubleTy(context) : llvm::Type::getFloatTy(context);
 }
 
+llvm::Constant* constantArrayOf(const Program::Constant& constant, llvm::LLVMContext& context) {
+  const auto convertedTo = [&](auto element) {
+    std::vector<decltype(element)> elements;
+    elements.reserve(constant.values->size());
+    for (const double value : *constant.values)
+      elements.push_back(static_cast<decltype(element)>(value));
+    return llvm::ConstantDataArray::get(context, elements);
+  };
+  return constant.dtype == DType::I32   ? convertedTo(int32_t{})
+         : constant.dtype == DType::F64 ? convertedTo(double{})
+                                        : convertedTo(float{});
+}
+
 void emitKernel(llvm::Function& function, const Kernel& kernel) {
-  KernelEmitter(function, kernel).emit();
+  llvm::IRBuilder<> builder(llvm::BasicBlock::Create(function.getContext(), "entry", &function));
+  const auto buffers =
+      llvm::make_pointer_range(llvm::drop_begin(function.args(), kFirstBufferArgument));
+  KernelEmitter(builder, kernel, function.getArg(2), {buffers.begin(), buffers.end()})
+      .emitBlocks(function.getArg(0), function.getArg(1));
+}
+
+void emitGpuKernel(llvm::IRBuilder<>& builder, const Kernel& kernel, llvm::Value* samples,
+                   std::vector<llvm::Value*> buffers) {
+  KernelEmitter(builder, kernel, samples, std::move(buffers)).emitThread();
 }
 
 llvm::Value* emitBlockCount(llvm::IRBuilder<>& builder, const Kernel& kernel,

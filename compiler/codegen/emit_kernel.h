@@ -1,6 +1,7 @@
 #pragma once
 
 #include "loops/kernel.h"
+#include "loops/program.h"
 
 #include <llvm/IR/IRBuilder.h>
 
@@ -8,9 +9,16 @@ namespace nnc {
 
 llvm::Type* llvmTypeOf(DType dtype, llvm::LLVMContext& context);
 
+llvm::Constant* constantArrayOf(const loops::Program::Constant& constant,
+                                llvm::LLVMContext& context);
+
 /// Fills in `function`, whose arguments are the first block, the end block, the number of samples
 /// and a pointer for each of the kernel's buffers.
 void emitKernel(llvm::Function& function, const loops::Kernel& kernel);
+
+/// Emits what one thread of a GPU does, at the builder's place, and returns.
+void emitGpuKernel(llvm::IRBuilder<>& builder, const loops::Kernel& kernel, llvm::Value* samples,
+                   std::vector<llvm::Value*> buffers);
 
 /// The kernel's number of blocks, at the builder's place.
 llvm::Value* emitBlockCount(llvm::IRBuilder<>& builder, const loops::Kernel& kernel,

@@ -177,16 +177,7 @@ private:
   }
 
   llvm::Value* emitConstant(const loops::Program::Constant& constant) {
-    const auto convertedTo = [&](auto element) {
-      std::vector<decltype(element)> elements;
-      elements.reserve(constant.values->size());
-      for (const double value : *constant.values)
-        elements.push_back(static_cast<decltype(element)>(value));
-      return llvm::ConstantDataArray::get(module_.getContext(), elements);
-    };
-    llvm::Constant* data = constant.dtype == DType::I32   ? convertedTo(int32_t{})
-                           : constant.dtype == DType::F64 ? convertedTo(double{})
-                                                          : convertedTo(float{});
+    llvm::Constant* data = constantArrayOf(constant, module_.getContext());
     return new llvm::GlobalVariable(module_, data->getType(), true,
                                     llvm::GlobalValue::PrivateLinkage, data, name_ + ".constant");
   }

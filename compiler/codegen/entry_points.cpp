@@ -214,6 +214,22 @@ void exportWorkspaceBytes(llvm::Module& module, const ModelPlan& plan) {
   b.exportFunction();
 }
 
+EntryPoints gpuEntryPoints(const ModelPlan& plan) {
+  const auto entry = [](const Routine& routine) {
+    return EntryPoint{.workspaceBytes = routine.fixedBytes(), .onGpu = &routine.best()};
+  };
+  if (!plan.training)
+    return {.infer = entry(*plan.infer)};
+  const TrainingPlan& training = *plan.training;
+  return {.infer = entry(*plan.infer),
+          .gradients = entry(training.gradients),
+          .gradientNorm = entry(training.gradientNorm),
+          .sgd = entry(training.sgd),
+          .adam = entry(training.adam),
+          .saveStatistics = entry(*training.saveStatistics),
+          .guard = entry(*training.guard)};
+}
+
 } // namespace
 
 EntryPoints emitEntryPoints(llvm::Module& module, const ModelPlan& plan, const Machine& machine,
@@ -222,21 +238,23 @@ EntryPoints emitEntryPoints(llvm::Module& module, const ModelPlan& plan, const M
   const Surroundings around{module, machine, poolSeesEveryCall,
                             emitCpuChoice(module, machine.cpus)};
   EntryPoints entries;
-  if (plan.infer) {
+  if (plan.usesGpu()) {
+    entries = gpuEntryPoints(plan);
+  } else if (plan.infer) {
     entries.infer = emitInfer(around, plan);
     exportInfer(module, plan, entries.infer.call);
     exportWorkspaceBytes(module, plan);
   }
   if (plan.pack)
     entries.pack = emitPack(around, plan);
-  if (const auto& training = plan.training) {
+  if (const auto& training = plan.training; training && !plan.usesGpu()) {
     entries.gradients = emitGradients(around, training->gradients);
     entries.gradientNorm = emitUnbatched(around, "gradient_norm", training->gradientNorm);
     entries.sgd = emitUnbatched(around, "sgd", training->sgd);
     entries.adam = emitUnbatched(around, "adam", training->adam);
-    if (training->probe)
-      entries.probe = emitProbe(around, plan);
   }
+  if (plan.training && plan.training->probe)
+    entries.probe = emitProbe(around, plan);
   return entries;
 }
 

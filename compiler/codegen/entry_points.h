@@ -11,6 +11,8 @@ struct EntryPoint {
   llvm::Function* call = nullptr;
   int64_t workspaceBytes = 0;
   int64_t scratchBytes = 0;
+  /// In place of `call`.
+  const loops::Program* onGpu = nullptr;
 };
 
 struct EntryPoints {
@@ -21,11 +23,13 @@ struct EntryPoints {
   EntryPoint sgd;
   EntryPoint adam;
   EntryPoint probe;
+  EntryPoint saveStatistics;
+  EntryPoint guard;
 };
 
 /// Emits each of the plan's routines, behind a function that checks its arguments and picks the
 /// version for the CPU, and exports NAME_infer and NAME_workspace_bytes. Versions beyond the
-/// machine's CPUs are left out.
+/// machine's CPUs are left out. Routines for a GPU are left to the runtime.
 EntryPoints emitEntryPoints(llvm::Module& module, const ModelPlan& plan, const Machine& machine,
                             bool poolSeesEveryCall);
 

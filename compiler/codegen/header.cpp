@@ -26,10 +26,7 @@ constexpr std::string_view kTemplate =
 #endif
 
 /* Floats in one sample. */
-{sizes}
-/* Enough for any count when pool is NULL. */
-#define {NAME}_WORKSPACE_BYTES {workspace}
-{names}
+{sizes}{names}
 #ifdef __cplusplus
 extern "C" {{
 #endif
@@ -38,6 +35,21 @@ extern "C" {{
 
 /* Names, shapes and entry points, for the runtime in <nnc/nnc.h>.{training} */
 extern const struct nnc_model {descriptor};
+{functions}
+#ifdef __cplusplus
+}}
+#endif
+
+#endif
+)";
+
+constexpr std::string_view kGpuTemplate = R"(
+/* It runs on an NVIDIA GPU, through the runtime's sessions and trainers. */
+)";
+
+constexpr std::string_view kCpuTemplate = R"(
+/* Enough for any count when pool is NULL. */
+#define {NAME}_WORKSPACE_BYTES {workspace}
 
 /* The workspace that a call needs with a pool of this many threads. */
 size_t {workspaceFunction}(int threads);
@@ -48,12 +60,6 @@ size_t {workspaceFunction}(int threads);
    Returns NNC_OK, NNC_ERROR_WORKSPACE, NNC_ERROR_WEIGHTS or NNC_ERROR_CPU. */
 int {infer}(const void* weights, size_t count,
 {tensors}    void* workspace, size_t workspace_bytes, const struct nnc_pool* pool);
-
-#ifdef __cplusplus
-}}
-#endif
-
-#endif
 )";
 
 struct Role {
@@ -137,17 +143,19 @@ std::string generateHeader(const ModelPlan& plan, const Machine& machine, const 
     tensors.add(output, kOutput, names.classes);
 
   using fmt::arg;
-  return fmt::format(
-      fmt::runtime(kTemplate), arg("mark", kHeaderMark),
-      arg("triple", toStringLiteral(machine.triple)), arg("cpu", namesOf(machine.cpus)),
-      arg("name", plan.name), arg("NAME", prefix), arg("abi", kAbiHeader),
-      arg("abiVersion", NNC_ABI_VERSION), arg("sizes", tensors.sizes()),
+  const std::string functions = fmt::format(
+      fmt::runtime(plan.usesGpu() ? kGpuTemplate : kCpuTemplate), arg("NAME", prefix),
       arg("workspace", plan.infer->fixedBytes() + plan.infer->scratchBytes()),
-      arg("names", tensors.names()), arg("weights", declareWeights(plan)),
-      arg("training", plan.training ? " It can be trained." : ""),
-      arg("descriptor", plan.descriptorSymbol()), arg("workspaceFunction", plan.workspaceSymbol()),
-      arg("batch", plan.infer->batch()), arg("infer", plan.inferSymbol()),
-      arg("tensors", tensors.parameters()));
+      arg("workspaceFunction", plan.workspaceSymbol()), arg("batch", plan.infer->batch()),
+      arg("infer", plan.inferSymbol()), arg("tensors", tensors.parameters()));
+  return fmt::format(fmt::runtime(kTemplate), arg("mark", kHeaderMark),
+                     arg("triple", toStringLiteral(machine.triple)),
+                     arg("cpu", namesOf(machine.cpus)), arg("name", plan.name), arg("NAME", prefix),
+                     arg("abi", kAbiHeader), arg("abiVersion", NNC_ABI_VERSION),
+                     arg("sizes", tensors.sizes()), arg("names", tensors.names()),
+                     arg("weights", declareWeights(plan)),
+                     arg("training", plan.training ? " It can be trained." : ""),
+                     arg("descriptor", plan.descriptorSymbol()), arg("functions", functions));
 }
 
 } // namespace nnc

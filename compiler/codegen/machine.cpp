@@ -41,15 +41,6 @@ constexpr X86Feature kX86Features[] = {
 /// Every engine with SIMD has the others too. With bulk memory, objects need no libc at all.
 constexpr const char* kWasmFeatures = "+simd128,+bulk-memory,+nontrapping-fptoint,+sign-ext";
 
-const llvm::Target& backEndFor(const std::string& triple) {
-  registerBackEnds();
-  std::string problem;
-  const llvm::Target* backEnd = llvm::TargetRegistry::lookupTarget(triple, problem);
-  if (backEnd == nullptr)
-    fail("this LLVM cannot generate code for {}: {}", triple, problem);
-  return *backEnd;
-}
-
 std::string baselineOf(const llvm::Triple& triple) {
   if (triple.isArm64e())
     fail("unsupported target '{}': nnc does not sign pointers, which arm64e requires; use arm64",
@@ -122,6 +113,15 @@ void sortBestFirst(std::vector<Cpu>& cpus) {
 }
 
 } // namespace
+
+const llvm::Target& backEndFor(const std::string& triple) {
+  registerBackEnds();
+  std::string problem;
+  const llvm::Target* backEnd = llvm::TargetRegistry::lookupTarget(triple, problem);
+  if (backEnd == nullptr)
+    fail("this LLVM cannot generate code for {}: {}", triple, problem);
+  return *backEnd;
+}
 
 void registerBackEnds() {
   static std::once_flag once;

@@ -7,6 +7,7 @@
 #include <vector>
 
 namespace llvm {
+class Target;
 class TargetMachine;
 } // namespace llvm
 
@@ -55,6 +56,9 @@ struct Machine {
   /// Generates position-independent code, for the baseline unless a function says otherwise.
   std::unique_ptr<llvm::TargetMachine> createTargetMachine() const;
 };
+
+/// Throws UserError if this LLVM was built without it.
+const llvm::Target& backEndFor(const std::string& triple);
 
 /// Makes LLVM's back ends available; cheap after the first call.
 void registerBackEnds();

@@ -46,6 +46,8 @@ struct Signature {
   std::vector<ParameterInfo> parameters;
   int64_t trainableSize = 0;
   int64_t parametersSize = 0;
+  int64_t statisticsOffset = 0;
+  int64_t statisticsSize = 0;
   std::vector<std::string> unused;
 
   std::vector<TensorInfo> inputsAndLabels() const {
@@ -58,10 +60,11 @@ struct Signature {
 
 /// What one entry point runs.
 struct Routine {
-  /// A program for each of the machine's CPUs, in their order.
+  /// A program for each of the machine's CPUs, in their order, or one for a GPU.
   std::vector<loops::Program> versions;
 
   const loops::Program& best() const { return versions.front(); }
+  bool runsOnGpu() const { return best().isForGpu; }
   int64_t batch() const { return best().batch; }
   /// The workspace that a caller brings, apart from each thread's scratch. It has room for
   /// aligning.
@@ -83,6 +86,9 @@ struct TrainingPlan {
   std::optional<Routine> probe;
   /// What `probe` writes.
   std::vector<TensorInfo> probes;
+  /// For a GPU.
+  std::optional<Routine> saveStatistics;
+  std::optional<Routine> guard;
 };
 
 /// Packed weights start with a fingerprint, padded so that the tensors after it are aligned.
@@ -103,7 +109,12 @@ struct ModelPlan {
   std::optional<TrainingPlan> training;
   /// Packed weights to embed, or none.
   std::vector<char> weights;
+  /// Which GPU the descriptor names.
+  int device = 0;
 
+  bool usesGpu() const { return infer && infer->runsOnGpu(); }
+  /// Those that are present, with their names.
+  std::vector<std::pair<std::string, const Routine*>> routines() const;
   std::string descriptorSymbol() const { return name + "_model"; }
   std::string weightsSymbol() const { return name + "_weights"; }
   std::string inferSymbol() const { return name + "_infer"; }

@@ -18,6 +18,7 @@ struct CodeOptions {
 };
 
 /// The plan's code, entry points and descriptor. The same arguments give the same bytes.
+/// For a GPU, the formats that are text show just the kernels that run there.
 /// The plan is consumed, so that its weights are freed as soon as LLVM has its copy.
 std::unique_ptr<llvm::MemoryBuffer> generateCode(ModelPlan plan, const Machine& machine,
                                                  const CodeOptions& options);

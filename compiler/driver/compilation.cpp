@@ -13,6 +13,7 @@
 #include "passes/pool_first.h"
 #include "passes/specialize.h"
 #include "passes/split_packing.h"
+#include "passes/step_guard.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 
@@ -119,7 +120,8 @@ public:
 
   /// For the best of the targets.
   Graph optimizedGradientGraph() const {
-    return optimize(gradientGraph(), unpackedContext(targets_.front()), options_.observe);
+    return optimize(gradientGraph(), unpackedContext(targets_.front(), usesGpu()),
+                    options_.observe);
   }
 
   ModelPlan plan() const {
@@ -129,6 +131,7 @@ public:
                 : isIdentifier(model_.name) ? model_.name
                                             : toIdentifier(model_.name, "model");
     plan.signature = signature_;
+    plan.device = options_.device.value_or(0);
     planInference(plan);
     if (options_.train)
       plan.training = planTraining();
@@ -136,13 +139,19 @@ public:
   }
 
 private:
+  bool usesGpu() const { return options_.gpu.has_value(); }
+
   /// All targets read the same packed weights, so they share a graph. It suits the middle one.
   PassContext inferenceContext() const {
-    return {targets_[(targets_.size() - 1) / 2], options_.optimization, true, targets_.size() > 1};
+    return {targets_[(targets_.size() - 1) / 2], options_.optimization, true, targets_.size() > 1,
+            usesGpu()};
   }
 
-  PassContext unpackedContext(const Target& target) const {
-    return {target, options_.optimization, false};
+  PassContext unpackedContext(const Target& target, bool onGpu) const {
+    return {.target = target,
+            .optimization = options_.optimization,
+            .packsAhead = false,
+            .isForGpu = onGpu};
   }
 
   Graph gradientGraph() const {
@@ -150,7 +159,7 @@ private:
     Graph forward = forTraining(frozen);
     // Done before differentiation, this also shrinks what the backward pass has to keep and read.
     if (!options_.passes && options_.optimization != Optimization::None)
-      forward = poolFirst(forward, unpackedContext(targets_.front()));
+      forward = poolFirst(forward, unpackedContext(targets_.front(), usesGpu()));
     Graph step = differentiate(forward);
     if (signature_.trainableSize == 0)
       fail("the model has no parameters to train");
@@ -158,9 +167,10 @@ private:
   }
 
   Graph optimize(Graph graph, const PassContext& context, const PassObserver& observe = {}) const {
-    return runPasses(std::move(graph),
-                     options_.passes.value_or(defaultPipeline(options_.optimization)), context,
-                     observe);
+    return runPasses(
+        std::move(graph),
+        options_.passes.value_or(defaultPipeline(options_.optimization, context.isForGpu)), context,
+        observe);
   }
 
   /// Does what a list of passes from the user may have left undone.
@@ -171,7 +181,9 @@ private:
     return runPasses(std::move(optimized), defaultPipeline(Optimization::None), context);
   }
 
-  Routine lowerForEach(const Graph& graph, const Bindings& bindings) const {
+  Routine lowerForEach(const Graph& graph, const Bindings& bindings, bool onGpu) const {
+    if (onGpu)
+      return {{loops::lower(graph, bindings, *options_.gpu)}};
     Routine routine;
     for (const Target& target : targets_)
       routine.versions.push_back(loops::lower(graph, bindings, target));
@@ -179,12 +191,14 @@ private:
   }
 
   /// Without packed weights, each target can have a graph of its own.
-  Routine optimizeAndLowerForEach(const Graph& graph, const Bindings& bindings,
+  Routine optimizeAndLowerForEach(const Graph& graph, const Bindings& bindings, bool onGpu,
                                   const PassObserver& observe = {}) const {
     Routine routine;
     for (const Target& target : targets_) {
-      const PassContext context = unpackedContext(target);
+      const PassContext context = unpackedContext(target, onGpu);
       const Graph optimized = lowerable(optimize(pruned(graph), context, observe), context);
+      if (onGpu)
+        return lowerForEach(optimized, bindings, true);
       routine.versions.push_back(loops::lower(optimized, bindings, target));
     }
     return routine;
@@ -218,8 +232,9 @@ private:
                 bindInOrder(computing.sources, signature.inputs, 1));
 
     plan.fingerprint = fingerprintOf(halves.pack);
-    plan.pack = lowerForEach(halves.pack, packing);
-    plan.infer = lowerForEach(halves.compute, computing);
+    plan.pack = lowerForEach(halves.pack, packing, false);
+    plan.infer = lowerForEach(halves.compute, computing, usesGpu());
+    plan.infer->versions.front().firstSamples = 1;
   }
 
   TrainingPlan planTraining() const {
@@ -231,7 +246,11 @@ private:
       Bindings bindings = parameterBindings();
       bindInOrder(bindings.results, training.probes,
                   bindInOrder(bindings.sources, signature_.inputsAndLabels(), 1));
-      training.probe = optimizeAndLowerForEach(forProbing(model_), bindings);
+      training.probe = optimizeAndLowerForEach(forProbing(model_), bindings, false);
+    }
+    if (usesGpu()) {
+      training.saveStatistics = lowerUpdate(saveStatisticsGraph(signature_.statisticsSize));
+      training.guard = lowerUpdate(guardGraph(signature_.statisticsSize));
     }
     return training;
   }
@@ -247,9 +266,11 @@ private:
     bindings.sources[std::string(kRandomKey)] = argument(3);
     bindings.sources[std::string(kFirstSample)] = argument(3, bytesOf(DType::I32));
     bindInOrder(bindings.sources, signature_.inputsAndLabels(), 5);
-    Routine routine = optimizeAndLowerForEach(gradientGraph(), bindings, options_.observe);
+    Routine routine =
+        optimizeAndLowerForEach(gradientGraph(), bindings, usesGpu(), options_.observe);
     for (Program& program : routine.versions) {
       program.listener = 4;
+      program.firstSamples = 5;
       markMilestones(program, 1, signature_);
     }
     return routine;
@@ -260,12 +281,14 @@ private:
     Bindings bindings;
     size_t number = 0;
     for (const Value input : graph.nodesOf(Op::Input))
-      bindings.sources[input->name] = argument(number++);
+      bindings.sources[input->name] = argument(
+          number++,
+          input->name == kStatisticsName ? signature_.statisticsOffset * bytesOf(DType::F32) : 0);
     for (const Result& result : graph.results)
       bindings.results[result.name] = bindings.sources.contains(result.name)
                                           ? bindings.sources[result.name]
                                           : argument(number++);
-    return optimizeAndLowerForEach(graph, bindings);
+    return optimizeAndLowerForEach(graph, bindings, usesGpu());
   }
 
   std::vector<TensorInfo> probesInOrder() const {

@@ -4,6 +4,7 @@
 #include "codegen/machine.h"
 #include "codegen/model_plan.h"
 #include "passes/pipeline.h"
+#include "target/gpu/gpu.h"
 
 namespace nnc {
 
@@ -15,6 +16,10 @@ struct CompileOptions {
   Machine machine = Machine::host();
   /// Replaces the descriptions of the machine's CPUs in the cost model, but not their instructions.
   std::vector<Target> scheduleFor;
+  /// If present, the machine only packs weights and measures parameters, and this runs the rest.
+  std::optional<Gpu> gpu;
+  /// The GPU's number, if one was named.
+  std::optional<int> device;
 
   /// Adds the descriptor's `training`.
   bool train = false;

@@ -5,6 +5,7 @@
 #include "runtime/files.h"
 
 #include <fmt/format.h>
+#include <llvm/ADT/StringRef.h>
 
 #include <algorithm>
 #include <iostream>
@@ -16,6 +17,9 @@ namespace {
 constexpr Option kCut{"--cut", "LABEL", "end the net at this layer"};
 constexpr Option kLoss{"--loss", "NAME", "the loss, in place of the model's own"};
 constexpr Option kShape{"--shape", "INPUT=DIMS", "fix an ONNX input's symbolic axes", true};
+constexpr Option kDevice{"--device", "cpu|cuda[:N]", "what runs the model (default cpu)"};
+constexpr Option kPrecision{"--precision", "f32|tf32",
+                            "what a GPU rounds the operands of products to (default f32)"};
 constexpr Option kLevel{"-O", "0|s|2", "no optimisation | weights never grow | speed (default)"};
 constexpr Option kPasses{"--passes", "A,B,...", "graph passes, in place of the pipeline"};
 constexpr Option kPrintAfter{"--print-after", "PASS", "print the graph after this pass", true};
@@ -61,9 +65,30 @@ Target targetNamed(const std::string& name) {
   return targets.at(name);
 }
 
-Machine machineOf(const Arguments& arguments) {
+void chooseDevice(const Arguments& arguments, CompileOptions& options) {
+  using enum Precision;
+  const Precision precision =
+      arguments.choice<Precision>(kPrecision, {{"f32", F32}, {"tf32", TF32}}).value_or(F32);
+  const std::string name = arguments.text(kDevice).value_or("cpu");
+  if (name == "cpu") {
+    if (precision != F32)
+      failUsage("--precision tf32 is for tensor cores, and needs --device cuda");
+    return;
+  }
+  options.gpu = Gpu{precision};
+  if (name == "cuda")
+    return;
+  llvm::StringRef number = name;
+  if (!number.consume_front("cuda:") || number.getAsInteger(10, options.device.emplace()) ||
+      *options.device < 0)
+    failUsage("--device takes cpu, cuda or cuda:N, not '{}'", name);
+}
+
+/// Beside a GPU the CPU has little to do, so by default any will serve.
+Machine machineOf(const Arguments& arguments, bool usesGpu) {
   try {
-    return Machine::named(arguments.text(kTarget).value_or(""), arguments.list(kCpu));
+    return Machine::named(arguments.text(kTarget).value_or(usesGpu ? Machine::host().triple : ""),
+                          arguments.list(kCpu));
   } catch (const UserError& error) {
     throw UsageError(error.what());
   }
@@ -84,6 +109,11 @@ LoadedModel readModel(const Arguments& arguments) {
 }
 
 } // namespace
+
+std::vector<Option> withDeviceOptions(std::vector<Option> options) {
+  options.insert(options.end(), {kDevice, kPrecision});
+  return options;
+}
 
 std::vector<Option> withModelOptions(std::vector<Option> options) {
   options.insert(options.end(), {kCut, kLoss, kShape, kLevel, kPasses, kPrintAfter, kScheduleFor});
@@ -112,7 +142,8 @@ CompileOptions compileOptions(const Arguments& arguments, int64_t defaultBatch) 
   options.optimization =
       arguments.choice<Optimization>(kLevel, {{"0", None}, {"s", Size}, {"2", Speed}})
           .value_or(Speed);
-  options.machine = machineOf(arguments);
+  chooseDevice(arguments, options);
+  options.machine = machineOf(arguments, options.gpu.has_value());
   std::ranges::transform(arguments.list(kScheduleFor), std::back_inserter(options.scheduleFor),
                          targetNamed);
   if (arguments.has(kPasses))

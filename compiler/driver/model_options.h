@@ -19,6 +19,9 @@ inline constexpr Option kCpu{"--cpu", "A,B,...",
 
 inline constexpr int64_t kDefaultTrainingBatch = 64;
 
+/// `options`, then --device and --precision.
+std::vector<Option> withDeviceOptions(std::vector<Option> options);
+
 /// `options`, then those that every command has: --cut, --loss, --shape, -O, --passes and
 /// --print-after.
 std::vector<Option> withModelOptions(std::vector<Option> options);
@@ -30,7 +33,8 @@ Graph loadModel(const Arguments& arguments);
 LoadedModel loadModelWithFiles(const Arguments& arguments,
                                std::initializer_list<Option> inputs = {});
 
-/// From whichever of -O, --passes, --print-after, --batch, --train, --target and --cpu are given.
+/// From whichever of -O, --passes, --print-after, --batch, --train, --target, --cpu, --device and
+/// --precision are given.
 /// With --train the default batch is kDefaultTrainingBatch.
 CompileOptions compileOptions(const Arguments& arguments, int64_t defaultBatch = 1);
 

@@ -1,5 +1,7 @@
 #include "driver/report.h"
 
+#include "loops/kernel.h"
+
 #include <fmt/format.h>
 #include <llvm/Support/JSON.h>
 #include <llvm/Support/ScopedPrinter.h>
@@ -33,9 +35,12 @@ std::string jsonText(std::string_view name) {
 }
 
 llvm::json::Object toJson(const loops::Call& call, int64_t batch) {
-  return llvm::json::Object{{"shape", withBatch(call.shape, batch)},
+  llvm::json::Object object{{"shape", withBatch(call.shape, batch)},
                             {"layers", jsonText(describe(call.layers))},
                             {"flops", call.flops}};
+  if (!call.kernel->description.empty())
+    object["schedule"] = call.kernel->description;
+  return object;
 }
 
 void printJson(llvm::json::Object object) {

@@ -40,7 +40,11 @@ void appendParameters(Signature& signature, const std::vector<ParameterInfo>& pa
       continue;
     signature.parameters.push_back(
         {info.tensor, info.parameter, signature.parametersSize, info.isStatistic});
+    if (info.isStatistic && signature.statisticsSize == 0)
+      signature.statisticsOffset = signature.parametersSize;
     signature.parametersSize += info.tensor.sampleSize();
+    if (info.isStatistic)
+      signature.statisticsSize = signature.parametersSize - signature.statisticsOffset;
   }
 }
 

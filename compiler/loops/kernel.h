@@ -2,9 +2,12 @@
 
 #include "graph/index_space.h"
 
+#include <numeric>
+#include <string>
 #include <variant>
 
-/// The loop IR: nested loops over explicit vectors, all of the kernel's width.
+/// The loop IR: nested loops over explicit vectors, all of the kernel's width. On a GPU that width
+/// is 1, and each thread of a block runs the body.
 namespace nnc::loops {
 
 /// A vector. Accumulators are assigned several times, everything else once.
@@ -45,6 +48,21 @@ struct Access {
   size_t buffer = 0;
   Index offset;
 };
+
+/// Holds where the index lies within the bounds.
+struct Guard {
+  Index index;
+  Interval bounds;
+  bool operator==(const Guard&) const = default;
+};
+
+/// A number that always divides the index; 0 if the index is.
+inline int64_t commonFactorOf(const Index& index) {
+  int64_t factor = index.constant();
+  for (const Affine::Term& term : index.terms())
+    factor = std::gcd(factor, term.coefficient);
+  return factor;
+}
 
 struct Statement;
 using Block = std::vector<Statement>;
@@ -121,8 +139,40 @@ struct IfNonZero {
   Block body;
 };
 
+// The rest are for GPUs.
+
+/// Waits for all threads of the block, whose stores to shared memory then show.
+struct Barrier {};
+
+/// Starts to copy neighbouring elements to shared memory. If a guard fails it reads nothing, and
+/// writes zeros.
+struct CopyAsync {
+  Access destination;
+  Access source;
+  int64_t count = 1;
+  std::vector<Guard> guards;
+};
+
+/// Makes a group of the thread's copies since the last one.
+struct CommitCopies {};
+
+/// Waits for all but the thread's latest `pending` groups of copies.
+struct AwaitCopies {
+  int64_t pending = 0;
+};
+
+/// The target's matrix instruction: `results = left * right + addends`. Each matrix is spread over
+/// the threads of a warp, and these are one thread's elements.
+struct Dot {
+  std::vector<Register> results;
+  std::vector<Register> left;
+  std::vector<Register> right;
+  std::vector<Register> addends;
+};
+
 struct Statement : std::variant<Constant, IndexValue, IndexOf, Within, Compute, Load, Store,
-                                Prefetch, FreeRegisters, Loop, IfWithin, IfNonZero> {
+                                Prefetch, FreeRegisters, Loop, IfWithin, IfNonZero, Barrier,
+                                CopyAsync, CommitCopies, AwaitCopies, Dot> {
   using variant::variant;
 
   template <typename Visitor>
@@ -135,8 +185,12 @@ struct Statement : std::variant<Constant, IndexValue, IndexOf, Within, Compute, 
 struct Kernel {
   struct Buffer {
     DType dtype = DType::F32;
-    /// Positive for a buffer in the thread's scratch. The others are the call's, in order.
+    /// Positive for a buffer in the thread's scratch, or in a GPU block's shared memory. The others
+    /// are the call's, in order.
     int64_t scratchBytes = 0;
+    /// In bytes. Callers on a CPU promise no more than a float's.
+    int64_t alignment = 4;
+    bool isWritten = false;
   };
 
   int64_t lanes = 1;
@@ -148,6 +202,12 @@ struct Kernel {
   Index samples;
   Index block;
   Index blockCount;
+
+  /// The threads in a block of a GPU, or 0 for a CPU, and which of them this is.
+  int64_t threads = 0;
+  Index thread;
+  /// Its schedule on a GPU, in a line.
+  std::string description;
 
   Block body;
 

@@ -1,5 +1,6 @@
 #include "loops/kernel_builder.h"
 
+#include <algorithm>
 #include <bit>
 
 namespace nnc::loops {
@@ -75,6 +76,7 @@ Register KernelBuilder::load(const Access& source, bool mayOverread) {
 }
 
 void KernelBuilder::store(const Access& destination, Register value) {
+  kernel_.buffers[destination.buffer].isWritten = true;
   append(Store{destination, value});
 }
 
@@ -84,6 +86,26 @@ void KernelBuilder::prefetch(const Access& source) {
 
 void KernelBuilder::freeRegisters() {
   append(FreeRegisters{});
+}
+
+Register KernelBuilder::select(const Guard& guard, Register ifHolds, Register otherwise) {
+  if (alwaysHolds(guard))
+    return ifHolds;
+  return compute(Opcode::Select, {within(guard.index, guard.bounds), ifHolds, otherwise});
+}
+
+void KernelBuilder::copyAsync(const Access& destination, const Access& source, int64_t count,
+                              std::vector<Guard> guards) {
+  std::erase_if(guards, [&](const Guard& guard) { return alwaysHolds(guard); });
+  append(CopyAsync{destination, source, count, std::move(guards)});
+}
+
+std::vector<Register> KernelBuilder::dot(std::vector<Register> left, std::vector<Register> right,
+                                         std::vector<Register> addends) {
+  std::vector<Register> results(addends.size());
+  std::ranges::generate(results, [&] { return newRegister(DType::F32); });
+  append(Dot{results, std::move(left), std::move(right), std::move(addends)});
+  return results;
 }
 
 Register KernelBuilder::accumulator(Register initial) {
@@ -118,6 +140,14 @@ void KernelBuilder::ifWithin(const Index& index, Interval bounds,
     body();
   else if (!index.isConstant())
     append(IfWithin{index, bounds, nested(body)});
+}
+
+void KernelBuilder::ifAll(const std::vector<Guard>& guards, const std::function<void()>& body) {
+  if (guards.empty())
+    body();
+  else
+    ifWithin(guards[0].index, guards[0].bounds,
+             [&] { ifAll({guards.begin() + 1, guards.end()}, body); });
 }
 
 void KernelBuilder::ifNonZero(Register value, const std::function<void()>& body) {

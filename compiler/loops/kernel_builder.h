@@ -32,6 +32,15 @@ public:
   void store(const Access& destination, Register value);
   void prefetch(const Access& source);
   void freeRegisters();
+  Register select(const Guard& guard, Register ifHolds, Register otherwise);
+
+  void barrier() { append(Barrier{}); }
+  void copyAsync(const Access& destination, const Access& source, int64_t count,
+                 std::vector<Guard> guards);
+  void commitCopies() { append(CommitCopies{}); }
+  void awaitCopies(int64_t pending) { append(AwaitCopies{pending}); }
+  std::vector<Register> dot(std::vector<Register> left, std::vector<Register> right,
+                            std::vector<Register> addends);
 
   /// A register that `update` may change.
   Register accumulator(Register initial);
@@ -41,6 +50,7 @@ public:
   void loop(const Index& count, const std::function<void(const Index& counter)>& body);
   /// A test whose outcome is known is left out.
   void ifWithin(const Index& index, Interval bounds, const std::function<void()>& body);
+  void ifAll(const std::vector<Guard>& guards, const std::function<void()>& body);
   void ifNonZero(Register value, const std::function<void()>& body);
 
   /// Cuts `count` indices into pieces of `size`, and calls `body` with each piece's number and
@@ -60,6 +70,7 @@ private:
   };
 
   Register define(const Key& key, const std::function<Statement(Register)>& make);
+  bool alwaysHolds(const Guard& guard) { return guard.bounds.contains(space().range(guard.index)); }
   Register newRegister(DType dtype);
   Block nested(const std::function<void()>& body);
   Index countOfPiece(const Index& number, const Index& count, int64_t size);

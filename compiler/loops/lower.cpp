@@ -1,5 +1,6 @@
 #include "loops/lower.h"
 
+#include "loops/gpu/lower_stage.h"
 #include "loops/kernel_pattern.h"
 #include "loops/lower_kernel.h"
 #include "loops/plan_memory.h"
@@ -22,71 +23,104 @@ void describe(Call& call, Value root) {
       call.flops += 2 * elementCount(node->domain(), root->graph->batch);
 }
 
+/// A GPU runs kernels side by side unless they share memory. So a buffer up to this size keeps its
+/// place for some calls after its last, during which a kernel that uses it may lag behind.
+constexpr int64_t kLargestLingeringBytes = 8 << 20;
+constexpr int64_t kLingeringCalls = 48;
+
+using LowerStage = std::function<std::vector<LoweredKernel>(Value, const std::vector<Placement>&)>;
+
 /// Lowers each pattern once.
 class KernelCache {
 public:
-  KernelCache(const std::vector<Placement>& placements, const Target& target)
-      : placements_(placements), target_(target) {}
+  KernelCache(const std::vector<Placement>& placements, LowerStage lowerStage, bool usesAlignment)
+      : placements_(placements), lowerStage_(std::move(lowerStage)), usesAlignment_(usesAlignment) {
+  }
 
-  LoweredKernel kernelFor(Value root) {
+  std::vector<LoweredKernel> kernelsFor(Value root) {
     KernelPattern pattern(root, placements_);
-    std::vector<Entry>& similar = entries_[{root->shape, pattern.nodes().size()}];
+    Shape alignments;
+    for (const Value node : pattern.nodes())
+      alignments.push_back(usesAlignment_ && isBuffer(node) ? alignmentOf(placements_[node->id])
+                                                            : 0);
+    std::vector<Entry>& similar = entries_[{root->shape, alignments}];
     const auto known = std::ranges::find(similar, pattern, &Entry::pattern);
     if (known == similar.end())
-      return similar
-          .emplace_back(Entry{std::move(pattern),
-                              lowerKernel(root, placements_, scheduleKernel(root, target_))})
+      return similar.emplace_back(Entry{std::move(pattern), lowerStage_(root, placements_)})
           .lowered;
-    LoweredKernel lowered = known->lowered;
-    for (Value& buffer : lowered.buffers)
-      buffer = pattern.nodes().at(known->pattern.positionOf(buffer));
-    return lowered;
+    std::vector<LoweredKernel> kernels = known->lowered;
+    for (LoweredKernel& lowered : kernels)
+      for (Value& buffer : lowered.buffers)
+        if (buffer)
+          buffer = pattern.nodes().at(known->pattern.positionOf(buffer));
+    return kernels;
   }
 
 private:
   struct Entry {
     KernelPattern pattern;
-    LoweredKernel lowered;
+    std::vector<LoweredKernel> lowered;
   };
 
   const std::vector<Placement>& placements_;
-  const Target& target_;
-  std::map<std::pair<Shape, size_t>, std::vector<Entry>> entries_;
+  LowerStage lowerStage_;
+  bool usesAlignment_;
+  std::map<std::pair<Shape, Shape>, std::vector<Entry>> entries_;
 };
 
 class ProgramLowering {
 public:
-  ProgramLowering(const Graph& graph, const Bindings& bindings, const Target& target)
-      : placements_(placeBuffers(graph, bindings)), kernels_(placements_, target) {
-    program_.batch = graph.batch;
-  }
-
-  void addCall(Value root) {
-    auto [kernel, buffers, threading] = kernels_.kernelFor(root);
-    if (kernel->body.empty())
-      return;
-    program_.scratchBytes = std::max(program_.scratchBytes, kernel->scratchBytes());
-    if (threading)
-      program_.scratchBytes = std::max(program_.scratchBytes, threading->scratchBytes());
-
-    for (const Value node : buffers)
-      touch(node);
-    if (const Value owner = placements_[root->id].owner; owner->kind() == OpKind::Source)
-      overwritten_.insert(owner->id);
-    describe(program_.calls.emplace_back(Call{.kernel = kernel, .threading = threading}), root);
-    buffersOfCalls_.push_back(std::move(buffers));
+  ProgramLowering(const Graph& graph, const Bindings& bindings, LowerStage lowerStage,
+                  bool isForGpu)
+      : placements_(placeBuffers(graph, bindings)),
+        kernels_(placements_, std::move(lowerStage), isForGpu),
+        program_{.batch = graph.batch, .isForGpu = isForGpu} {
+    for (const Value node : graph.nodes())
+      if (node->storage == Storage::Memory && node->kind() != OpKind::Source)
+        addCalls(node);
   }
 
   Program finish() {
+    for (Allocation& allocation : allocations_)
+      if (program_.isForGpu && allocation.bytes <= kLargestLingeringBytes)
+        allocation.life.high += kLingeringCalls;
     // A vector that is loaded at the end of the last buffer needs room too.
     program_.sharedBytes = planMemory(allocations_) + (allocations_.empty() ? 0 : 2 * kAlignment);
     for (size_t i = 0; i < program_.calls.size(); ++i)
       for (const Value node : buffersOfCalls_[i])
-        program_.calls[i].buffers.push_back(addressOf(node));
+        program_.calls[i].buffers.push_back(node ? addressOf(node) : addressOfParts(i));
     return std::move(program_);
   }
 
 private:
+  void addCalls(Value root) {
+    const size_t first = program_.calls.size();
+    const std::vector<LoweredKernel> kernels = kernels_.kernelsFor(root);
+    for (const LoweredKernel& lowered : kernels)
+      if (!lowered.kernel->body.empty())
+        addCall(root, lowered);
+    if (const Value owner = placements_[root->id].owner; owner->kind() == OpKind::Source)
+      overwritten_.insert(owner->id);
+    if (kernels.size() == 2) {
+      partsOfCalls_[first] = partsOfCalls_[first + 1] = allocations_.size();
+      const auto now = static_cast<int64_t>(first);
+      allocations_.push_back({roundUp(kernels[0].partsBytes, kAlignment), {now, now + 1}});
+      program_.calls.back().flops = 0;
+    }
+  }
+
+  void addCall(Value root, const LoweredKernel& lowered) {
+    if (lowered.threading)
+      program_.scratchBytes = std::max({program_.scratchBytes, lowered.kernel->scratchBytes(),
+                                        lowered.threading->scratchBytes()});
+    for (const Value node : lowered.buffers)
+      if (node)
+        touch(node);
+    program_.calls.push_back({.kernel = lowered.kernel, .threading = lowered.threading});
+    describe(program_.calls.back(), root);
+    buffersOfCalls_.push_back(lowered.buffers);
+  }
+
   void touch(Value node) {
     const Placement& placement = placements_[node->id];
     const auto now = static_cast<int64_t>(program_.calls.size());
@@ -108,14 +142,20 @@ private:
   Address addressOf(Value node) const {
     const Placement& placement = placements_[node->id];
     if (node->op == Op::Constant)
-      return {Address::Space::Constant, numbers_.at(node->id)};
+      return {Address::Space::Constant, numbers_.at(node->id), 0, bufferBytes(node)};
     Address address =
         placement.address
             ? *placement.address
             : Address{.space = Address::Space::Workspace,
                       .offset = allocations_[numbers_.at(placement.owner->id)].offset};
     address.offset += placement.offset * bytesOf(node->dtype);
+    address.bytes = bufferBytes(placement.owner) - placement.offset * bytesOf(node->dtype);
     return address;
+  }
+
+  Address addressOfParts(size_t call) const {
+    const Allocation& parts = allocations_[partsOfCalls_.at(call)];
+    return {Address::Space::Workspace, 0, parts.offset, parts.bytes};
   }
 
   std::vector<Placement> placements_;
@@ -126,6 +166,8 @@ private:
   std::vector<Allocation> allocations_;
   /// By node id: which allocation or constant it is.
   std::map<size_t, size_t> numbers_;
+  /// By call: the allocation for the parts of its stage's sums.
+  std::map<size_t, size_t> partsOfCalls_;
   std::set<size_t> overwritten_;
 };
 
@@ -136,11 +178,17 @@ int64_t bufferBytes(Value node) {
 }
 
 Program lower(const Graph& graph, const Bindings& bindings, const Target& target) {
-  ProgramLowering lowering(graph, bindings, target);
-  for (const Value node : graph.nodes())
-    if (node->storage == Storage::Memory && node->kind() != OpKind::Source)
-      lowering.addCall(node);
-  return lowering.finish();
+  const auto lowerStage = [&](Value root, const std::vector<Placement>& placements) {
+    return std::vector{lowerKernel(root, placements, scheduleKernel(root, target))};
+  };
+  return ProgramLowering(graph, bindings, lowerStage, false).finish();
+}
+
+Program lower(const Graph& graph, const Bindings& bindings, const Gpu& gpu) {
+  const auto lowerStage = [&](Value root, const std::vector<Placement>& placements) {
+    return gpu::lowerStage(root, placements, gpu);
+  };
+  return ProgramLowering(graph, bindings, lowerStage, true).finish();
 }
 
 std::vector<Value> nodesOfKernel(Value root) {

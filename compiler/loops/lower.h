@@ -2,6 +2,7 @@
 
 #include "graph/graph.h"
 #include "loops/program.h"
+#include "target/gpu/gpu.h"
 #include "target/target.h"
 
 #include <map>
@@ -21,6 +22,7 @@ int64_t bufferBytes(Value node);
 
 /// Turns a graph that has been through the pipeline into tiled, vectorized, parallel loops.
 Program lower(const Graph& graph, const Bindings& bindings, const Target& target);
+Program lower(const Graph& graph, const Bindings& bindings, const Gpu& gpu);
 
 /// What the kernel that writes `root` computes, operands first.
 std::vector<Value> nodesOfKernel(Value root);

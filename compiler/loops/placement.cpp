@@ -4,6 +4,7 @@
 #include "support/error.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace nnc::loops {
@@ -45,6 +46,11 @@ void placeParts(Value concat, std::vector<Placement>& placements) {
 }
 
 } // namespace
+
+int64_t alignmentOf(const Placement& placement) {
+  const int64_t start = placement.address ? placement.address->offset : 0;
+  return std::gcd(start + placement.offset * bytesOf(placement.owner->dtype), kGpuAlignment);
+}
 
 std::vector<Placement> placeBuffers(const Graph& graph, const Bindings& bindings) {
   std::vector<Placement> placements(graph.nodes().size());

@@ -17,6 +17,9 @@ struct Placement {
   std::optional<Address> address;
 };
 
+/// The largest power of two up to kGpuAlignment that divides the offset in bytes.
+int64_t alignmentOf(const Placement& placement);
+
 /// By node id; only buffers have an owner.
 std::vector<Placement> placeBuffers(const Graph& graph, const Bindings& bindings);
 

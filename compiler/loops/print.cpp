@@ -28,6 +28,12 @@ public:
       if (buffer.scratchBytes != 0)
         buffers.back() += fmt::format(" scratch({})", buffer.scratchBytes);
     }
+    if (kernel_.threads != 0) {
+      out_ << fmt::format("({}) for block < {}, thread < {}", fmt::join(buffers, ", "),
+                          text(kernel_.blockCount), kernel_.threads);
+      printBlock(kernel_.body);
+      return;
+    }
     out_ << fmt::format("({}) lanes {} ", fmt::join(buffers, ", "), kernel_.lanes);
     out_ << "for block < " << text(kernel_.blockCount);
     printBlock(kernel_.body);
@@ -40,18 +46,14 @@ public:
   }
   void operator()(const Within& s) { define(s.result, text(s.index, s.bounds)); }
   void operator()(const Compute& s) {
-    std::vector<std::string> operands;
-    operands.reserve(s.operands.size());
-    for (const Register operand : s.operands)
-      operands.push_back(text(operand));
-    define(s.result, fmt::format("{} {}", kOpcodeNames[static_cast<size_t>(s.opcode)],
-                                 fmt::join(operands, ", ")));
+    define(s.result,
+           fmt::format("{} {}", kOpcodeNames[static_cast<size_t>(s.opcode)], text(s.operands)));
   }
   void operator()(const Load& s) {
     const int64_t lanes = kernel_.space.lanesOf(s.source.offset);
     const bool overreads = s.mayOverread && lanes > 1 && lanes < kernel_.lanes;
-    define(s.result,
-           (lanes == 1 ? "broadcast " : "load ") + text(s.source) + (overreads ? " overread" : ""));
+    define(s.result, (lanes == 1 && kernel_.lanes > 1 ? "broadcast " : "load ") + text(s.source) +
+                         (overreads ? " overread" : ""));
   }
   void operator()(const Store& s) {
     out_ << "store " << text(s.destination) << ", " << text(s.value) << '\n';
@@ -69,6 +71,19 @@ public:
   void operator()(const IfNonZero& s) {
     out_ << "if " << text(s.value) << " != 0";
     printBlock(s.body);
+  }
+  void operator()(Barrier /*statement*/) { out_ << "barrier\n"; }
+  void operator()(const CopyAsync& s) {
+    out_ << fmt::format("copy_async {}, {}, {}", text(s.destination), text(s.source), s.count);
+    for (const Guard& guard : s.guards)
+      out_ << " if " << text(guard.index, guard.bounds);
+    out_ << '\n';
+  }
+  void operator()(CommitCopies /*statement*/) { out_ << "commit_copies\n"; }
+  void operator()(const AwaitCopies& s) { out_ << "await_copies " << s.pending << '\n'; }
+  void operator()(const Dot& s) {
+    out_ << fmt::format("{} = dot ({}), ({}), ({})\n", text(s.results), text(s.left), text(s.right),
+                        text(s.addends));
   }
 
 private:
@@ -105,6 +120,8 @@ private:
                          variable.range.high);
     if (number == kernel_.samples.asVariable())
       return "samples";
+    if (number == kernel_.thread.asVariable())
+      return "thread";
     return number == kernel_.block.asVariable() ? "block" : fmt::format("i{}", number);
   }
 
@@ -118,6 +135,12 @@ private:
     return fmt::format("b{}[{}]", access.buffer, text(access.offset));
   }
   static std::string text(Register value) { return fmt::format("%{}", value.number); }
+  static std::string text(const std::vector<Register>& values) {
+    std::string list;
+    for (const Register value : values)
+      list += (list.empty() ? "" : ", ") + text(value);
+    return list;
+  }
 
   std::ostream& out_;
   const Kernel& kernel_;

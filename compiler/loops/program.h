@@ -12,6 +12,8 @@ struct Threading;
 
 /// The workspace, and the scratch within it, start at multiples of this.
 inline constexpr int64_t kAlignment = 64;
+/// On a GPU the arguments and constants start at multiples of this, the size of its widest access.
+inline constexpr int64_t kGpuAlignment = 16;
 
 struct Address {
   enum class Space { Argument, Workspace, Constant };
@@ -21,6 +23,8 @@ struct Address {
   size_t number = 0;
   /// In bytes.
   int64_t offset = 0;
+  /// For a call's buffer, how far from there it may reach.
+  int64_t bytes = 0;
 
   bool operator==(const Address&) const = default;
 };
@@ -58,6 +62,9 @@ struct Program {
   std::optional<size_t> listener;
   /// The largest number of samples in one run.
   int64_t batch = 1;
+  bool isForGpu = false;
+  /// The arguments from this one on hold as many samples as the run, if there are such.
+  std::optional<size_t> firstSamples;
   /// A run needs `sharedBytes + threads * scratchBytes` of workspace. Both are multiples of
   /// kAlignment.
   int64_t sharedBytes = 0;

@@ -24,10 +24,13 @@ int64_t Threading::scratchBytes() const {
 void printSchedules(std::ostream& out, const Program& program) {
   std::set<const Kernel*> seen;
   for (const Call& call : program.calls) {
-    if (!seen.insert(call.kernel.get()).second || !call.threading)
+    if (!seen.insert(call.kernel.get()).second)
       continue;
     out << fmt::format("kernel k{}  # {}\n", seen.size() - 1, toString(call.shape));
-    print(out, call.threading->schedule);
+    if (call.threading)
+      print(out, call.threading->schedule);
+    else
+      out << "  " << call.kernel->description << '\n';
   }
 }
 

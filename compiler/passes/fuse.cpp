@@ -141,8 +141,10 @@ private:
       return demand.isSingle() || !readsMemory_[node->id] || elementCount(node->shape, 2) == 1;
     if (!demand.isSingle() || (isAnchor && anchored_.contains(demand.root->id)))
       return false;
+    // A CPU's register tile holds whole windows of a pool.
     return demand.path == Demand::Path::Elementwise ||
-           (demand.path == Demand::Path::Pool && isAnchor && node->op != Op::Reduce);
+           (demand.path == Demand::Path::Pool && isAnchor && node->op != Op::Reduce &&
+            !context_.isForGpu);
   }
 
   /// Whether a node that several stages need takes only a few operations on one large tensor.

@@ -33,7 +33,7 @@ Value namedCopyOf(Value x) {
 
 class Isolator {
 public:
-  explicit Isolator(const Graph& graph) : consumers_(graph) {}
+  Isolator(const Graph& graph, const PassContext& context) : context_(context), consumers_(graph) {}
 
   Value replace(Rewriter& rewriter, Value old) {
     std::vector<Value> operands = rewriter.operandsOf(old);
@@ -41,7 +41,7 @@ public:
       const Value operand = old->operands[i];
       if (old->op == Op::Concat && !claimAsPart(operand)) {
         operands[i] = namedCopyOf(operands[i]);
-      } else if (hasFixedLayout(operand) && needsOwnLayout(old, i)) {
+      } else if (!context_.isForGpu && hasFixedLayout(operand) && needsOwnLayout(old, i)) {
         Value& copy = copies_[operand->id];
         if (!copy)
           copy = namedCopyOf(operands[i]);
@@ -65,6 +65,7 @@ private:
            !node->layout.panel && node->layout.halo.empty() && parts_.insert(node->id).second;
   }
 
+  const PassContext& context_;
   Consumers consumers_;
   std::map<size_t, Value> copies_;
   std::set<size_t> parts_;
@@ -86,9 +87,9 @@ Graph withResultsOfTheirOwn(const Graph& graph) {
 
 } // namespace
 
-Graph isolate(const Graph& graph, const PassContext& /*context*/) {
+Graph isolate(const Graph& graph, const PassContext& context) {
   const Graph separate = withResultsOfTheirOwn(graph);
-  Isolator isolator(separate);
+  Isolator isolator(separate, context);
   return rewrite(separate,
                  [&](Rewriter& rewriter, Value old) { return isolator.replace(rewriter, old); });
 }

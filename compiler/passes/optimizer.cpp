@@ -23,6 +23,13 @@ struct Step {
            signs * rate(NNC_RATE_L1);
   }
 
+  /// Returns what the state becomes.
+  Value update(Value state, Value next) const {
+    next = select(rate(NNC_RATE_SKIP), state, next);
+    state->graph->results.push_back({.name = state->name, .value = next});
+    return next;
+  }
+
   Value parameters;
   Value gradients;
   Value rates;
@@ -32,10 +39,6 @@ Graph emptyGraph(const std::string& name) {
   Graph graph(name);
   graph.origin.kind = name;
   return graph;
-}
-
-void update(Value state, Value next) {
-  state->graph->results.push_back({.name = state->name, .value = next});
 }
 
 Value movingAverage(Value average, Value sample, Value decay) {
@@ -57,9 +60,9 @@ Graph sgdGraph(int64_t size) {
   const Step step(graph, size);
   const Value oldVelocity = input(graph, "velocity", {size});
 
-  const Value velocity = oldVelocity * step.rate(NNC_RATE_MOMENTUM) + step.penalizedGradients();
-  update(oldVelocity, velocity);
-  update(step.parameters, step.parameters - velocity * step.rate(NNC_RATE_LEARNING));
+  const Value velocity = step.update(oldVelocity, oldVelocity * step.rate(NNC_RATE_MOMENTUM) +
+                                                      step.penalizedGradients());
+  step.update(step.parameters, step.parameters - velocity * step.rate(NNC_RATE_LEARNING));
   return graph;
 }
 
@@ -70,16 +73,16 @@ Graph adamGraph(int64_t size) {
   const Value oldSecond = input(graph, "second_moments", {size});
 
   const Value gradients = step.penalizedGradients();
-  const Value first = movingAverage(oldFirst, gradients, step.rate(NNC_RATE_MOMENTUM));
-  const Value second = movingAverage(oldSecond, gradients * gradients, step.rate(NNC_RATE_BETA2));
+  const Value first =
+      step.update(oldFirst, movingAverage(oldFirst, gradients, step.rate(NNC_RATE_MOMENTUM)));
+  const Value second = step.update(
+      oldSecond, movingAverage(oldSecond, gradients * gradients, step.rate(NNC_RATE_BETA2)));
   const Value spread =
       sqrt(second) * (1 / sqrt(step.rate(NNC_RATE_CORRECTION2))) + step.rate(NNC_RATE_EPSILON);
   const Value learningRate = step.rate(NNC_RATE_LEARNING);
   const Value decayed = step.parameters * (1 - learningRate * step.rate(NNC_RATE_DECAY));
-  update(oldFirst, first);
-  update(oldSecond, second);
-  update(step.parameters,
-         decayed - first / spread * (learningRate / step.rate(NNC_RATE_CORRECTION1)));
+  step.update(step.parameters,
+              decayed - first / spread * (learningRate / step.rate(NNC_RATE_CORRECTION1)));
   return graph;
 }
 

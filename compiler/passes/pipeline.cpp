@@ -1,11 +1,13 @@
 #include "passes/pipeline.h"
 
+#include "graph/access.h"
 #include "graph/verifier.h"
 #include "passes/assign_layouts.h"
 #include "passes/band.h"
 #include "passes/fold_scales.h"
 #include "passes/fold_views.h"
 #include "passes/fuse.h"
+#include "passes/gpu_layouts.h"
 #include "passes/invert_scatters.h"
 #include "passes/isolate.h"
 #include "passes/pack_operands.h"
@@ -31,10 +33,11 @@ constexpr Pass kIsolate{"isolate", "copy tensors that need two layouts", isolate
 constexpr Pass kFuse{"fuse", "decide what is stored, and so what each kernel does", fuse};
 constexpr Pass kBand{"band", "compute products in bands, inside the windows that read them", band};
 constexpr Pass kLayout{"layout", "choose axis orders, halos and panels", assignLayouts};
+constexpr Pass kGpuLayout{"gpu-layout", "choose axis orders for a GPU", assignGpuLayouts};
 
-constexpr std::array kAllPasses = {kInvertScatters, kSimplify, kFoldViews, kFoldScales,
-                                   kPoolFirst,      kWinograd, kSplitSums, kPackOperands,
-                                   kIsolate,        kFuse,     kBand,      kLayout};
+constexpr std::array kAllPasses = {
+    kInvertScatters, kSimplify, kFoldViews, kFoldScales, kPoolFirst, kWinograd, kSplitSums,
+    kPackOperands,   kIsolate,  kFuse,      kBand,       kLayout,    kGpuLayout};
 
 } // namespace
 
@@ -42,16 +45,20 @@ std::span<const Pass> allPasses() {
   return kAllPasses;
 }
 
-std::vector<Pass> defaultPipeline(Optimization optimization) {
+std::vector<Pass> defaultPipeline(Optimization optimization, bool isForGpu) {
   if (optimization == Optimization::None)
     return {kInvertScatters, kIsolate, kFuse};
-  return {
-      // First the cleaning up that lets the later passes find their patterns.
-      kInvertScatters, kSimplify, kFoldViews, kSimplify, kFoldScales, kPoolFirst,
-      // Then algorithms. Nothing is simplified after them: their copies and views are deliberate.
-      kWinograd, kSplitSums, kPackOperands,
-      // Layouts come last, because a kernel's register tile depends on what was fused into it.
-      kIsolate, kFuse, kBand, kLayout};
+  // First the cleaning up that lets the later passes find their patterns.
+  const std::vector forAllDevices{kInvertScatters, kSimplify,   kFoldViews,
+                                  kSimplify,       kFoldScales, kPoolFirst};
+  if (isForGpu)
+    return joined(forAllDevices, {kIsolate, kFuse, kGpuLayout});
+  return joined(
+      forAllDevices,
+      {// Then algorithms. Nothing is simplified after them: their copies and views are deliberate.
+       kWinograd, kSplitSums, kPackOperands,
+       // Layouts come last, because a kernel's register tile depends on what was fused into it.
+       kIsolate, kFuse, kBand, kLayout});
 }
 
 Graph runPasses(Graph graph, std::span<const Pass> passes, const PassContext& context,

@@ -22,6 +22,8 @@ struct PassContext {
   bool packsAhead = true;
   /// Whether the graph will also be lowered for other targets, whose vectors its panels must suit.
   bool servesSeveralTargets = false;
+  /// If so, `target` means nothing.
+  bool isForGpu = false;
 };
 
 struct Pass {
@@ -34,7 +36,7 @@ struct Pass {
 std::span<const Pass> allPasses();
 
 /// The passes that take a graph of Output results, free of IfTraining, to one that can be lowered.
-std::vector<Pass> defaultPipeline(Optimization optimization);
+std::vector<Pass> defaultPipeline(Optimization optimization, bool isForGpu = false);
 
 using PassObserver = std::function<void(const Pass& pass, const Graph& result)>;
 

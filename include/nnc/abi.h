@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-#define NNC_ABI_VERSION 1
+#define NNC_ABI_VERSION 2
 
 /* What generated functions return. The runtime's own codes, in nnc.h, start at 16. */
 enum {
@@ -31,13 +31,46 @@ struct nnc_pool {
   void (*parallel_for)(void* context, size_t tasks, nnc_task_fn fn, void* arg);
 };
 
+/* Code for a GPU is a module of PTX and tables of launches, which the runtime carries out. */
+
+enum { NNC_GPU_WORKSPACE = -1, NNC_GPU_CONSTANTS = -2 };
+
+/* The memory behind one of a kernel's pointers, at the largest batch. */
+struct nnc_gpu_buffer {
+  size_t offset;
+  size_t bytes;
+  int32_t base; /* the number of an argument, NNC_GPU_WORKSPACE or NNC_GPU_CONSTANTS */
+  int32_t is_written;
+};
+
+/* The kernel takes the number of samples as an int32, and then a pointer to each buffer. */
+struct nnc_gpu_launch {
+  const char* kernel;
+  size_t buffer_count;
+  const struct nnc_gpu_buffer* buffers;
+  uint32_t blocks;
+  uint32_t threads;
+  uint32_t shared_bytes;
+};
+
+struct nnc_gpu_program {
+  size_t launch_count;
+  const struct nnc_gpu_launch* launches;
+  size_t constants_bytes;
+  const void* constants;
+  size_t batch;         /* the most samples in one run */
+  size_t first_samples; /* the arguments from this one on hold `count` samples each */
+};
+
 /* Generated code with its tensors in an array. A call needs
-   workspace_bytes + threads * scratch_bytes of workspace, where threads is 1 without a pool. */
+   workspace_bytes + threads * scratch_bytes of workspace, where threads is 1 without a pool.
+   A function that runs on a GPU has `gpu` in place of `call`. */
 struct nnc_function {
   int (*call)(void* const* arguments, size_t count, void* workspace, size_t workspace_bytes,
               const struct nnc_pool* pool);
   size_t workspace_bytes;
   size_t scratch_bytes;
+  const struct nnc_gpu_program* gpu;
 };
 
 enum { NNC_FLOAT32 = 0, NNC_INT32 = 1 };
@@ -96,7 +129,8 @@ enum {
   NNC_RATE_L2 = 7,             /* added to the gradient */
   NNC_RATE_DECAY = 8,          /* AdamW's, applied to the weights */
   NNC_RATE_GRADIENT_SCALE = 9, /* for clipping */
-  NNC_RATE_COUNT = 10
+  NNC_RATE_SKIP = 10,          /* unless it is 0, the update changes nothing */
+  NNC_RATE_COUNT = 11
 };
 
 /* Follows the backward pass, which fills the block of gradients from its end. Between kernels, and
@@ -111,6 +145,9 @@ struct nnc_listener {
 struct nnc_training {
   size_t batch;
   size_t trainable_size;
+  /* The part of the parameters from the first to the last that has is_statistic, in floats. */
+  size_t statistics_offset;
+  size_t statistics_size;
   size_t label_count;
   const struct nnc_label* labels;
   /* Arguments: parameters, gradients, float loss[1], int32 dropout[2], an nnc_listener or null,
@@ -129,6 +166,20 @@ struct nnc_training {
      has the parameter's size, or one row's for NNC_INIT_DATA_SAMPLES. `call` is null if there are
      none. */
   struct nnc_function probe;
+};
+
+/* What only a model for a GPU has. Its `pack` and `probe` run on the CPU. */
+struct nnc_gpu {
+  const char* ptx;
+  uint64_t fingerprint; /* what its packed weights start with */
+  /* With --train, these two let the GPU reject a step without asking the CPU. */
+  /* Arguments: parameters, saved statistics. Copies the statistics. */
+  struct nnc_function save_statistics;
+  /* Arguments: parameters, saved statistics, float loss[1], float sum_of_squares[1], settings,
+     rates, float report[2]. `settings` are rates with the largest norm, or 0, in place of
+     NNC_RATE_GRADIENT_SCALE. Writes the rates. If a loss, norm or statistic is not finite, it sets
+     NNC_RATE_SKIP and restores the statistics. Reports the loss and NNC_RATE_SKIP. */
+  struct nnc_function guard;
 };
 
 struct nnc_model {
@@ -152,6 +203,9 @@ struct nnc_model {
   /* Arguments: packed weights, inputs..., outputs...; any count. */
   struct nnc_function infer;
   const struct nnc_training* training; /* null unless compiled with --train */
+  const struct nnc_gpu* gpu;           /* null unless compiled with --device cuda */
+  /* Which GPU to use. A program may change this in a copy of the struct. */
+  int32_t device;
 };
 
 #ifdef __cplusplus

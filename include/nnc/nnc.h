@@ -14,11 +14,12 @@ extern "C" {
 #endif
 
 enum {
-  NNC_ERROR_ARGUMENT = 16,  /* a wrong call */
-  NNC_ERROR_FILE = 17,      /* a file cannot be read or written, or does not fit the model */
-  NNC_ERROR_SYSTEM = 18,    /* out of memory or threads */
-  NNC_ERROR_LABEL = 19,     /* a label that the model's loss does not allow */
-  NNC_ERROR_NOT_FINITE = 20 /* a weight, loss or gradient is NaN or infinite */
+  NNC_ERROR_ARGUMENT = 16,   /* a wrong call */
+  NNC_ERROR_FILE = 17,       /* a file cannot be read or written, or does not fit the model */
+  NNC_ERROR_SYSTEM = 18,     /* out of memory or threads */
+  NNC_ERROR_LABEL = 19,      /* a label that the model's loss does not allow */
+  NNC_ERROR_NOT_FINITE = 20, /* a weight, loss or gradient is NaN or infinite */
+  NNC_ERROR_DEVICE = 21      /* the GPU or its driver is missing, too old, full or failing */
 };
 
 /* The message of this thread's latest error. */
@@ -53,6 +54,10 @@ int nnc_session_create(const struct nnc_model* model, const void* packed,
 /* Takes one pointer to `count` samples for each of the model's inputs and outputs. */
 int nnc_session_infer(struct nnc_session* session, size_t count, const float* const* inputs,
                       float* const* outputs);
+/* For a model compiled with --device cuda: the same on pointers to the GPU's memory. It queues the
+   work in `stream`, a CUstream or cudaStream_t, and returns without waiting. */
+int nnc_session_infer_on_device(struct nnc_session* session, size_t count,
+                                const float* const* inputs, float* const* outputs, void* stream);
 void nnc_session_destroy(struct nnc_session* session);
 
 /* Training, for models compiled with --train */
@@ -104,6 +109,16 @@ float* nnc_trainer_gradients(struct nnc_trainer* trainer);
 int nnc_trainer_apply_gradients(struct nnc_trainer* trainer);
 /* Computes gradients and applies them. */
 int nnc_trainer_step(struct nnc_trainer* trainer, const struct nnc_batch* batch, float* loss);
+/* Like nnc_trainer_step, but a GPU is not waited for, so it computes while the next batch is
+   prepared and copied. The batch may be reused at once. A step that fails changes nothing, and a
+   later call of these three functions returns its error. */
+int nnc_trainer_queue_step(struct nnc_trainer* trainer, const struct nnc_batch* batch);
+/* The same for a batch in the GPU's memory, which is read in the order of `stream`. Its labels are
+   not checked. */
+int nnc_trainer_queue_step_on_device(struct nnc_trainer* trainer, const struct nnc_batch* batch,
+                                     void* stream);
+/* Waits for the queued steps. `loss_sum` may be null, and gets the sum of their samples' losses. */
+int nnc_trainer_finish_steps(struct nnc_trainer* trainer, double* loss_sum);
 int nnc_trainer_set_learning_rate(struct nnc_trainer* trainer, double rate);
 
 /* Like nnc_session_infer, with the current weights. */

@@ -71,6 +71,10 @@ public:
   void infer(size_t count, const float* const* inputs, float* const* outputs) {
     detail::check(nnc_session_infer(get(), count, inputs, outputs));
   }
+  void inferOnDevice(size_t count, const float* const* inputs, float* const* outputs,
+                     void* stream) {
+    detail::check(nnc_session_infer_on_device(get(), count, inputs, outputs, stream));
+  }
 };
 
 class Trainer : public detail::Handle<nnc_trainer, nnc_trainer_destroy> {
@@ -97,6 +101,16 @@ public:
     float loss = 0;
     detail::check(nnc_trainer_step(get(), &batch, &loss));
     return loss;
+  }
+  void queueStep(const nnc_batch& batch) { detail::check(nnc_trainer_queue_step(get(), &batch)); }
+  void queueStepOnDevice(const nnc_batch& batch, void* stream) {
+    detail::check(nnc_trainer_queue_step_on_device(get(), &batch, stream));
+  }
+  /// Returns the sum of the losses of the queued samples.
+  double finishSteps() {
+    double lossSum = 0;
+    detail::check(nnc_trainer_finish_steps(get(), &lossSum));
+    return lossSum;
   }
   void setLearningRate(double rate) { detail::check(nnc_trainer_set_learning_rate(get(), rate)); }
 

@@ -42,8 +42,9 @@ def case_of(seed, is_remote, is_wild):
     return wide_net(seed) if is_wide else Net(seed).text(), options
 
 
-def verdict_on(seed, folder, machine, is_wild):
+def verdict_on(seed, folder, machine, device, is_wild):
     text, options = case_of(seed, machine is not None, is_wild)
+    options.append(f"--device={device}")
     path = folder / f"{seed}.net"
     path.write_text(text)
     command = [*([str(CHECK_ON), machine] if machine else ["nnc-check"]), str(path), *options]
@@ -60,11 +61,14 @@ def main():
     parser.add_argument("first", type=int)
     parser.add_argument("end", type=int, help="the first seed that is left out")
     parser.add_argument("--on", help="another machine, as check-on names it")
+    parser.add_argument("--device", default="cpu")
     parser.add_argument("--wild", action="store_true", help="also on wild data")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     seeds = range(options.first, options.end)
-    verdicts = Counter(verdict_on(seed, options.folder, options.on, options.wild) for seed in seeds)
+    verdicts = Counter(
+        verdict_on(seed, options.folder, options.on, options.device, options.wild) for seed in seeds
+    )
     for verdict, count in sorted(verdicts.items()):
         print(f"{count} of {len(seeds)} networks {verdict}")
     sys.exit("fail" in verdicts)

@@ -93,7 +93,7 @@ private:
     const auto with = [&](int threads, GuardedBuffer::Edge guarded) {
       return Trial{trial.model, trial.remote, trial.sources, trial.count, threads, guarded};
     };
-    if (remote_ != nullptr)
+    if (remote_ != nullptr || compiled_.gpu != nullptr)
       return {with(3, End)};
     const auto someThreads = [&] { return 1 + ++pools_ % kFewThreads; };
     return {with(0, Start), with(someThreads(), Start), with(kManyThreads, End)};
@@ -161,7 +161,12 @@ void checkUpdates(Checker& checker, int64_t size, const runtime::Random& random)
     for (const char* positive : {"rates", "second_moments"})
       for (double& element : sources[positive])
         element = std::abs(element) / 2;
-    checker.check(update.name, runUpdate, update, sources, 1);
+    for (const double skip : {0, 1}) {
+      sources["rates"].resize(NNC_RATE_COUNT);
+      sources["rates"][NNC_RATE_SKIP] = skip;
+      if (skip == 0 || make != gradientNormGraph)
+        checker.check(update.name + (skip == 0 ? "" : " skipped"), runUpdate, update, sources, 1);
+    }
   }
 }
 
@@ -220,8 +225,8 @@ int main(int argc, char** argv) {
   using namespace nnc::test;
   return runTool({"nnc-check", "MODEL [options]",
                   "Holds generated code against the interpreter, on seeded weights and data.",
-                  withModelOptions({kTrain, kBatchSize, kCount, kTolerance, kSeed, kWild, kTarget,
-                                    kCpu, kLink, kRun}),
+                  withModelOptions(withDeviceOptions({kTrain, kBatchSize, kCount, kTolerance, kSeed,
+                                                      kWild, kTarget, kCpu, kLink, kRun})),
                   run},
                  argc, argv);
 }

@@ -3,6 +3,7 @@
 #include "frontend/layers/dropout.h"
 #include "passes/differentiate.h"
 #include "remote_program.h"
+#include "runtime/executor.h"
 #include "support/error.h"
 
 #include <algorithm>
@@ -105,6 +106,10 @@ public:
 
   void call(const std::string& name, const nnc_function& function, const Buffers& arguments,
             size_t count) const {
+    if (function.gpu != nullptr) {
+      callOnGpu(function, arguments, count);
+      return;
+    }
     const int status = trial_.remote != nullptr
                            ? trial_.remote->call(name, arguments, count, trial_.threads)
                            : callHere(name, function, arguments, count);
@@ -115,6 +120,13 @@ public:
 private:
   GuardedBuffer* source(const nnc_tensor& tensor) {
     return readOnly(filled(tensor.name, tensor.type, trial_.sources.at(tensor.name)));
+  }
+
+  void callOnGpu(const nnc_function& function, const Buffers& arguments, size_t count) const {
+    runtime::Executor executor(model_, nullptr);
+    for (const GuardedBuffer* buffer : arguments)
+      executor.pass({buffer != nullptr ? buffer->data() : nullptr});
+    executor.call(function, count);
   }
 
   int callHere(const std::string& name, const nnc_function& function, const Buffers& arguments,

@@ -58,9 +58,10 @@ private:
 
 double sharedStep(Cluster& cluster, runtime::Trainer& trainer, const nnc_batch& part,
                   const Share& share) {
-  const auto count = static_cast<double>(share.count);
-  if (cluster.transport() == nullptr)
-    return count * trainer.step(part);
+  if (cluster.transport() == nullptr) {
+    trainer.queueStep(part);
+    return trainer.takeLossSum();
+  }
 
   double lossSum = 0;
   cluster.together([&] {
@@ -71,7 +72,8 @@ double sharedStep(Cluster& cluster, runtime::Trainer& trainer, const nnc_batch& 
     if (share.count == 0)
       trainer.zeroGradients();
     else
-      lossSum = count * trainer.computeGradients(part, share.first, &listener);
+      lossSum =
+          static_cast<double>(share.count) * trainer.computeGradients(part, share.first, &listener);
   });
   cluster.transport()->sum({&lossSum, 1});
   trainer.applyGradients();

@@ -17,6 +17,7 @@ public:
   virtual int ranksOnThisMachine() const = 0;
   /// The cores that any of those ranks may run on.
   virtual int coresOnThisMachine() const = 0;
+  virtual int rankOnThisMachine() const = 0;
 
   virtual void broadcast(std::span<std::byte> bytes, int from) = 0;
   virtual void maximum(std::span<int> values) = 0;

@@ -30,6 +30,7 @@ struct Report {
   bool trains;
   int threads;
   bool isSimulated;
+  int device;
   Timings timings;
   double median = medianOf(timings.runs);
   double fastest = std::ranges::min(timings.runs);
@@ -51,7 +52,7 @@ void printProfile(const Report& report) {
                describe(call.layers)});
     rest -= time;
   }
-  if (report.trains)
+  if (report.trains && !report.program.isForGpu) // A GPU's kernels overlap.
     table.add({"", fmt::format("{:.2f}", rest), share(rest), "", "",
                "the optimizer, checks, and the timing itself"});
   table.print(std::cout);
@@ -60,11 +61,13 @@ void printProfile(const Report& report) {
 void printAsText(const Report& report) {
   if (!report.timings.calls.empty())
     printProfile(report);
-  std::cout << fmt::format(
-      "{}, batch {}, threads {}{}: median {:.1f} us, fastest {:.1f} us, of {} runs\n",
-      report.trains ? "training step" : "inference", report.program.batch, report.threads,
-      report.isSimulated ? " (simulated)" : "", report.median, report.fastest,
-      report.timings.runs.size());
+  const std::string place =
+      report.program.isForGpu
+          ? fmt::format("cuda:{}", report.device)
+          : fmt::format("threads {}{}", report.threads, report.isSimulated ? " (simulated)" : "");
+  std::cout << fmt::format("{}, batch {}, {}: median {:.1f} us, fastest {:.1f} us, of {} runs\n",
+                           report.trains ? "training step" : "inference", report.program.batch,
+                           place, report.median, report.fastest, report.timings.runs.size());
 }
 
 void printAsJson(const Report& report) {
@@ -101,6 +104,8 @@ void bench(const Arguments& arguments) {
   const CompileOptions options = compileOptions(arguments, graph.batch);
   if (arguments.has(kProfile) && options.machine.cpus.size() > 1)
     failUsage("--profile takes one --cpu, because each has kernels of its own");
+  if (simulates && options.gpu)
+    failUsage("--simulate is for a CPU's threads, and does not go with --device cuda");
   const ModelPlan plan = planModel(graph, options);
   const loops::Program& program = (options.train ? plan.training->gradients : *plan.infer).best();
   if (arguments.has(kBatchSize) && program.batch != options.batch)
@@ -112,7 +117,11 @@ void bench(const Arguments& arguments) {
                             arguments.has(kProfile) ? program.calls.size() : 0,
                             simulates ? threads : 0};
   const Report report{
-      program, options.train, threads, simulates,
+      program,
+      options.train,
+      threads,
+      simulates,
+      plan.device,
       options.train
           ? timeTraining(benchmark, arguments.text(kWeights))
           : timeInference(benchmark, packAnyWeights(arguments, plan.signature, benchmark).data())};
@@ -125,10 +134,10 @@ void bench(const Arguments& arguments) {
 } // namespace
 
 Command benchCommand() {
-  return {
-      "bench", "MODEL [options]", "time inference, or with --train a training step",
-      withModelOptions({kBatchSize, kTrain, kProfile, kSimulate, kWeights, kThreads, kCpu, kJson}),
-      bench};
+  return {"bench", "MODEL [options]", "time inference, or with --train a training step",
+          withModelOptions(withDeviceOptions(
+              {kBatchSize, kTrain, kProfile, kSimulate, kWeights, kThreads, kCpu, kJson})),
+          bench};
 }
 
 } // namespace nnc

@@ -50,20 +50,9 @@ void printGraph(std::ostream& out, Graph model, const CompileOptions& options) {
 
 void printPrograms(std::ostream& out, const ModelPlan& plan,
                    void (*print)(std::ostream&, const loops::Program&)) {
-  const auto section = [&](std::string_view name, const std::optional<Routine>& routine) {
-    if (routine)
-      for (const loops::Program& version : routine->versions)
-        print(out << "# " << name << '\n', version);
-  };
-  section("infer", plan.infer);
-  section("pack", plan.pack);
-  if (const auto& training = plan.training) {
-    section("gradients", training->gradients);
-    section("gradient_norm", training->gradientNorm);
-    section("sgd", training->sgd);
-    section("adam", training->adam);
-    section("probe", training->probe);
-  }
+  for (const auto& [name, routine] : plan.routines())
+    for (const loops::Program& version : routine->versions)
+      print(out << "# " << name << '\n', version);
 }
 
 /// Returns the names that came with the weights.
@@ -171,8 +160,8 @@ void compile(const Arguments& arguments) {
 Command compileCommand() {
   return {"compile", "MODEL -o OBJECT [options]",
           "write an object file and its C header (the default)",
-          withModelOptions({kOutput, kWeights, kName, kBatchSize, kTrain, kTarget, kCpu, kEmit,
-                            kDepfile, kThreads}),
+          withModelOptions(withDeviceOptions({kOutput, kWeights, kName, kBatchSize, kTrain, kTarget,
+                                              kCpu, kEmit, kDepfile, kThreads})),
           compile};
 }
 

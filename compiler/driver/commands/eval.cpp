@@ -120,7 +120,8 @@ void eval(const Arguments& arguments) {
 Command evalCommand() {
   return {"eval", "MODEL --data PATH [--labels FILE|COLUMN] [options]",
           "score a model on labelled samples",
-          withModelOptions({kData, kLabels, kColumns, kWeights, kBatchSize, kThreads, kJson}),
+          withModelOptions(
+              withDeviceOptions({kData, kLabels, kColumns, kWeights, kBatchSize, kThreads, kJson})),
           eval};
 }
 

@@ -163,7 +163,9 @@ void run(const Arguments& arguments) {
 Command runCommand() {
   return {"run", "MODEL --input FILE ... [-o OUT.npy ...] [options]",
           "compute a model's outputs for the samples in files",
-          withModelOptions({kInput, kOutput, kWeights, kTop, kBatchSize, kThreads, kCpu}), run};
+          withModelOptions(
+              withDeviceOptions({kInput, kOutput, kWeights, kTop, kBatchSize, kThreads, kCpu})),
+          run};
 }
 
 } // namespace nnc

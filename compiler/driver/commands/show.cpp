@@ -151,7 +151,7 @@ void show(const Arguments& arguments) {
 Command showCommand() {
   return {"show", "MODEL [-o GRAPH.svg] [options]",
           "list shapes, parameters, work, memory, and what was fused",
-          withModelOptions({kPicture, kBatchSize, kTarget, kCpu, kJson}), show};
+          withModelOptions(withDeviceOptions({kPicture, kBatchSize, kTarget, kCpu, kJson})), show};
 }
 
 } // namespace nnc

@@ -141,6 +141,8 @@ private:
   CompileOptions trainingOptions() {
     CompileOptions options = compileOptions(arguments_, kDefaultTrainingBatch);
     options.train = true;
+    if (const Transport* ranks = cluster_.transport(); ranks && options.gpu && !options.device)
+      options.device = ranks->rankOnThisMachine() % runtime::gpu::Device::count();
     options.frozen = selectParameters(arguments_, kFreeze, parameterNames(signature_));
     if (!options.frozen.empty() && signatureOf(graph_, options.frozen).trainableSize == 0)
       fail("--freeze leaves nothing to train");

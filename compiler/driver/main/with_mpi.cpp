@@ -31,6 +31,7 @@ public:
       std::memset(&allowed, 0xff, sizeof allowed);
     MPI_Allreduce(MPI_IN_PLACE, &allowed, sizeof allowed, MPI_BYTE, MPI_BOR, machine);
     coresOnThisMachine_ = CPU_COUNT(&allowed);
+    MPI_Comm_rank(machine, &rankOnThisMachine_);
     MPI_Comm_free(&machine);
   }
   MpiTransport(const MpiTransport&) = delete;
@@ -41,6 +42,7 @@ public:
   int size() const override { return size_; }
   int ranksOnThisMachine() const override { return ranksOnThisMachine_; }
   int coresOnThisMachine() const override { return coresOnThisMachine_; }
+  int rankOnThisMachine() const override { return rankOnThisMachine_; }
 
   void broadcast(std::span<std::byte> bytes, int from) override {
     while (!bytes.empty()) {
@@ -79,6 +81,7 @@ private:
   int size_ = 1;
   int ranksOnThisMachine_ = 1;
   int coresOnThisMachine_ = 1;
+  int rankOnThisMachine_ = 0;
   std::vector<MPI_Request> started_;
 };
 

@@ -24,8 +24,8 @@ std::optional<double> Evaluation::accuracy() const {
 }
 
 Evaluator::Evaluator(const Graph& model, const CompileOptions& options, const nnc_pool* pool)
-    : jit_(compileForEvaluation(model, options)), batch_(options.batch), executor_(pool),
-      packed_(descriptor().packed_bytes) {
+    : jit_(compileForEvaluation(model, options)), batch_(options.batch),
+      executor_(descriptor(), pool), packed_(runtime::Buffer(descriptor().packed_bytes)) {
   const Signature signature = signatureOf(model);
   const nnc_tensor* tensor = descriptor().inputs + signature.inputs.size();
   for (const LabelInfo& label : signature.labels)
@@ -43,7 +43,7 @@ data::Request Evaluator::dataRequest() const {
 
 Evaluation Evaluator::evaluate(const float* parameters, const data::Dataset& data) {
   const nnc_model& model = descriptor();
-  executor_.pass({parameters, packed_.data()}).call(model.pack);
+  executor_.pass({parameters, packed_}).call(model.pack);
 
   std::vector<std::vector<float>> buffers(model.output_count);
   std::vector<float*> outputs(model.output_count);
@@ -58,7 +58,7 @@ Evaluation Evaluator::evaluate(const float* parameters, const data::Dataset& dat
   data::Loader loader(data, batch_);
   while (const data::Batch* batch = loader.next()) {
     const std::span tensors = batch->tensors();
-    executor_.pass({packed_.data()})
+    executor_.pass({packed_})
         .pass(tensors.data(), tensors.size())
         .pass(outputs.data(), outputs.size())
         .call(model.infer, batch->count());

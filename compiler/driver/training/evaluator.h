@@ -46,7 +46,7 @@ private:
   /// For each output, the value above which it answers "yes" to a binary label.
   std::vector<float> thresholds_;
   runtime::Executor executor_;
-  runtime::Buffer packed_;
+  runtime::Mirror packed_;
 };
 
 } // namespace nnc

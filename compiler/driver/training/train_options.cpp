@@ -98,11 +98,11 @@ std::optional<double> heldOutShare(const Arguments& arguments) {
 } // namespace
 
 std::vector<Option> trainOptions() {
-  return withModelOptions({kData,           kLabels,    kColumns,     kOutput,    kWeights,
-                           kEpochs,         kBatchSize, kSeed,        kNoShuffle, kOptimizer,
-                           kRate,           kMomentum,  kWeightDecay, kL1,        kSchedule,
-                           kClip,           kAugment,   kFreeze,      kReset,     kValidate,
-                           kValidateLabels, kResume,    kPlot,        kThreads,   kJson});
+  return withModelOptions(withDeviceOptions(
+      {kData,     kLabels,    kColumns,   kOutput, kWeights,  kEpochs,      kBatchSize,
+       kSeed,     kNoShuffle, kOptimizer, kRate,   kMomentum, kWeightDecay, kL1,
+       kSchedule, kClip,      kAugment,   kFreeze, kReset,    kValidate,    kValidateLabels,
+       kResume,   kPlot,      kThreads,   kJson}));
 }
 
 TrainSettings::TrainSettings(const Arguments& arguments)

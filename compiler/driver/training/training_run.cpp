@@ -145,13 +145,15 @@ bool TrainingRun::trainOn(std::span<const size_t> samples, size_t batchSize) {
         share.count == 0 ? nnc_batch{} : trainerBatch(*loader.next(), trainer_.model());
     stopSignal_ = cluster_.meet(caughtSignal);
     if (stopSignal_ != 0)
-      return false;
+      break;
     state_.lossSum += sharedStep(cluster_, trainer_, part, share);
     state_.samplesDone += batchSize;
     progress_.advance(batchSize, state_.epochsDone + 1, state_.samplesDone,
                       state_.lossSum / static_cast<double>(state_.samplesDone));
   }
-  return true;
+  trainer_.finishSteps();
+  state_.lossSum += trainer_.takeLossSum();
+  return stopSignal_ == 0;
 }
 
 void TrainingRun::validate(EpochRecord& record) {

@@ -1,0 +1,68 @@
+#include "codegen/gpu/launch_table.h"
+
+#include "codegen/emit_kernel.h"
+
+#include <nnc/abi.h>
+
+namespace nnc {
+namespace {
+
+using loops::Address;
+
+/// The program's constants, one after another.
+struct ConstantBlock {
+  ConstantBlock(const loops::Program& program, llvm::LLVMContext& context) {
+    for (const loops::Program::Constant& constant : program.constants) {
+      offsets.push_back(roundUp(std::ssize(bytes), loops::kGpuAlignment));
+      bytes.resize(offsets.back());
+      // LLVM keeps no bytes for an array of zeros.
+      if (const auto* data =
+              llvm::dyn_cast<llvm::ConstantDataArray>(constantArrayOf(constant, context)))
+        llvm::append_range(bytes, data->getRawDataValues());
+      bytes.resize(offsets.back() + constant.values->size() * bytesOf(constant.dtype));
+    }
+  }
+
+  std::vector<char> bytes;
+  std::vector<int64_t> offsets;
+};
+
+llvm::Constant* describe(ConstantWriter& writer, const Address& address, bool isWritten,
+                         const ConstantBlock& constants) {
+  auto base = static_cast<int64_t>(address.number);
+  int64_t offset = address.offset;
+  if (address.space == Address::Space::Workspace) {
+    base = NNC_GPU_WORKSPACE;
+  } else if (address.space == Address::Space::Constant) {
+    base = NNC_GPU_CONSTANTS;
+    offset += constants.offsets[address.number];
+  }
+  return writer.record<nnc_gpu_buffer>({writer.size(offset), writer.size(address.bytes),
+                                        writer.int32(base), writer.int32(isWritten ? 1 : 0)});
+}
+
+} // namespace
+
+llvm::Constant* writeLaunchTable(ConstantWriter& writer, const loops::Program& program,
+                                 const GpuCode& code) {
+  const ConstantBlock constants(program, writer.context());
+  std::vector<llvm::Constant*> launches;
+  for (const loops::Call& call : program.calls) {
+    const loops::Kernel& kernel = *call.kernel;
+    std::vector<llvm::Constant*> buffers;
+    for (const loops::Kernel::Buffer& buffer : kernel.buffers)
+      if (buffer.scratchBytes == 0)
+        buffers.push_back(
+            describe(writer, call.buffers[buffers.size()], buffer.isWritten, constants));
+    launches.push_back(writer.record<nnc_gpu_launch>(
+        {writer.text(code.kernelNames.at(&kernel)), writer.size(buffers.size()),
+         writer.addressOfRows(buffers), writer.int32(kernel.blockCount.constant()),
+         writer.int32(kernel.threads), writer.int32(kernel.scratchBytes())}));
+  }
+  return writer.addressOf(writer.record<nnc_gpu_program>(
+      {writer.size(launches.size()), writer.addressOfRows(launches),
+       writer.size(constants.bytes.size()), writer.addressOf(writer.array(constants.bytes)),
+       writer.size(program.batch), writer.size(program.firstSamples.value_or(SIZE_MAX))}));
+}
+
+} // namespace nnc

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "codegen/constant_writer.h"
+#include "codegen/gpu/ptx.h"
+
+namespace nnc {
+
+/// Returns the address of the program's nnc_gpu_program.
+llvm::Constant* writeLaunchTable(ConstantWriter& writer, const loops::Program& program,
+                                 const GpuCode& code);
+
+} // namespace nnc

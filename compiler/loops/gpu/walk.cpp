@@ -1,0 +1,52 @@
+#include "loops/gpu/walk.h"
+
+#include "graph/access.h"
+#include "target/gpu/gpu.h"
+
+#include <numeric>
+
+namespace nnc::loops::gpu {
+
+Walk::Walk(KernelBuilder& builder, const Axes& variables, const Shape& domain)
+    : builder_(builder), variables_(variables), extents_(pick(domain, variables)),
+      perSample_(elementCount(extents_)),
+      count_(builder.extent(isBatched(extents_) ? kBatch : 1) * perSample_) {
+  planned_ = builder.space().range(count_).high;
+  extents_ = withBatch(extents_, planned_ / perSample_);
+}
+
+int64_t Walk::widestRun() const {
+  return std::gcd(perSample_, Gpu::kWidestAccess);
+}
+
+Point Walk::at(Point point, const Index& position) const {
+  // An axis of extent 1 takes no overflow, so that a position past the end changes nothing there.
+  Axes moving = allAxes(extents_.size());
+  std::erase_if(moving, [&](size_t i) { return extents_[i] == 1; });
+  const Point digits = builder_.space().unflatten(position, pick(extents_, moving));
+  for (size_t i = 0; i < moving.size(); ++i)
+    point[variables_[moving[i]]] = digits[i];
+  return point;
+}
+
+Index Walk::positionOf(const Point& point) const {
+  return builder_.space().recombined(rowMajorPosition(pick(point, variables_), extents_));
+}
+
+Guard Walk::has(const Index& run, int64_t length) const {
+  const Index last = builder_.space().quotient(count_, length) - 1;
+  const Interval runs{0, planned_ / length - 1};
+  return {last.isConstant() ? run : last - run, runs};
+}
+
+Index Walk::clamped(const Index& run, int64_t length) const {
+  IndexSpace& space = builder_.space();
+  const Interval runs{0, planned_ / length - 1};
+  if (count_.isConstant())
+    return space.clamp(run, runs);
+  const Index nearest = space.min(run, space.quotient(count_, length) - 1);
+  // As a variable of its own it has the range that the index space cannot see in the difference.
+  return builder_.indexOf(builder_.indexValue(nearest, DType::I32), runs);
+}
+
+} // namespace nnc::loops::gpu

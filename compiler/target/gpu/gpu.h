@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+
+namespace nnc {
+
+/// What the operands of products are rounded to. Sums are always float32.
+enum class Precision { F32, TF32 };
+
+/// An instruction with which a warp multiplies `rows x terms` by `terms x columns` elements.
+struct MatrixInstruction {
+  int64_t rows = 1;
+  int64_t columns = 1;
+  int64_t terms = 1;
+  /// Of each operand; the rest is ignored.
+  int significantBits = 24;
+};
+
+/// What the scheduler knows about a GPU. The limits hold from Ampere on, so any schedule runs on
+/// all such GPUs; the counts are an H100's.
+struct Gpu {
+  static constexpr int64_t kWarpSize = 32;
+  /// Floats in the widest load, store or copy.
+  static constexpr int64_t kWidestAccess = 4;
+  static constexpr int64_t kSharedBytesPerBlock = 99 << 10;
+  static constexpr MatrixInstruction kTensorCore{16, 8, 8, 11};
+
+  Precision precision = Precision::F32;
+
+  int64_t multiprocessors = 132;
+  int64_t sharedBytesPerMultiprocessor = 227 << 10;
+  int64_t registersPerMultiprocessor = 64 << 10;
+  /// Each issues the instructions of some warps, and has a tensor core.
+  int64_t schedulersPerMultiprocessor = 4;
+};
+
+} // namespace nnc

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "runtime/argument.h"
+#include "runtime/gpu/module.h"
+
+namespace nnc::runtime::gpu {
+
+/// Calls a model's GPU functions on arguments that may lie anywhere. Those that kernels cannot use
+/// where they are pass through staging buffers.
+class Caller {
+public:
+  explicit Caller(const nnc_model& model);
+
+  Module& module() { return module_; }
+  /// Allocates now what a call of `function` with pointers into the host's memory would.
+  void reserve(const nnc_function& function);
+
+  /// Returns when the results are there.
+  void call(const nnc_function& function, std::span<const Argument> arguments, size_t count);
+  /// Queues the call in `stream`.
+  void queue(const nnc_function& function, std::span<const Argument> arguments, size_t count,
+             Handle stream);
+  /// Copies in what the call for the samples from `first` on needs.
+  Call prepare(const nnc_function& function, std::span<const Argument> arguments, size_t first,
+               size_t samples, Handle stream);
+
+  /// The caller's own stream, ready for work that uses the module.
+  Handle ownStream() { return switchTo(stream_.get()); }
+
+private:
+  /// What a function does with one of its arguments.
+  struct Usage {
+    size_t bytes = 0;
+    /// Zero if the argument is the same for all samples.
+    size_t sampleBytes = 0;
+    bool isRead = false;
+    bool isWritten = false;
+    Owned staging;
+
+    size_t bytesFor(size_t samples) const {
+      return sampleBytes != 0 ? samples * sampleBytes : bytes;
+    }
+  };
+
+  std::vector<Usage>& usageOf(const nnc_function& function);
+  void* stagingOf(Usage& usage);
+  Handle switchTo(Handle stream);
+
+  Module module_;
+  Owned stream_;
+  Handle lastStream_;
+  std::map<const nnc_function*, std::vector<Usage>> usage_;
+};
+
+} // namespace nnc::runtime::gpu

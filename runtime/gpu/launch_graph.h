@@ -1,0 +1,24 @@
+#pragma once
+
+#include "runtime/gpu/device.h"
+
+#include <nnc/abi.h>
+
+#include <span>
+#include <vector>
+
+namespace nnc::runtime::gpu {
+
+/// A row of a table of launches, with its kernel loaded and its buffers found.
+struct Launch {
+  const nnc_gpu_launch* row = nullptr;
+  Handle kernel = nullptr;
+  int32_t samples = 0;
+  std::vector<void*> buffers;
+};
+
+/// A graph for Driver::launchGraph, with the effect of the launches in order. Those that touch
+/// different memory run side by side, which is how small kernels fill a GPU.
+Owned instantiateGraph(const Device& device, std::span<const Launch> launches);
+
+} // namespace nnc::runtime::gpu

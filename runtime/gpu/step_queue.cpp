@@ -1,0 +1,112 @@
+#include "runtime/gpu/step_queue.h"
+
+#include <cstring>
+
+namespace nnc::runtime::gpu {
+
+StepQueue::StepQueue(const nnc_model& model, Caller& caller)
+    : model_(model), caller_(caller), device_(caller.module().device()),
+      copyStream_(device_.createStream()), batchIsReady_(device_.createEvent()),
+      savedStatistics_(device_.allocate(model.training->statistics_size * sizeof(float))),
+      loss_(device_.allocate(sizeof(float))), sumOfSquares_(device_.allocate(sizeof(float))),
+      rates_(device_.allocate(sizeof(Settings::rates))) {
+  const nnc_training& training = *model.training;
+  size_t bytes = sizeof(Settings);
+  const auto place = [&](const nnc_tensor& tensor) {
+    bytes += -bytes % kArgumentAlignment;
+    places_.push_back({bytes, tensor.size * sizeof(float)});
+    bytes += training.batch * places_.back().sampleBytes;
+  };
+  for (const nnc_tensor& input : std::span(model.inputs, model.input_count))
+    place(input);
+  for (const nnc_label& label : std::span(training.labels, training.label_count))
+    place(label.tensor);
+  for (Slot& slot : slots_)
+    slot = {device_.allocatePinned(bytes), device_.allocate(bytes),
+            device_.allocatePinned(2 * sizeof(float)), device_.createEvent(),
+            device_.createEvent()};
+
+  // Without clipping nothing computes it.
+  const float zero = 0;
+  device_.copyNow(sumOfSquares_.get(), &zero, sizeof zero);
+}
+
+void StepQueue::copyIn(Slot& slot, const Settings& settings, const nnc_batch& batch,
+                       std::optional<Handle> stream) {
+  const auto tensor = [&](size_t i) -> const void* {
+    return i < model_.input_count ? batch.inputs[i] : batch.labels[i - model_.input_count];
+  };
+  const auto copy = [&](size_t offset, const void* source, size_t bytes) {
+    device_.call(&Driver::copy, advanced(slot.onDevice.get(), offset), source, bytes,
+                 copyStream_.get());
+  };
+  std::memcpy(slot.pinned.get(), &settings, sizeof settings);
+  size_t pinnedBytes = sizeof settings;
+  if (stream) {
+    device_.call(&Driver::recordEvent, batchIsReady_.get(), *stream);
+    device_.call(&Driver::holdStreamUntil, copyStream_.get(), batchIsReady_.get(), 0U);
+  }
+  for (size_t i = 0; i < places_.size(); ++i) {
+    const size_t bytes = batch.count * places_[i].sampleBytes;
+    if (stream) {
+      copy(places_[i].offset, tensor(i), bytes);
+    } else {
+      std::memcpy(advanced(slot.pinned.get(), places_[i].offset), tensor(i), bytes);
+      pinnedBytes = places_[i].offset + bytes;
+    }
+  }
+  copy(0, slot.pinned.get(), pinnedBytes);
+  device_.call(&Driver::recordEvent, slot.copied.get(), copyStream_.get());
+  if (stream) // The caller may overwrite the batch next.
+    device_.call(&Driver::holdStreamUntil, *stream, slot.copied.get(), 0U);
+}
+
+std::vector<Call> StepQueue::callsOfStep(const State& state, const Slot& slot, bool clips) const {
+  const nnc_gpu& gpu = *model_.gpu;
+  const nnc_training& training = *model_.training;
+  const auto inSlot = [&](size_t offset) { return advanced(slot.onDevice.get(), offset); };
+  void* parameters = state.parameters.onDevice(device_, true);
+  void* gradients = state.gradients.onDevice(device_, true);
+
+  std::vector<Call> calls;
+  calls.push_back({&gpu.save_statistics, 1, {parameters, savedStatistics_.get()}});
+  calls.push_back(
+      {&training.gradients,
+       slot.samples,
+       {parameters, gradients, loss_.get(), inSlot(offsetof(Settings, dropout)), nullptr}});
+  for (const Place& place : places_)
+    calls.back().arguments.push_back(inSlot(place.offset));
+  if (clips)
+    calls.push_back({&training.gradient_norm, 1, {gradients, sumOfSquares_.get()}});
+  calls.push_back({&gpu.guard,
+                   1,
+                   {parameters, savedStatistics_.get(), loss_.get(), sumOfSquares_.get(),
+                    inSlot(offsetof(Settings, rates)), rates_.get(), slot.report.get()}});
+  calls.push_back({&state.update, 1, {parameters, gradients, rates_.get()}});
+  for (Mirror& moment : state.moments)
+    calls.back().arguments.push_back(moment.onDevice(device_, true));
+  return calls;
+}
+
+void StepQueue::push(const State& state, const Settings& settings, const nnc_batch& batch,
+                     std::optional<Handle> stream) {
+  Slot& slot = slots_[queued_ % kSlots];
+  slot.samples = batch.count;
+  copyIn(slot, settings, batch, stream);
+  const std::vector<Call> calls =
+      callsOfStep(state, slot, settings.rates[NNC_RATE_GRADIENT_SCALE] > 0);
+  Handle steps = caller_.ownStream();
+  device_.call(&Driver::holdStreamUntil, steps, slot.copied.get(), 0U);
+  caller_.module().run(calls, steps);
+  device_.call(&Driver::recordEvent, slot.done.get(), steps);
+  ++queued_;
+}
+
+StepQueue::Report StepQueue::pop() {
+  const Slot& slot = slots_[finished_++ % kSlots];
+  device_.call(&Driver::waitForEvent, slot.done.get());
+  const auto* report = static_cast<const float*>(slot.report.get());
+  return {report[0], report[1] != 0, slot.samples};
+}
+
+} // namespace nnc::runtime::gpu

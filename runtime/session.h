@@ -1,0 +1,25 @@
+#pragma once
+
+#include "runtime/executor.h"
+
+namespace nnc::runtime {
+
+/// What stands behind `nnc_session`; <nnc/nnc.h> documents the calls. Failures throw nnc::Error.
+class Session {
+public:
+  Session(const nnc_model& model, const void* packed, const nnc_pool* pool);
+
+  void infer(size_t count, const float* const* inputs, float* const* outputs);
+  void inferOnDevice(size_t count, const float* const* inputs, float* const* outputs,
+                     gpu::Handle stream);
+
+private:
+  void moveWeightsToGpu();
+
+  const nnc_model& model_;
+  Executor executor_;
+  Argument weights_;
+  gpu::Owned weightsOnGpu_;
+};
+
+} // namespace nnc::runtime
