@@ -98,9 +98,9 @@ runtime::Buffer packAnyWeights(const Arguments& arguments, const Signature& sign
 void bench(const Arguments& arguments) {
   const auto [graph, filesRead] = loadModelWithFiles(arguments);
   checkFiles({}, filesRead, Streams::Refuse);
-  const int threads = threadCount(arguments);
   const bool simulates = arguments.has(kSimulate);
-  const Pool pool(simulates ? 1 : threads);
+  const Pool pool(threadCount(arguments));
+  const int threads = pool.get()->threads;
   const CompileOptions options = compileOptions(arguments, graph.batch);
   if (arguments.has(kProfile) && options.machine.cpus.size() > 1)
     failUsage("--profile takes one --cpu, because each has kernels of its own");
