@@ -14,9 +14,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A thread that has done its share waits for this many pauses, about a microsecond, before it
+/// A thread that has done its share waits for this many pauses, a microsecond or two, before it
 /// helps. Most loops end sooner, and looking at a share slows its owner down.
-constexpr int kPausesBeforeHelping = 32;
+constexpr int kPausesBeforeHelping = 64;
 
 /// Waits that start as a pure spin, and then offer the core to other threads.
 class Backoff {

@@ -119,10 +119,10 @@ public:
   }
 
   void operator()(const Prefetch& s) {
-    // For reading, into the second-level cache, as data.
-    builder_.CreateIntrinsic(
-        llvm::Intrinsic::prefetch, {builder_.getPtrTy()},
-        {address(s.source, 0), builder_.getInt32(0), builder_.getInt32(2), builder_.getInt32(1)});
+    // Into the second-level cache, as data.
+    builder_.CreateIntrinsic(llvm::Intrinsic::prefetch, {builder_.getPtrTy()},
+                             {address(s.source, 0), builder_.getInt32(s.forWriting),
+                              builder_.getInt32(2), builder_.getInt32(1)});
   }
 
   /// Left alone, LLVM's allocator gives registers to values hoisted from the epilogue, and then

@@ -137,7 +137,8 @@ std::string Cpu::featureString() const {
   std::string text;
   for (const X86Feature& feature : extensions)
     text += fmt::format("{}+{}", text.empty() ? "" : ",", feature.name);
-  return text;
+  // This needs no test at run time: the CPUs with AVX that lack it ignore it.
+  return llvm::StringRef(text).contains("+avx") ? text + ",+prfchw" : text;
 }
 
 Machine Machine::host() {

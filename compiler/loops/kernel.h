@@ -115,6 +115,8 @@ struct Store {
 /// A hint; the address need not be valid.
 struct Prefetch {
   Access source;
+  /// Also takes the line away from other cores, as a store will have to.
+  bool forWriting = false;
 };
 
 /// A hint that the loop ahead needs every vector register, so nothing older should stay in one.

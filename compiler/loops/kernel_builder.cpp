@@ -80,8 +80,8 @@ void KernelBuilder::store(const Access& destination, Register value) {
   append(Store{destination, value});
 }
 
-void KernelBuilder::prefetch(const Access& source) {
-  append(Prefetch{source});
+void KernelBuilder::prefetch(const Access& source, bool forWriting) {
+  append(Prefetch{source, forWriting});
 }
 
 void KernelBuilder::freeRegisters() {

@@ -30,7 +30,7 @@ public:
                    std::optional<DType> dtype = std::nullopt);
   Register load(const Access& source, bool mayOverread);
   void store(const Access& destination, Register value);
-  void prefetch(const Access& source);
+  void prefetch(const Access& source, bool forWriting = false);
   void freeRegisters();
   Register select(const Guard& guard, Register ifHolds, Register otherwise);
 

@@ -112,6 +112,8 @@ private:
 
   void emitTile(const TileOfPanel& tileOfPanel) {
     const std::vector<Point> points = pointsOfTile();
+    if (schedule_.prefetchesResults)
+      prefetchResults(builder_, buffers_, stage_, points);
     if (checkedOf(stage_)) {
       emitCheckedTile(builder_, buffers_, stage_, points, tiling_.lanes.axis, *schedule_.reduction,
                       registers_);

@@ -58,7 +58,9 @@ public:
   void operator()(const Store& s) {
     out_ << "store " << text(s.destination) << ", " << text(s.value) << '\n';
   }
-  void operator()(const Prefetch& s) { out_ << "prefetch " << text(s.source) << '\n'; }
+  void operator()(const Prefetch& s) {
+    out_ << (s.forWriting ? "prefetch_for_writing " : "prefetch ") << text(s.source) << '\n';
+  }
   void operator()(FreeRegisters /*hint*/) { out_ << "free_registers\n"; }
   void operator()(const Loop& s) {
     out_ << "for " << nameOfVariable(s.counter) << " < " << text(s.count);

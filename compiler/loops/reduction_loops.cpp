@@ -4,13 +4,9 @@
 #include "loops/vector_math.h"
 
 #include <algorithm>
-#include <set>
 
 namespace nnc::loops {
 namespace {
-
-/// Memory delivers more from two places at once than from one.
-constexpr int64_t kPrefetchStreams = 2;
 
 class ReductionLoops {
 public:
@@ -94,8 +90,7 @@ private:
       return;
     }
     for (const Point& taps : unrolled) {
-      if (schedule_.prefetches && tileOfPanel_.count > 1)
-        prefetchNextPanel(taps);
+      prefetchOperands(tile_, node_, points_, taps, schedule_, tileOfPanel_);
       accumulate({taps}, totals);
     }
   }
@@ -159,38 +154,6 @@ private:
       builder_.update(total, Opcode::MulAdd, {factors[0], factors[1], total});
     else
       builder_.update(total, opcodeOf(node_->combiner), {total, factors[0]});
-  }
-
-  int64_t columnsOfTile() const {
-    std::set<Index> vectors;
-    for (const Point& point : points_)
-      vectors.insert(point[*lanes_.axis]);
-    return std::ssize(vectors) * builder_.lanes();
-  }
-
-  /// The first tile to pass over a panel would wait for memory while the others leave it idle. So
-  /// each tile fetches its share of the panels that come next.
-  void prefetchNextPanel(const Point& taps) {
-    const Value panels = node_->operands[1];
-    const size_t axis = panels->layout.panel->axis;
-    const int64_t width = panels->layout.panel->size;
-    IndexSpace& space = builder_.space();
-    const auto startOfRow = [&](const Point& values) {
-      Point point = tile_.locate(node_, 1, joined(points_[0], values)).point;
-      point[axis] = space.quotient(point[axis], width) * width;
-      return tile_.buffers().access(panels, point);
-    };
-    const Access first = startOfRow(Point(taps.size()));
-    const Index step = space.quotient(startOfRow(taps).offset - first.offset, width);
-    const int64_t steps = elementCount(node_->reduction, node_->graph->batch);
-    const int64_t columns = roundUp(columnsOfTile(), width);
-    const int64_t share = ceilDiv(columns, tileOfPanel_.count * kPrefetchStreams);
-    const Index ahead =
-        first.offset + steps * columns + (tileOfPanel_.number * steps + step) * share;
-    for (int64_t stream = 0; stream < kPrefetchStreams; ++stream)
-      for (int64_t line = 0; line < share; line += kCacheLineFloats)
-        builder_.prefetch(
-            {first.buffer, ahead + stream * steps * columns / kPrefetchStreams + line});
   }
 
   TileEvaluator& tile_;

@@ -163,8 +163,10 @@ Register TileEvaluator::computeUnrolled(Value node, const Point& point) {
         node->op == Op::Contract ? constantAt(node->operands[1], locate(node, 1, at).point)
                                  : std::nullopt;
     if (coefficient) {
-      const bool counts = *coefficient != 0 && !locate(node, 0, at).isOutside;
-      scaled.push_back(counts ? ScaledTerm{*coefficient, operandAt(node, 0, at)} : ScaledTerm{});
+      // A term outside the operand stays in the sum as a zero. Whether that is known here depends
+      // on the schedule, and leaving it out would group the others differently.
+      scaled.push_back(*coefficient != 0 ? ScaledTerm{*coefficient, operandAt(node, 0, at)}
+                                         : ScaledTerm{});
       continue;
     }
     Register term = operandAt(node, 0, at);

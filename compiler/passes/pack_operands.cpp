@@ -3,6 +3,7 @@
 #include "graph/build.h"
 #include "graph/rewrite.h"
 #include "passes/analysis.h"
+#include "target/costs.h"
 #include "target/lanes.h"
 #include "target/stage.h"
 
@@ -10,11 +11,6 @@
 
 namespace nnc {
 namespace {
-
-/// Without a broadcast to share, a multiply-add waits for two loads.
-constexpr double kUnsharedLoadFactor = 2;
-/// Adding up the lanes of one result, in multiply-adds.
-constexpr double kAcrossLanesCost = 12;
 
 /// Vectors are taken from `operand` along `variable`.
 struct Choice {
@@ -77,9 +73,9 @@ private:
     const auto results = static_cast<double>(elementCount(plannedShape(node)));
     double cost = static_cast<double>(elementCount(domain)) / lanes;
     if (isShared)
-      cost *= kUnsharedLoadFactor;
+      cost *= cost::kUnsharedLoadFactor;
     if (variable >= node->rank())
-      cost += results * kAcrossLanesCost;
+      cost += results * cost::kAcrossLanesInMultiplyAdds;
     else if (consumers_.isResult(node) &&
              elementCount(Shape(node->shape.begin() + static_cast<ptrdiff_t>(variable) + 1,
                                 node->shape.end())) > 1)

@@ -5,7 +5,6 @@
 #include "graph/rewrite.h"
 #include "passes/analysis.h"
 #include "target/costs.h"
-#include "target/matrix.h"
 
 #include <algorithm>
 
@@ -14,8 +13,10 @@ namespace {
 
 /// Below this many terms, a sample's sum does not repay storing it and reading it again.
 constexpr int64_t kFewestTerms = 48;
-/// Storing a part's sums and adding them up costs under 1% of reading this many rows of weights.
-constexpr int64_t kFewestRowsInPart = 256;
+/// Storing a part's sums and adding them up costs under 2% of reading this many rows of weights.
+constexpr int64_t kFewestRowsInPart = 128;
+/// One core reads smaller weights in about the time of the extra kernel and its barrier.
+constexpr int64_t kFewestBytesToCut = 1 << 20;
 
 bool gainsBySamples(Value node, const Target& target) {
   if (node->kind() != OpKind::Reduction || node->combiner != Op::Add || isBuffer(node) ||
@@ -27,9 +28,10 @@ bool gainsBySamples(Value node, const Target& target) {
 }
 
 /// Whether each element of the second operand is used once, for one row of results.
-bool streamsLargeWeights(Value node, const Target& target) {
+bool streamsLargeWeights(Value node) {
   return node->op == Op::Contract && !isBuffer(node) && !node->reduction.empty() &&
-         !overhangs(node, 0) && !overhangs(node, 1) && isWorthSkipping(node->operands[1], target) &&
+         !overhangs(node, 0) && !overhangs(node, 1) &&
+         plannedBytes(node->operands[1]) >= kFewestBytesToCut &&
          elementCount(node->operands[1]->shape) ==
              elementCount(node->domain(), node->graph->batch) &&
          elementCount(plannedShape(node)) == std::ranges::max(plannedShape(node));
@@ -87,7 +89,7 @@ Graph splitSums(const Graph& graph, const PassContext& context) {
   return rewrite(graph, [&](Rewriter& rewriter, Value old) {
     if (gainsBySamples(old, context.target))
       return sumOfSamples(perSample(rewriter.copy(old)));
-    if (context.packsAhead && streamsLargeWeights(old, context.target) && !isInvariant[old->id] &&
+    if (context.packsAhead && streamsLargeWeights(old) && !isInvariant[old->id] &&
         isInvariant[old->operands[1]->id])
       return sumInParts(rewriter.copy(old));
     return Value();

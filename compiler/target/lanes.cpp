@@ -1,5 +1,6 @@
 #include "target/lanes.h"
 
+#include "target/costs.h"
 #include "target/reduction_order.h"
 #include "target/stage.h"
 
@@ -7,9 +8,6 @@
 
 namespace nnc {
 namespace {
-
-/// Combining the lanes of an accumulator, in instructions.
-constexpr double kAcrossLanesCost = 8;
 
 class LaneCost {
 public:
@@ -40,7 +38,7 @@ public:
     const auto steps = static_cast<double>(elementCount(reduction));
     const int64_t window = elementCount(anchor->shape) / elementCount(root_->shape);
     return static_cast<double>(std::max<int64_t>(window, 1)) *
-           (step * steps / usefulLanes(reduction[variable], target_) + kAcrossLanesCost);
+           (step * steps / usefulLanes(reduction[variable], target_) + cost::kAcrossLanes);
   }
 
 private:
@@ -56,13 +54,15 @@ private:
     const std::optional<int64_t> stride = space_.laneStride(offset);
     if (stride && (*stride == 0 || *stride == 1))
       return 1;
-    // Lanes are loaded one by one. Those near each other at least share cache lines, and those at
-    // distances known only at run time each need an address worked out.
     Index distance;
     for (const auto [variable, coefficient] : offset.terms())
       if (space_.lanesOf(Index::variable(variable)) > 1)
         distance = distance + Index::variable(variable) * coefficient;
-    const double perLane = space_.roots(distance).size() > 1 ? 4 : stride && *stride > 4 ? 1.25 : 1;
+    double perLane = cost::kNearLane;
+    if (space_.roots(distance).size() > 1)
+      perLane = cost::kIrregularLane;
+    else if (stride > cost::kNearLaneStride)
+      perLane = cost::kFarLane;
     return static_cast<double>(space_.lanesOf(offset)) * perLane;
   }
 

@@ -25,6 +25,10 @@ struct Candidate {
   }
 };
 
+Candidate cheaperOf(Candidate first, Candidate second) {
+  return std::move(second.cycles < first.cycles ? second : first);
+}
+
 /// The other sizes that the blocks of a dimension may have.
 Shape blockSizesFor(const NestPlan& plan, size_t dimension, const Target& target) {
   const auto& [axes, tile, block] = plan.tiling.dimensions[dimension];
@@ -40,6 +44,9 @@ Shape blockSizesFor(const NestPlan& plan, size_t dimension, const Target& target
     if (isProduct || !plan.inner.empty())
       return sizes;
   }
+  // A tile of a plain reduction takes several samples only to have more sums in flight.
+  if (!isProduct && anchorOf(plan.root) && plan.root->shape[axes[0]] == kBatch && tile > 1)
+    sizes.push_back(1);
   // The rows of a product may also grow, so that a thread reads fewer of its columns.
   const bool mayGrow = isProduct && axes == matrixAxesOf(anchorOf(plan.root))->rows;
   const int64_t tiles = ceilDiv(plan.tiling.extent(dimension), tile);
@@ -74,7 +81,16 @@ Candidate withBestBlocks(NestPlan best, const Target& target) {
 }
 
 Candidate nestOfItsOwn(Value stage, const Target& target) {
-  return withBestBlocks({stage, tileWhole(stage, {}, target)}, target);
+  NestPlan plan{stage, tileWhole(stage, {}, target)};
+  Candidate best = withBestBlocks(plan, target);
+  // With its columns inside its groups, each group of a product's first operand has one reader.
+  const std::optional<MatrixAxes> axes = matrixAxesOf(anchorOf(stage));
+  if (!axes || elementCount(pick(stage->shape, axes->groups)) == 1)
+    return best;
+  auto& dimensions = plan.tiling.dimensions;
+  const auto columns = std::ranges::find(dimensions, Axes{axes->columns}, &Tiling::Dimension::axes);
+  std::rotate(columns, columns + 1, dimensions.end());
+  return cheaperOf(std::move(best), withBestBlocks(plan, target));
 }
 
 /// For a plan with inner stages.
@@ -85,8 +101,7 @@ Candidate bestWithInnerStages(NestPlan plan, const Target& target) {
     return best;
   for (NestPlan::Inner& inner : plan.inner)
     inner.depth = deepest;
-  Candidate recomputing = withBestBlocks(plan, target);
-  return recomputing.cycles < best.cycles ? recomputing : best;
+  return cheaperOf(std::move(best), withBestBlocks(plan, target));
 }
 
 Candidate bestCandidate(NestPlan rest, const Target& target) {

@@ -27,7 +27,8 @@ bool isVectorTimesMatrix(Value product) {
 /// The largest weights that short strips may each read again. The widest vectors use them up faster
 /// than the last cache delivers them.
 int64_t mostRereadBytes(const Target& target) {
-  return (target.lanes == kCacheLineFloats ? 1 : 4) * target.level2Bytes;
+  const bool vectorIsCacheLine = target.lanes == kCacheLineFloats;
+  return vectorIsCacheLine ? target.level2Bytes : 4 * target.level2Bytes;
 }
 
 } // namespace
@@ -98,10 +99,6 @@ Shape bandOf(Value stage, const MatrixAxes& axes, const Target& target) {
   return band;
 }
 
-bool isWorthSkipping(Value weights, const Target& target) {
-  return plannedBytes(weights) >= 3 * target.level2Bytes;
-}
-
 std::optional<int64_t> panelForSkipping(Value product, const Target& target) {
   if (!isVectorTimesMatrix(product))
     return std::nullopt;
@@ -109,7 +106,7 @@ std::optional<int64_t> panelForSkipping(Value product, const Target& target) {
   const int64_t columns = weights->shape[weights->layout.panel->axis];
   const int64_t panels = std::max<int64_t>(ceilDiv(columns, kMostSkippedColumns), 2);
   const int64_t width = roundUp(ceilDiv(columns, panels), kCacheLineFloats);
-  if (width < kFewestSkippedColumns || !isWorthSkipping(weights, target))
+  if (width < kFewestSkippedColumns || plannedBytes(weights) < 3 * target.level2Bytes)
     return std::nullopt;
   return width;
 }

@@ -31,9 +31,6 @@ Shape stripOf(Value product, const MatrixAxes& axes, const Target& target);
 /// The same for a Scratch stage that overlapping windows read: whole rows of one sample.
 Shape bandOf(Value stage, const MatrixAxes& axes, const Target& target);
 
-/// Whether weights are too large to stay in cache from one call to the next.
-bool isWorthSkipping(Value weights, const Target& target);
-
 /// A product with one row and large weights waits for memory. With panels of this width it can skip
 /// the weights of inputs that are zero, as a ReLU leaves many. The weights must be finite.
 std::optional<int64_t> panelForSkipping(Value product, const Target& target);

@@ -42,13 +42,16 @@ double arithmeticCycles(Value stage, const Shape& extents, const Target& target)
   const MatrixShape matrix = matrixOf(stage, product, *axes, extents);
   const int64_t width = std::min(tileWidthOf(product, matrix, target), matrix.columns);
   double step = bestRegisterTile(matrix, ceilDiv(width, target.lanes), target).cycles;
+  if (extents[axes->columns] <
+      std::min(product->operands[1]->layout.panel->size, stage->shape[axes->columns]))
+    step *= cost::kPartOfPanelFactor;
   if (skipsZeros(product))
     step += cost::kZeroTestCycles * static_cast<double>(ceilDiv(matrix.columns, width));
   return step * (static_cast<double>(matrix.terms) + cost::kTileOverheadSteps) *
          static_cast<double>(elementCount(pick(extents, axes->groups)));
 }
 
-/// The arithmetic of a whole block of the shared loops.
+/// The time of a whole block of the shared loops, once its operands have arrived.
 double blockCycles(const NestPlan& plan, const Target& target) {
   const Tiling& tiling = plan.tiling;
   const size_t shared = plan.sharedLoops();
@@ -59,14 +62,22 @@ double blockCycles(const NestPlan& plan, const Target& target) {
     exact *= static_cast<double>(i < shared ? std::min(tiling.dimensions[i].block, tiling.extent(i))
                                             : tiling.extent(i));
   double cycles = cost::kBlockCycles + exact * arithmeticCycles(plan.root, extents, target);
+  double scratchHeld = 0;
+  double scratchWritten = 0;
   for (const auto& [stage, depth] : plan.inner) {
-    int64_t times = 1;
+    double times = 1;
     for (size_t i = shared; i < depth; ++i)
-      times *= tiling.blockCount(i);
+      times *= static_cast<double>(tiling.blockCount(i));
     const Shape needed = extentsNeeded(stage, plan.root, extentsOfBlocks(tiling, Shape(depth, 1)));
-    cycles += static_cast<double>(times) * arithmeticCycles(stage, needed, target);
+    cycles += times * arithmeticCycles(stage, needed, target);
+    const auto bytes = static_cast<double>(elementCount(needed) * bytesOf(stage->dtype));
+    scratchHeld += bytes;
+    scratchWritten += times * bytes;
   }
-  return cycles;
+  // Scratch that does not fit in L2 goes out to L3 and comes back.
+  const double spilled =
+      std::max(1 - static_cast<double>(target.level2Bytes) / 2 / std::max(scratchHeld, 1.0), 0.0);
+  return cycles + 2 * spilled * scratchWritten / cost::kSharedBytesPerCycle;
 }
 
 /// The bytes that so many blocks read and write outside the thread's scratch.
@@ -80,9 +91,13 @@ double footprintOf(const NestPlan& plan, const Shape& blocks) {
       Shape read = plannedShape(use.node);
       for (size_t axis = 0; axis < read.size(); ++axis)
         read[axis] = std::min(read[axis], space.range(use.point[axis]).size());
-      // The hardware fetches a panel's rows whole.
-      if (const auto& panel = use.node->layout.panel; panel && !skipsZeros(anchorOf(stage)))
-        read[panel->axis] = roundUp(read[panel->axis], panel->size);
+      // The hardware fetches a panel's rows whole, and otherwise cache lines in pairs.
+      const Layout& layout = use.node->layout;
+      if (layout.panel && !skipsZeros(anchorOf(stage)))
+        read[layout.panel->axis] = roundUp(read[layout.panel->axis], layout.panel->size);
+      else if (const Axes order = layout.orderFor(read.size()); !order.empty())
+        read[order.back()] = std::min(roundUp(read[order.back()], 2 * kCacheLineFloats),
+                                      plannedShape(use.node)[order.back()]);
       int64_t& most = bytes[use.node->id];
       most = std::max(most, elementCount(read) * bytesOf(use.node->dtype));
     }

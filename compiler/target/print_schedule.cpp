@@ -32,8 +32,13 @@ std::string text(const ReductionSchedule& reduction) {
   std::string line = named('k', reduction.order.loops);
   if (!reduction.order.unrolled.empty())
     line += " unroll " + named('k', reduction.order.unrolled);
-  return line + (reduction.broadcasts ? " broadcast" : "") +
-         (reduction.prefetches ? " prefetch" : "") + (reduction.skipsZeros ? " skip_zeros" : "");
+  if (reduction.broadcasts)
+    line += " broadcast";
+  if (reduction.prefetchedPanel != ReductionSchedule::NextPanel::None)
+    line += " prefetch_panel";
+  if (reduction.prefetchedRows)
+    line += " prefetch_rows";
+  return reduction.skipsZeros ? line + " skip_zeros" : line;
 }
 
 /// The axes of the first so many block loops, without those that run once.
@@ -54,7 +59,7 @@ void print(std::ostream& out, const Nest& nest, size_t firstStage) {
     out << "    stage " << firstStage++;
     if (&stage != &nest.stages.back())
       out << " inside " << outerLoops(nest.tiling(), stage.depth);
-    out << '\n';
+    out << (stage.prefetchesResults ? " prefetch_results\n" : "\n");
     for (const Tiling& tiling : stage.tilings)
       out << "      tile " << text(tiling) << '\n';
     if (stage.reduction)

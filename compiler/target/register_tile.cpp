@@ -1,23 +1,20 @@
 #include "target/register_tile.h"
 
+#include "graph/layout.h"
 #include "support/arithmetic.h"
+#include "target/costs.h"
 
 #include <algorithm>
 
 namespace nnc {
 namespace {
 
-constexpr double kMultiplyAddsPerCycle = 2;
-constexpr double kLoadsPerCycle = 2;
-/// Even when another limit binds, each load and the loop itself take issue slots.
-constexpr double kCyclesPerLoad = 0.06;
-constexpr double kCyclesPerStep = 0.25;
-/// A last panel that is short is padded in memory, and leaves threads with unequal shares.
-constexpr double kShortPanelFactor = 1.4;
 /// Rows that cross the edge of a map each need an address register.
 constexpr int64_t kMostRows = 14;
 /// These pass over a panel only once or twice.
 constexpr int64_t kFewRows = 8;
+/// From this many terms on, a panel wider than two cache lines fills any L1.
+constexpr int64_t kLongSum = 256;
 
 double cyclesOfStep(int64_t broadcasts, int64_t vectors, const Target& target) {
   if (broadcasts == 0 || vectors == 0)
@@ -25,8 +22,8 @@ double cyclesOfStep(int64_t broadcasts, int64_t vectors, const Target& target) {
   const auto multiplyAdds =
       static_cast<double>(std::max(broadcasts * vectors, target.multiplyAddsInFlight));
   const auto loads = static_cast<double>(broadcasts + vectors);
-  return std::max(multiplyAdds / kMultiplyAddsPerCycle, loads / kLoadsPerCycle) +
-         loads * kCyclesPerLoad + kCyclesPerStep;
+  return std::max(multiplyAdds / cost::kMultiplyAddsPerCycle, loads / cost::kLoadsPerCycle) +
+         loads * cost::kCyclesPerLoad + cost::kCyclesPerStep;
 }
 
 double cyclesOf(const MatrixShape& matrix, int64_t rows, int64_t vectors, const Target& target) {
@@ -38,7 +35,7 @@ double cyclesOf(const MatrixShape& matrix, int64_t rows, int64_t vectors, const 
   const int64_t allVectors = ceilDiv(matrix.columns, target.lanes);
   const int64_t fullPanels = allVectors / vectors;
   return static_cast<double>(fullPanels) * cyclesOfPanel(vectors) +
-         cyclesOfPanel(allVectors % vectors) * kShortPanelFactor;
+         cyclesOfPanel(allVectors % vectors) * cost::kShortPanelFactor;
 }
 
 bool fits(int64_t broadcasts, int64_t vectors, const Target& target) {
@@ -47,12 +44,24 @@ bool fits(int64_t broadcasts, int64_t vectors, const Target& target) {
   return broadcasts * vectors + operands <= target.registers;
 }
 
-/// Each tile passes over a whole panel while the next is fetched, so both should stay in cache.
+/// Each tile passes over a whole panel while the next is fetched, so both should stay in L2.
+bool panelsOutgrowCache(const MatrixShape& matrix, int64_t vectors, const Target& target) {
+  const int64_t termsInCache = target.level2Bytes / (target.lanes * int64_t{sizeof(float)});
+  return matrix.terms <= termsInCache / 2 && matrix.terms * vectors > termsInCache / 3;
+}
+
+/// A panel that does not fit in L1 streams from L2 for each tile, and from further away for the
+/// first. Both keep up with two cache lines a step, and narrower panels give threads more to share.
+bool outrunsCache(const MatrixShape& matrix, int64_t vectors, const Target& target) {
+  const int64_t width = vectors * target.lanes;
+  return width > 2 * kCacheLineFloats && width < matrix.columns && matrix.window == 1 &&
+         matrix.terms >= kLongSum;
+}
+
 /// Two vectors are the fewest that keep the loads behind the multiply-adds.
 bool isNeedlesslyWide(const MatrixShape& matrix, int64_t vectors, const Target& target) {
-  const int64_t termsInCache = target.level2Bytes / (target.lanes * int64_t{sizeof(float)});
-  const bool narrowingHelps = matrix.rows > kFewRows && matrix.terms <= termsInCache / 2;
-  return vectors > 2 && narrowingHelps && matrix.terms * vectors > termsInCache / 3;
+  return vectors > 2 && matrix.rows > kFewRows &&
+         (panelsOutgrowCache(matrix, vectors, target) || outrunsCache(matrix, vectors, target));
 }
 
 } // namespace

@@ -14,8 +14,10 @@ struct ReductionSchedule {
   ReductionOrder order;
   /// Whether a step broadcasts scalars of the first operand over a panel of the second.
   bool broadcasts = false;
-  /// Whether the tiles that pass over one panel prefetch the next.
-  bool prefetches = false;
+  /// Which panel the tiles that pass over one prefetch: the one that the loops come to next.
+  enum class NextPanel { None, InMemory, AlongColumns } prefetchedPanel = NextPanel::None;
+  /// The axis along which a tile prefetches the first operand's rows for the tiles after it.
+  std::optional<size_t> prefetchedRows;
   /// Whether steps whose scalar is zero are left out.
   bool skipsZeros = false;
 };
@@ -28,6 +30,8 @@ struct StageSchedule {
   std::vector<Tiling> tilings;
   /// For the stage's anchor, or else for the product that it computes on demand.
   std::optional<ReductionSchedule> reduction;
+  /// Whether a tile asks for the cache lines of its results before it computes them.
+  bool prefetchesResults = false;
 
   /// The smallest tiling that was made for at least these extents, or else the first.
   const Tiling& tilingFor(const Shape& extents) const;

@@ -3,6 +3,7 @@
 #include "target/costs.h"
 #include "target/many_threads.h"
 #include "target/matrix.h"
+#include "target/prefetching.h"
 #include "target/stage.h"
 
 #include <algorithm>
@@ -10,20 +11,12 @@
 namespace nnc {
 namespace {
 
-std::optional<ReductionSchedule> scheduleReduction(Value stage, const Target& target) {
+std::optional<ReductionSchedule> scheduleReduction(Value stage) {
   const Value anchor = loopedReductionOf(stage);
   if (!anchor)
     return std::nullopt;
   ReductionSchedule reduction{reductionOrderOf(anchor), matrixAxesOf(anchor).has_value()};
-  if (reduction.broadcasts) {
-    const Value panels = anchor->operands[1];
-    const int64_t bytes =
-        stridesOf(panels->layout, plannedShape(panels)).size * bytesOf(panels->dtype);
-    reduction.skipsZeros = skipsZeros(anchor);
-    reduction.prefetches = !reduction.skipsZeros && bytes > target.level2Bytes / 2 &&
-                           panels->storage != Storage::Scratch &&
-                           panels->layout.panel->size % target.lanes == 0;
-  }
+  reduction.skipsZeros = reduction.broadcasts && skipsZeros(anchor);
   return reduction;
 }
 
@@ -68,7 +61,7 @@ std::vector<Region> kindsOfBlocks(IndexSpace& space, Value root, const Tiling& t
 
 StageSchedule scheduleInside(Value scratch, Value root, const Tiling& tiling, size_t depth,
                              const Target& target) {
-  StageSchedule stage{.depth = depth, .reduction = scheduleReduction(scratch, target)};
+  StageSchedule stage{.depth = depth, .reduction = scheduleReduction(scratch)};
   IndexSpace space;
   for (const Region& block : kindsOfBlocks(space, root, tiling, depth)) {
     const Shape extents = extentsOf(space, regionNeeded(space, scratch, root, block));
@@ -86,23 +79,28 @@ NestPlan usualPlan(Value root, const Target& target) {
   return plan;
 }
 
-Nest nestFor(const NestPlan& plan, double cycles, const Target& target) {
+bool isWorthSharing(double cycles, const Graph& graph) {
+  if (cycles < cost::kLeastSharedCycles || cycles >= cost::kLeastSharedCyclesIfSmall)
+    return cycles >= cost::kLeastSharedCycles;
+  int64_t operations = 0;
+  return std::ranges::any_of(graph.nodes(), [&](Value node) {
+    if (node->kind() != OpKind::Source)
+      operations += elementCount(node->domain(), graph.batch);
+    return operations > cost::kSmallProgramOperations;
+  });
+}
+
+/// `threads` is the pool that the plan was made for.
+Nest nestFor(const NestPlan& plan, int64_t threads, const Target& target) {
   Nest nest{.sharedLoops = plan.sharedLoops()};
   for (const auto& [stage, depth] : plan.inner)
     nest.stages.push_back(scheduleInside(stage, plan.root, plan.tiling, depth, target));
-  nest.stages.push_back(
-      {.tilings = {plan.tiling}, .reduction = scheduleReduction(plan.root, target)});
-  nest.mostTasks = static_cast<int64_t>(
-      std::clamp(cycles / cost::kLeastTaskCycles, 1.0, static_cast<double>(plan.blockCount())));
-  return nest;
-}
-
-Nest nestForMany(const NestPlan& plan, const Target& target) {
-  Nest nest = nestFor(plan, cyclesOf(plan, 1, target), target);
-  // The panel after a thread's only one is another thread's.
-  if (auto& reduction = nest.stages.back().reduction;
-      reduction && plan.blockCount() <= cost::kManyThreads)
-    reduction->prefetches = false;
+  nest.stages.push_back({.tilings = {plan.tiling}, .reduction = scheduleReduction(plan.root)});
+  const double cycles = cyclesOf(plan, 1, target);
+  if (threads > 1 || isWorthSharing(cycles, *plan.root->graph))
+    nest.mostTasks = static_cast<int64_t>(
+        std::clamp(cycles / cost::kLeastTaskCycles, 1.0, static_cast<double>(plan.blockCount())));
+  addPrefetches(nest, plan, threads, target);
   return nest;
 }
 
@@ -114,16 +112,13 @@ Schedule scheduleKernel(Value root, const Target& widest) {
   if (root->op == Op::Concat)
     return schedule;
   const NestPlan usual = usualPlan(root, target);
-  const double cycles = cyclesOf(usual, 1, target);
-  schedule.nest = nestFor(usual, cycles, target);
-  if (cycles < cost::kLeastSharedCycles) {
-    schedule.nest.mostTasks = 1;
+  schedule.nest = nestFor(usual, 1, target);
+  if (!isWorthSharing(cyclesOf(usual, 1, target), *root->graph))
     return schedule;
-  }
   const PlanForMany many = planForManyThreads(usual, target);
   schedule.manyThreads = many.threads;
   for (const NestPlan& plan : many.nests)
-    schedule.nestsForMany.push_back(nestForMany(plan, target));
+    schedule.nestsForMany.push_back(nestFor(plan, cost::kManyThreads, target));
   return schedule;
 }
 

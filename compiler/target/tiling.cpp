@@ -1,5 +1,6 @@
 #include "target/tiling.h"
 
+#include "target/costs.h"
 #include "target/matrix.h"
 #include "target/stage.h"
 #include "target/tile_shape.h"
@@ -12,8 +13,6 @@ namespace {
 
 using Dimension = Tiling::Dimension;
 
-/// Enough instructions to hide the cost of starting a block.
-constexpr int64_t kBlockWork = 4096;
 /// Enough blocks to keep a few threads evenly busy.
 constexpr int64_t kWantedBlocks = 16;
 
@@ -92,11 +91,11 @@ Shape blockForStrips(Value root, Value stage, const MatrixAxes& axes, const Shap
   return block;
 }
 
-/// Blocks that are whole along inner axes, with about kBlockWork in each.
+/// Blocks that are whole along inner axes, with just enough work in each.
 Shape blockForWork(Value root, const Axes& order, const Shape& tile, const Shape& extents,
                    const Target& target) {
   Shape block = tile;
-  int64_t tiles = kBlockWork / workOf(root, tile, target);
+  int64_t tiles = cost::kBlockInstructions / workOf(root, tile, target);
   for (const size_t axis : std::views::reverse(order)) {
     const int64_t all = ceilDiv(extents[axis], tile[axis]);
     block[axis] *= evenPiece(all, tiles);

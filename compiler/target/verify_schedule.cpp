@@ -29,7 +29,10 @@ void verifyReduction(const ReductionSchedule& reduction, Value anchor) {
   for (size_t k = 0; k < anchor->reduction.size(); ++k)
     ensure(std::ranges::count(listed, k) == (anchor->reduction[k] == 1 ? 0 : 1),
            "a reduction walks each of its variables once");
-  ensure(reduction.broadcasts || !(reduction.prefetches || reduction.skipsZeros),
+  const bool prefetches =
+      reduction.prefetchedPanel != ReductionSchedule::NextPanel::None || reduction.prefetchedRows;
+  ensure(!reduction.prefetchedRows || listed.size() == 1, "prefetched rows have one variable");
+  ensure(reduction.broadcasts || !(prefetches || reduction.skipsZeros),
          "only a matrix product prefetches or skips zeros");
   ensure(!reduction.broadcasts || matrixAxesOf(anchor), "a matrix product has panels");
 }

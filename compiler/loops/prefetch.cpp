@@ -1,0 +1,100 @@
+#include "loops/prefetch.h"
+
+#include <set>
+
+namespace nnc::loops {
+namespace {
+
+using NextPanel = ReductionSchedule::NextPanel;
+
+/// Memory delivers more from two places at once than from one.
+constexpr int64_t kStreams = 2;
+
+int64_t vectorsOf(Value product, const std::vector<Point>& points) {
+  const size_t columns = *product->maps[1][product->operands[1]->layout.panel->axis].asVariable();
+  std::set<Index> vectors;
+  for (const Point& point : points)
+    vectors.insert(point[columns]);
+  return std::ssize(vectors);
+}
+
+/// The first tile to pass over a panel would wait for memory while the others leave it idle. So
+/// each tile fetches its share of the panels that come next.
+void prefetchPanel(TileEvaluator& tile, Value product, const std::vector<Point>& points,
+                   const Point& taps, NextPanel next, const TileOfPanel& tileOfPanel) {
+  KernelBuilder& builder = tile.builder();
+  IndexSpace& space = builder.space();
+  const Value panels = product->operands[1];
+  const size_t axis = panels->layout.panel->axis;
+  const int64_t width = panels->layout.panel->size;
+  const auto pointAt = [&](const Point& values) {
+    return tile.locate(product, 1, joined(points[0], values)).point;
+  };
+  const Index panel = space.quotient(pointAt(taps)[axis], width);
+  const auto startOfRow = [&](const Point& values, const Index& ofPanel) {
+    Point point = pointAt(values);
+    point[axis] = ofPanel * width;
+    return tile.buffers().access(panels, point);
+  };
+  const Point firstTaps(taps.size());
+  const Access first = startOfRow(firstTaps, panel);
+  const Index step = space.quotient(startOfRow(taps, panel).offset - first.offset, width);
+  const int64_t steps = elementCount(product->reduction, product->graph->batch);
+  const int64_t columns = roundUp(vectorsOf(product, points) * builder.lanes(), width);
+
+  Index ahead = first.offset + steps * columns;
+  if (next == NextPanel::AlongColumns) { // After the last panel comes the next group's first.
+    const int64_t count = ceilDiv(panels->shape[axis], width);
+    ahead = startOfRow(firstTaps, space.remainder(panel + 1, count)).offset +
+            space.quotient(panel + 1, count) * (steps * columns);
+  }
+  const int64_t share = ceilDiv(columns, tileOfPanel.count * kStreams);
+  ahead = ahead + (tileOfPanel.number * steps + step) * share;
+  for (int64_t stream = 0; stream < kStreams; ++stream)
+    for (int64_t line = 0; line < share; line += kCacheLineFloats)
+      builder.prefetch({first.buffer, ahead + stream * steps * columns / kStreams + line});
+}
+
+/// While the steps read through one cache line of the tile's rows, each fetches that line of
+/// another of the rows that follow.
+void prefetchRows(TileEvaluator& tile, Value product, const std::vector<Point>& points,
+                  const Point& taps, const ReductionSchedule& schedule) {
+  IndexSpace& space = tile.builder().space();
+  Point point = joined(points[0], taps);
+  Index& step = point[product->rank() + schedule.order.loops[0]];
+  const Index inLine = space.remainder(step, kCacheLineFloats);
+  step = step - inLine;
+  const Index row = inLine + std::ssize(points) / vectorsOf(product, points);
+  const auto [buffer, offset] =
+      tile.buffers().access(product->operands[0], operandPoint(space, product, 0, point));
+  tile.builder().prefetch(
+      {buffer, offset + row * strideOfVariable(product, 0, *schedule.prefetchedRows)});
+}
+
+} // namespace
+
+void prefetchOperands(TileEvaluator& tile, Value product, const std::vector<Point>& points,
+                      const Point& taps, const ReductionSchedule& schedule,
+                      const TileOfPanel& tileOfPanel) {
+  if (schedule.prefetchedPanel != NextPanel::None && tileOfPanel.count > 1)
+    prefetchPanel(tile, product, points, taps, schedule.prefetchedPanel, tileOfPanel);
+  if (schedule.prefetchedRows)
+    prefetchRows(tile, product, points, taps, schedule);
+}
+
+void prefetchResults(KernelBuilder& builder, KernelBuffers& buffers, Value stage,
+                     const std::vector<Point>& points) {
+  std::optional<Index> last;
+  for (const Point& point : points) {
+    const Access result = buffers.access(stage, point);
+    const Index distance = last ? result.offset - *last : kCacheLineFloats;
+    const bool isInLastLine =
+        distance.isConstant() && std::abs(distance.constant()) < kCacheLineFloats;
+    if (builder.space().laneStride(result.offset) == 1 && !isInLastLine) {
+      builder.prefetch(result, /*forWriting=*/true);
+      last = result.offset;
+    }
+  }
+}
+
+} // namespace nnc::loops

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "loops/tile_evaluator.h"
+#include "target/schedule.h"
+
+/// The prefetches that a schedule may ask for. `points` are those of a register tile.
+namespace nnc::loops {
+
+/// Which of the tiles that pass over the same panel of a product this is.
+struct TileOfPanel {
+  Index number;
+  int64_t count = 1;
+};
+
+/// For one step of a product's reduction, in which the variables have the values `taps`.
+void prefetchOperands(TileEvaluator& tile, Value product, const std::vector<Point>& points,
+                      const Point& taps, const ReductionSchedule& schedule,
+                      const TileOfPanel& tileOfPanel);
+
+void prefetchResults(KernelBuilder& builder, KernelBuffers& buffers, Value stage,
+                     const std::vector<Point>& points);
+
+} // namespace nnc::loops
