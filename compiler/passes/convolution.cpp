@@ -101,7 +101,9 @@ std::optional<Convolution> splitByPhase(const Convolution& convolution) {
           convolution.windows,
           [&](const SlidingWindow& window) {
             const bool hasEmptyPhases = window.stride > node->domain()[window.tap];
-            return window.isFlipped || window.dilation != 1 || hasEmptyPhases;
+            // The taps are padded with zeros, which would meet later inputs.
+            const bool looksAhead = window.mayBeCausal && window.stride > 1;
+            return window.isFlipped || window.dilation != 1 || hasEmptyPhases || looksAhead;
           }))
     return std::nullopt;
 
