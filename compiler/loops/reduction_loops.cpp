@@ -58,6 +58,10 @@ private:
     const size_t variable = loops[depth];
     const int64_t width = variable == lanes_.reductionVariable ? builder_.lanes() : 1;
     const auto emitSteps = [&](const Index& start, const Index& count, const Accumulators& into) {
+      if (depth + 1 == loops.size() && count.isConstant() && isTightLoop()) {
+        emitUnrolledSteps(variable, start, count, into);
+        return;
+      }
       builder_.forEachPiece(count, width, [&](const Index& step, const Index& lanes) {
         taps_[variable] = start + step * width + builder_.space().lane(lanes.constant());
         if (width > 1)
@@ -80,6 +84,25 @@ private:
     builder_.forEachPiece(count, evenPart, [&](const Index& number, const Index& steps) {
       emitPartialSum(
           totals, [&](const Accumulators& parts) { emitSteps(number * evenPart, steps, parts); });
+    });
+  }
+
+  /// With just enough accumulators to hide their latency, a product never makes up a cycle that it
+  /// has lost to the loop's own instructions.
+  bool isTightLoop() const {
+    constexpr int64_t kTightAccumulators = 8;
+    return schedule_.broadcasts && order_.unrolled.empty() && node_->storage != Storage::OnDemand &&
+           std::ssize(points_) == kTightAccumulators;
+  }
+
+  void emitUnrolledSteps(size_t variable, const Index& start, const Index& count,
+                         const Accumulators& totals) {
+    constexpr int64_t kUnrolledSteps = 4;
+    builder_.forEachPiece(count, kUnrolledSteps, [&](const Index& number, const Index& steps) {
+      for (int64_t step = 0; step < steps.constant(); ++step) {
+        taps_[variable] = start + number * kUnrolledSteps + step;
+        tile_.scoped([&] { emitStep(totals); });
+      }
     });
   }
 

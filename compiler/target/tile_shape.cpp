@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace nnc {
 namespace {
@@ -104,11 +105,16 @@ Shape tileShape(Value root, const Axes& order, const Lanes& lanes, const Shape& 
     tile[*lanes.axis] = vectors * target.lanes;
     room /= vectors;
   }
-  const auto next = std::find_if(order.rbegin(), order.rend(), [&](size_t axis) {
-    return axis != lanes.axis && extents[axis] > 1;
-  });
-  if (anchor && next != order.rend())
-    tile[*next] *= evenPiece(ceilDiv(extents[*next], tile[*next]), room);
+  for (const size_t axis : std::views::reverse(order)) {
+    if (!anchor || axis == lanes.axis || extents[axis] == 1)
+      continue;
+    const int64_t tiles = evenPiece(ceilDiv(extents[axis], tile[axis]), room);
+    tile[axis] *= tiles;
+    room /= tiles;
+    // Winograd's sums of squares have only a few results in each row.
+    if (!isSumOfSquares(anchor) || room < 2)
+      break;
+  }
   return tile;
 }
 

@@ -24,12 +24,28 @@ void moveBatchFirst(Value root, std::vector<Dimension>& dimensions) {
     std::rotate(dimensions.begin(), batch, batch + 1);
 }
 
+/// A tile that may cross the end of a sample works out the address of each row, which a short sum
+/// does not repay. Returns fewer rows that do not, if they still hide the latency.
+int64_t rowsWithinSamples(const MatrixShape& matrix, RegisterTile tile, int64_t samples,
+                          const Target& target) {
+  constexpr int64_t kShortSum = 32;
+  if (samples == 1 || matrix.terms > kShortSum)
+    return tile.rows;
+  for (int64_t rows = tile.rows; rows * matrix.window * tile.vectors >= target.multiplyAddsInFlight;
+       --rows)
+    if (matrix.rows / samples % rows == 0)
+      return rows;
+  return tile.rows;
+}
+
 /// Rows in blocks that stay in cache while each panel of the second operand passes over them.
 std::vector<Dimension> tileMatrix(Value root, Value product, const MatrixAxes& axes,
                                   const Shape& extents, bool isWhole, const Target& target) {
   const MatrixShape matrix = matrixOf(root, product, axes, extents);
   const int64_t width = tileWidthOf(product, matrix, target);
-  const int64_t tile = bestRegisterTile(matrix, ceilDiv(width, target.lanes), target).rows;
+  const int64_t samples = isBatched(pick(root->shape, axes.rows)) ? extents[0] : 1;
+  const int64_t tile = rowsWithinSamples(
+      matrix, bestRegisterTile(matrix, ceilDiv(width, target.lanes), target), samples, target);
 
   const int64_t tiles = ceilDiv(matrix.rows, tile);
   int64_t tilesInBlock = tiles;
