@@ -91,6 +91,8 @@ std::vector<Target> targetsOf(const CompileOptions& options) {
   for (const Cpu& cpu : llvm::drop_begin(options.machine.cpus,
                                          std::min(targets.size(), options.machine.cpus.size())))
     targets.push_back(cpu.target);
+  for (Target& target : targets)
+    target.mostThreads = options.threads ? *options.threads : target.mostThreads;
   return targets;
 }
 
@@ -232,7 +234,11 @@ private:
                 bindInOrder(computing.sources, signature.inputs, 1));
 
     plan.fingerprint = fingerprintOf(halves.pack);
-    plan.pack = lowerForEach(halves.pack, packing, false);
+    plan.pack.emplace();
+    for (Target target : targets_) {
+      target.mostThreads = 1; // Packing runs once, and would not repay a second schedule.
+      plan.pack->versions.push_back(loops::lower(halves.pack, packing, target));
+    }
     plan.infer = lowerForEach(halves.compute, computing, usesGpu());
     plan.infer->versions.front().firstSamples = 1;
   }

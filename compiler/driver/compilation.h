@@ -16,6 +16,8 @@ struct CompileOptions {
   Machine machine = Machine::host();
   /// Replaces the descriptions of the machine's CPUs in the cost model, but not their instructions.
   std::vector<Target> scheduleFor;
+  /// If the pool is known, no time is spent on schedules for larger ones.
+  std::optional<int> threads;
   /// If present, the machine only packs weights and measures parameters, and this runs the rest.
   std::optional<Gpu> gpu;
   /// The GPU's number, if one was named.

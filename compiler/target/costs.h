@@ -10,6 +10,8 @@ namespace nnc::cost {
 
 inline constexpr double kMultiplyAddsPerCycle = 2;
 inline constexpr double kLoadsPerCycle = 2;
+/// What a stream of panels gets from L2, with the rows and the next panel on the same path.
+inline constexpr double kLevel2BytesPerCycle = 24;
 /// Even when another limit binds, each load and the loop itself take issue slots.
 inline constexpr double kCyclesPerLoad = 0.06;
 inline constexpr double kCyclesPerStep = 0.25;

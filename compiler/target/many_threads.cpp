@@ -44,8 +44,9 @@ Shape blockSizesFor(const NestPlan& plan, size_t dimension, const Target& target
     if (isProduct || !plan.inner.empty())
       return sizes;
   }
-  // A tile of a plain reduction takes several samples only to have more sums in flight.
-  if (!isProduct && anchorOf(plan.root) && plan.root->shape[axes[0]] == kBatch && tile > 1)
+  // Such a tile of a plain reduction shares no loads. It only has more sums in flight.
+  if (!isProduct && anchorOf(plan.root) && tile > 1 &&
+      (plan.tiling.lanes.reductionVariable || plan.root->shape[axes[0]] == kBatch))
     sizes.push_back(1);
   // The rows of a product may also grow, so that a thread reads fewer of its columns.
   const bool mayGrow = isProduct && axes == matrixAxesOf(anchorOf(plan.root))->rows;
@@ -125,6 +126,8 @@ Candidate bestCandidate(NestPlan rest, const Target& target) {
 } // namespace
 
 PlanForMany planForManyThreads(const NestPlan& usual, const Target& target) {
+  if (target.mostThreads < kFewestThreads)
+    return {};
   const Candidate best = bestCandidate(usual, target);
   const auto gains = [&](int64_t threads) {
     double cycles = 0;
@@ -137,7 +140,7 @@ PlanForMany planForManyThreads(const NestPlan& usual, const Target& target) {
     return {};
   while (threads > kFewestThreads && gains(threads - 2))
     threads -= 2;
-  return {best.nests, threads};
+  return threads <= target.mostThreads ? PlanForMany{best.nests, threads} : PlanForMany{};
 }
 
 } // namespace nnc

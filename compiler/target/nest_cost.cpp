@@ -45,6 +45,11 @@ double arithmeticCycles(Value stage, const Shape& extents, const Target& target)
   if (extents[axes->columns] <
       std::min(product->operands[1]->layout.panel->size, stage->shape[axes->columns]))
     step *= cost::kPartOfPanelFactor;
+  // With few rows, the panels cannot come from L2 as fast as they are used. A single row reads
+  // them only once, which counts as traffic.
+  if (elementCount(pick(plannedShape(product), axes->rows)) > 1)
+    step = std::max(step, static_cast<double>(matrix.columns * bytesOf(product->dtype)) /
+                              cost::kLevel2BytesPerCycle);
   if (skipsZeros(product))
     step += cost::kZeroTestCycles * static_cast<double>(ceilDiv(matrix.columns, width));
   return step * (static_cast<double>(matrix.terms) + cost::kTileOverheadSteps) *

@@ -19,6 +19,9 @@ struct Target {
   double level3BytesPerCycle = 16;
   double memoryBytesPerCycle = 6;
 
+  /// The largest pool that the code has to be fast on. It is correct on any.
+  int64_t mostThreads = INT64_MAX;
+
   static Target sse();
   static Target avx();
   static Target avx2();

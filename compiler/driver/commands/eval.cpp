@@ -102,7 +102,9 @@ void eval(const Arguments& arguments) {
   requireWeights(arguments, signatureOf(graph));
   checkFiles({}, filesRead, Streams::Refuse);
   const Pool pool(threadCount(arguments));
-  Evaluator evaluator(graph, compileOptions(arguments, kDefaultTrainingBatch), pool.get());
+  CompileOptions options = compileOptions(arguments, kDefaultTrainingBatch);
+  options.threads = pool.get()->threads;
+  Evaluator evaluator(graph, options, pool.get());
   const runtime::Parameters parameters = loadParameters(arguments, evaluator.descriptor());
 
   data::Request request = withDataOptions(evaluator.dataRequest(), arguments);

@@ -121,11 +121,12 @@ void checkCall(const Arguments& arguments, const Signature& signature) {
 
 void run(const Arguments& arguments) {
   const auto [graph, filesRead] = loadModelWithFiles(arguments, {kInput});
-  const CompileOptions options = compileOptions(arguments, graph.batch);
+  CompileOptions options = compileOptions(arguments, graph.batch);
   const Signature signature = signatureOf(graph);
   checkCall(arguments, signature);
   checkFiles(arguments.all(kOutput), filesRead, Streams::Allow);
   const Pool pool(threadCount(arguments));
+  options.threads = pool.get()->threads;
 
   const JitModel jit = compileToJit(graph, options);
   const nnc_model& model = *jit.descriptor();

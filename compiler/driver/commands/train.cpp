@@ -141,6 +141,7 @@ private:
   CompileOptions trainingOptions() {
     CompileOptions options = compileOptions(arguments_, kDefaultTrainingBatch);
     options.train = true;
+    options.threads = pool_.get()->threads;
     if (const Transport* ranks = cluster_.transport(); ranks && options.gpu && !options.device)
       options.device = ranks->rankOnThisMachine() % runtime::gpu::Device::count();
     options.frozen = selectParameters(arguments_, kFreeze, parameterNames(signature_));
