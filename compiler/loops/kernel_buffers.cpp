@@ -48,6 +48,15 @@ bool KernelBuffers::mayOverread(Value node) const {
   return node->storage != Storage::Inline && !placements_[node->id].address;
 }
 
+Shape KernelBuffers::sizesOfPassed() const {
+  Shape sizes;
+  for (const Value node : passed_) {
+    const Placement& placement = placements_[node->id];
+    sizes.push_back(placements_[placement.owner->id].strides.size - placement.offset);
+  }
+  return sizes;
+}
+
 int64_t scratchBytesOf(Value node, const Strides& strides, int64_t lanes) {
   return roundUp((strides.size + lanes) * bytesOf(node->dtype), kAlignment);
 }

@@ -4,6 +4,7 @@
 #include "loops/fill_halo.h"
 #include "loops/reduction_loops.h"
 #include "loops/transpose_accesses.h"
+#include "loops/verify_accesses.h"
 
 #include <algorithm>
 #include <span>
@@ -201,6 +202,7 @@ public:
       builder.ifWithin(kernel_.block, {0, 0}, [&] { fillHalo(builder, buffers_, root, whole); });
     }
     transposeAccesses(kernel_);
+    verifyAccesses(kernel_, buffers_.sizesOfPassed());
   }
 
   Kernel take() { return std::move(kernel_); }
