@@ -291,7 +291,10 @@ std::vector<Elements> interpret(const Graph& graph, const NamedElements& sources
     if (readers[node->id] == 0)
       continue;
     values.compute(node);
-    if (precision < kFullPrecision && node->dtype == DType::F32 && node->kind() != OpKind::Source)
+    // Rounded weights and inputs show how much the terms of the first sums cancel.
+    const bool isRounded =
+        node->kind() != OpKind::Source || node->op == Op::Input || node->op == Op::Param;
+    if (precision < kFullPrecision && node->dtype == DType::F32 && isRounded)
       values.round(node, precision);
     for (const Value operand : node->operands)
       if (--readers[operand->id] == 0)

@@ -19,8 +19,8 @@ inline constexpr int kFullPrecision = std::numeric_limits<double>::digits;
 /// `sources` holds each Input, Label and Param that is read, except that a parameter with given
 /// values may be left out. Throws UserError if one is missing or has the wrong size.
 ///
-/// Each float32 node that is computed keeps `precision` significant bits. Fewer than all, with
-/// which denormals are flushed too, show how sensitive the graph is to rounding.
+/// Each float32 input, parameter and computed node keeps `precision` significant bits. Fewer than
+/// all, with which denormals are flushed too, show how sensitive the graph is to rounding.
 std::vector<Elements> interpret(const Graph& graph, const NamedElements& sources, int64_t count,
                                 int precision = kFullPrecision);
 

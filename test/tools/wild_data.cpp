@@ -22,7 +22,7 @@ void spoil(Elements& elements, Trouble trouble, runtime::Random& random) {
   } else {
     const double size = trouble == Outliers ? 6e4 : trouble == Infinities ? INFINITY : NAN;
     for (const double sign : {1, -1})
-      *anywhere() = sign * size;
+      *anywhere() = static_cast<float>(sign * size * random.uniform(0.5, 1));
   }
 }
 
