@@ -162,7 +162,7 @@ public:
   void operator()(const Dot& s) {
     llvm::SmallVector<llvm::Value*> factors = getAll(s.left);
     factors.append(getAll(s.right));
-    llvm::Value* sums = nvptx::dot(builder_, factors, getAll(s.addends));
+    llvm::Value* sums = nvptx::dot(builder_, s.instruction, factors, getAll(s.addends));
     for (unsigned i = 0; i < s.results.size(); ++i)
       set(s.results[i], builder_.CreateExtractValue(sums, i));
   }

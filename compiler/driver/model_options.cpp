@@ -18,7 +18,7 @@ constexpr Option kCut{"--cut", "LABEL", "end the net at this layer"};
 constexpr Option kLoss{"--loss", "NAME", "the loss, in place of the model's own"};
 constexpr Option kShape{"--shape", "INPUT=DIMS", "fix an ONNX input's symbolic axes", true};
 constexpr Option kDevice{"--device", "cpu|cuda[:N]", "what runs the model (default cpu)"};
-constexpr Option kPrecision{"--precision", "f32|tf32",
+constexpr Option kPrecision{"--precision", "f32|tf32|bf16",
                             "what a GPU rounds the operands of products to (default f32)"};
 constexpr Option kLevel{"-O", "0|s|2", "no optimisation | weights never grow | speed (default)"};
 constexpr Option kPasses{"--passes", "A,B,...", "graph passes, in place of the pipeline"};
@@ -68,11 +68,13 @@ Target targetNamed(const std::string& name) {
 void chooseDevice(const Arguments& arguments, CompileOptions& options) {
   using enum Precision;
   const Precision precision =
-      arguments.choice<Precision>(kPrecision, {{"f32", F32}, {"tf32", TF32}}).value_or(F32);
+      arguments.choice<Precision>(kPrecision, {{"f32", F32}, {"tf32", TF32}, {"bf16", BF16}})
+          .value_or(F32);
   const std::string name = arguments.text(kDevice).value_or("cpu");
   if (name == "cpu") {
     if (precision != F32)
-      failUsage("--precision tf32 is for tensor cores, and needs --device cuda");
+      failUsage("--precision {} is for tensor cores, and needs --device cuda",
+                *arguments.text(kPrecision));
     return;
   }
   options.gpu = Gpu{precision};

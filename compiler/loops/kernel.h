@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/index_space.h"
+#include "target/gpu/gpu.h"
 
 #include <numeric>
 #include <string>
@@ -163,9 +164,10 @@ struct AwaitCopies {
   int64_t pending = 0;
 };
 
-/// The target's matrix instruction: `results = left * right + addends`. Each matrix is spread over
-/// the threads of a warp, and these are one thread's elements.
+/// `results = left * right + addends`. Each matrix is spread over the threads of a warp, and these
+/// are one thread's elements. Operands are truncated to tf32, or rounded to bf16.
 struct Dot {
+  MatrixInstruction instruction;
   std::vector<Register> results;
   std::vector<Register> left;
   std::vector<Register> right;

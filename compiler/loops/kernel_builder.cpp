@@ -100,11 +100,12 @@ void KernelBuilder::copyAsync(const Access& destination, const Access& source, i
   append(CopyAsync{destination, source, count, std::move(guards)});
 }
 
-std::vector<Register> KernelBuilder::dot(std::vector<Register> left, std::vector<Register> right,
+std::vector<Register> KernelBuilder::dot(const MatrixInstruction& instruction,
+                                         std::vector<Register> left, std::vector<Register> right,
                                          std::vector<Register> addends) {
   std::vector<Register> results(addends.size());
   std::ranges::generate(results, [&] { return newRegister(DType::F32); });
-  append(Dot{results, std::move(left), std::move(right), std::move(addends)});
+  append(Dot{instruction, results, std::move(left), std::move(right), std::move(addends)});
   return results;
 }
 

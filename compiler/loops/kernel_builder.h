@@ -39,8 +39,8 @@ public:
                  std::vector<Guard> guards);
   void commitCopies() { append(CommitCopies{}); }
   void awaitCopies(int64_t pending) { append(AwaitCopies{pending}); }
-  std::vector<Register> dot(std::vector<Register> left, std::vector<Register> right,
-                            std::vector<Register> addends);
+  std::vector<Register> dot(const MatrixInstruction& instruction, std::vector<Register> left,
+                            std::vector<Register> right, std::vector<Register> addends);
 
   /// A register that `update` may change.
   Register accumulator(Register initial);

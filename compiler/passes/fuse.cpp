@@ -14,6 +14,9 @@ namespace {
 constexpr int kDeepestChain = 48;
 /// Up to this many simple operations cost less than storing their result and loading it again.
 constexpr int kMostRecomputed = 6;
+/// On a GPU a kernel on this few elements is all launch, which costs more than a longer chain.
+constexpr int64_t kSmallerThanALaunch = 4096;
+constexpr int kMostRecomputedOnGpu = 16;
 
 /// How a node's elements would be asked for if it were inline.
 struct Demand {
@@ -149,13 +152,17 @@ private:
 
   /// Whether a node that several stages need takes only a few operations on one large tensor.
   bool isCheapToRecompute(Value node) const {
-    if (demands_[node->id]->repeats || demands_[node->id]->depth > kDeepestChain ||
-        isInvariant_[node->id])
+    const bool isInvariant = isInvariant_[node->id];
+    const bool savesLaunch = context_.isForGpu && !(isInvariant && context_.packsAhead) &&
+                             elementCount(plannedShape(node)) <= kSmallerThanALaunch;
+    if (demands_[node->id]->depth > kDeepestChain ||
+        (!savesLaunch && (demands_[node->id]->repeats || isInvariant)))
       return false;
+    const int mostOperations = savesLaunch ? kMostRecomputedOnGpu : kMostRecomputed;
     int operations = 0;
     std::set<size_t> large;
     std::vector<Value> pending{node};
-    while (!pending.empty() && operations <= kMostRecomputed) {
+    while (!pending.empty() && operations <= mostOperations) {
       const Value next = pending.back();
       pending.pop_back();
       if (next != node &&
@@ -164,12 +171,12 @@ private:
           large.insert(next->id);
         continue;
       }
-      if (next->kind() == OpKind::Reduction || isCostly(next->op))
+      if (next->kind() == OpKind::Reduction || (isCostly(next->op) && !savesLaunch))
         return false;
       operations += next->kind() == OpKind::Elementwise ? 1 : 0;
       pending.insert(pending.end(), next->operands.begin(), next->operands.end());
     }
-    return operations <= kMostRecomputed && large.size() <= 1;
+    return operations <= mostOperations && (large.size() <= 1 || savesLaunch);
   }
 
   static bool isCostly(Op op) {

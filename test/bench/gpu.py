@@ -32,9 +32,9 @@ CASES = [
     *("infer:resnet18:1", "infer:resnet50:1"),
     *("infer:mobilenet_v2:64", "infer:resnet18:64", "infer:vgg16:16"),
 ]
-TOLERANCES = {"f32": 1e-4, "tf32": 1e-2}
+TOLERANCES = {"f32": 1e-4, "tf32": 1e-2, "bf16": 5e-2}
 # If rounding flips one ReLU in a layer of n, every gradient before it moves by about 1 / sqrt(n).
-TRAINING_TOLERANCES = {"f32": 1e-2, "tf32": 1e-1}
+TRAINING_TOLERANCES = {"f32": 1e-2, "tf32": 1e-1, "bf16": 5e-1}
 # In a deep network no engine may meet those, so nnc may also err by a multiple of PyTorch's error.
 TIMES_PYTORCHS_ERROR = 5
 START = time.monotonic()
@@ -229,7 +229,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--cases", type=words, default=CASES, help="such as train:mlp:64,infer:resnet18:1")
-    add("--precisions", type=words, default=list(TOLERANCES), help="default: f32,tf32")
+    add("--precisions", type=words, default=["f32", "tf32"], help="also bf16; default: f32,tf32")
     add("--compile", action="store_true", help="time torch.compile too")
     add("--no-peers", dest="peers", action="store_false", help="time only nnc")
     add("--no-checks", dest="checks", action="store_false", help="leave nnc's results unchecked")
@@ -240,7 +240,7 @@ def parse_options() -> argparse.Namespace:
         if not re.fullmatch(r"(train|infer):\w+:[1-9]\d*", name):
             parser.error(f"'{name}' is not train:NETWORK:BATCH or infer:NETWORK:BATCH")
     if not set(options.precisions) <= TOLERANCES.keys():
-        parser.error("the precisions are f32 and tf32")
+        parser.error("the precisions are f32, tf32 and bf16")
     return options
 
 

@@ -31,11 +31,15 @@ Tensors = dict[str, torch.Tensor]
 
 
 def configure(precision: str, timing: bool) -> None:
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = precision != "f32"
     torch.backends.cudnn.benchmark = timing
     # PyTorch remembers cuDNN's algorithms under this flag, which keeps the checks' untuned ones
     # out of the timings.
     torch.backends.cudnn.deterministic = not timing
+
+
+def autocast(enabled: bool) -> torch.autocast:
+    return torch.autocast(DEVICE, torch.bfloat16, enabled=enabled, cache_enabled=False)
 
 
 def microseconds(step: Step) -> float:
@@ -96,8 +100,8 @@ class Peer:
         """The output, or the weights after a step of SGD at a rate of 1."""
         configure(precision, timing=False)
         model = without_dropout(copy.deepcopy(self.model)).to(DEVICE, dtype)
-        with torch.set_grad_enabled(self.trains):
-            output = model(self.x.to(DEVICE, dtype))
+        with torch.set_grad_enabled(self.trains), autocast(precision == "bf16"):
+            output = model(self.x.to(DEVICE, dtype)).to(dtype)
         if not self.trains:
             return {"output": output.cpu()}
         nn.functional.cross_entropy(output, self.labels.to(DEVICE)).backward()
@@ -125,10 +129,13 @@ class Peer:
         model = copy.deepcopy(self.model).to(DEVICE).to(memory_format=torch.channels_last)
         x = self.x.to(DEVICE).contiguous(memory_format=torch.channels_last)
         labels, trains = self.labels.to(DEVICE), self.trains
+        if precision == "bf16" and not trains:
+            model, x = model.bfloat16(), x.bfloat16()
         optimizer = torch.optim.SGD(model.parameters(), LEARNING_RATE, MOMENTUM, fused=True)
 
         def forward() -> torch.Tensor:
-            return nn.functional.cross_entropy(model(x), labels) if trains else model(x)
+            with autocast(precision == "bf16" and trains):
+                return nn.functional.cross_entropy(model(x), labels) if trains else model(x)
 
         run = torch.compile(forward) if compiled else forward
 

@@ -64,13 +64,18 @@ void awaitCopies(llvm::IRBuilder<>& builder, int64_t pending) {
   call(builder, nvvm_cp_async_wait_group, {builder.getInt32(pending)});
 }
 
-llvm::Value* dot(llvm::IRBuilder<>& builder, llvm::ArrayRef<llvm::Value*> factors,
-                 llvm::ArrayRef<llvm::Value*> addends) {
+llvm::Value* dot(llvm::IRBuilder<>& builder, const MatrixInstruction& instruction,
+                 llvm::ArrayRef<llvm::Value*> factors, llvm::ArrayRef<llvm::Value*> addends) {
   llvm::SmallVector<llvm::Value*> arguments;
-  for (llvm::Value* factor : factors)
-    arguments.push_back(builder.CreateBitCast(factor, builder.getInt32Ty()));
+  const bool takesPairs = instruction.operands == Precision::BF16;
+  for (size_t i = 0; i < factors.size(); i += takesPairs ? 2 : 1) {
+    llvm::Value* word =
+        takesPairs ? call(builder, nvvm_ff2bf16x2_rn, {factors[i + 1], factors[i]}) : factors[i];
+    arguments.push_back(builder.CreateBitCast(word, builder.getInt32Ty()));
+  }
   arguments.append(addends.begin(), addends.end());
-  return call(builder, nvvm_mma_m16n8k8_row_col_tf32, arguments);
+  return call(builder, takesPairs ? nvvm_mma_m16n8k16_row_col_bf16 : nvvm_mma_m16n8k8_row_col_tf32,
+              arguments);
 }
 
 } // namespace nnc::nvptx

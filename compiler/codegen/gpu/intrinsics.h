@@ -1,5 +1,7 @@
 #pragma once
 
+#include "target/gpu/gpu.h"
+
 #include <llvm/IR/IRBuilder.h>
 
 /// The instructions that only a GPU has, as LLVM's NVPTX back end spells them.
@@ -19,7 +21,7 @@ void copyAsync(llvm::IRBuilder<>& builder, llvm::Value* destination, llvm::Value
 void commitCopies(llvm::IRBuilder<>& builder);
 void awaitCopies(llvm::IRBuilder<>& builder, int64_t pending);
 /// Returns a struct of the sums.
-llvm::Value* dot(llvm::IRBuilder<>& builder, llvm::ArrayRef<llvm::Value*> factors,
-                 llvm::ArrayRef<llvm::Value*> addends);
+llvm::Value* dot(llvm::IRBuilder<>& builder, const MatrixInstruction& instruction,
+                 llvm::ArrayRef<llvm::Value*> factors, llvm::ArrayRef<llvm::Value*> addends);
 
 } // namespace nnc::nvptx

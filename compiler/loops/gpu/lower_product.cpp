@@ -28,9 +28,9 @@ struct Position {
 
 class ProductKernel {
 public:
-  ProductKernel(StageKernel& kernel, const ProductSchedule& schedule, Precision precision)
+  ProductKernel(StageKernel& kernel, const ProductSchedule& schedule, const Gpu& gpu)
       : kernel_(kernel), builder_(kernel.builder()), space_(builder_.space()), schedule_(schedule),
-        precision_(precision), own_(kernel, schedule),
+        gpu_(gpu), own_(kernel, schedule),
         shared_(kernel.addSharedBuffer(DType::F32, schedule.sharedBytes())),
         groups_(builder_, schedule.groups, kernel.anchor()->domain()),
         terms_(builder_, schedule.terms, kernel.anchor()->domain()),
@@ -90,7 +90,7 @@ private:
         const Index slice = own_.termWarp * schedule_.slicesPerWarp + i;
         const Fragments rows = load(rows_, own_.rowWarp, stage, slice);
         const Fragments columns = load(columns_, own_.columnWarp, stage, slice);
-        sums = multiplySlice(builder_, rows, columns, sums, precision_);
+        sums = multiplySlice(builder_, rows, columns, sums, gpu_);
       }
       return sums;
     });
@@ -193,7 +193,7 @@ private:
   KernelBuilder& builder_;
   IndexSpace& space_;
   const ProductSchedule& schedule_;
-  Precision precision_;
+  const Gpu& gpu_;
   Position own_;
   size_t shared_;
   Walk groups_;
@@ -207,8 +207,8 @@ private:
 
 } // namespace
 
-void lowerProduct(StageKernel& kernel, const ProductSchedule& schedule, Precision precision) {
-  ProductKernel(kernel, schedule, precision).emit();
+void lowerProduct(StageKernel& kernel, const ProductSchedule& schedule, const Gpu& gpu) {
+  ProductKernel(kernel, schedule, gpu).emit();
 }
 
 } // namespace nnc::loops::gpu

@@ -5,6 +5,6 @@
 namespace nnc::loops::gpu {
 
 /// Emits a whole stage, or the parts of its sums.
-void lowerProduct(StageKernel& kernel, const ProductSchedule& schedule, Precision precision);
+void lowerProduct(StageKernel& kernel, const ProductSchedule& schedule, const Gpu& gpu);
 
 } // namespace nnc::loops::gpu

@@ -17,7 +17,7 @@ std::vector<LoweredKernel> lowerStage(Value root, const std::vector<Placement>& 
 
   StageKernel main(root, schedule, !schedule.finish, placements);
   if (const auto* product = std::get_if<ProductSchedule>(&schedule.main))
-    lowerProduct(main, *product, gpu.precision);
+    lowerProduct(main, *product, gpu);
   else
     lowerReduction(main, std::get<ReductionSchedule>(schedule.main));
   kernels.push_back(

@@ -43,7 +43,7 @@ int64_t registersPerThread(const ProductSchedule& schedule, bool splits) {
 /// What one block costs its multiprocessor.
 struct BlockCycles {
   BlockCycles(const ProductSchedule& schedule, bool splits, const Gpu& gpu) {
-    const MatrixInstruction& instruction = Gpu::kTensorCore;
+    const MatrixInstruction instruction = gpu.matrixInstruction();
     const int64_t terms = schedule.slicesPerWarp * ProductSchedule::kSlice;
     const int64_t rows = schedule.rows.perWarp;
     const int64_t columns = schedule.columns.perWarp;

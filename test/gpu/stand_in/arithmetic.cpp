@@ -233,20 +233,18 @@ void unpack(Warp& warp, const Instruction& instruction) {
     });
 }
 
-/// d[16][8] = a[16][8] * b[8][8] + c[16][8]. Lane 4g + t holds columns t and t + 4 of a, and
-/// 2t and 2t + 1 of c and d, in rows g and g + 8; and rows t and t + 4 of b, in column g.
-[[gnu::flatten]] void multiplyTiles(Warp& warp, const Instruction& instruction) {
-  const Operand *d = instruction.operands.data(), *a = d + 4, *b = a + 4, *c = b + 2;
+/// sums[16][8] += a[16][8] * b[8][8], on the elements that `element` finds in their registers. Lane
+/// 4g + t holds columns t and t + 4 of a, and 2t and 2t + 1 of the sums, in rows g and g + 8; and
+/// rows t and t + 4 of b, in column g.
+template <auto element>
+void addProducts(const Warp& warp, const Operand* a, const Operand* b, Lanes<double>* sums) {
   const auto widen = [&](Operand source, Lanes<double>& values) {
     for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      values[lane] = std::bit_cast<float>(warp.read<uint32_t>(source, lane) & ~0x1fffU);
+      values[lane] = std::bit_cast<float>(element(warp.read<uint32_t>(source, lane)));
   };
-  Lanes<double> left[4], right[2], sums[4];
-  for (unsigned i = 0; i < 4; ++i) {
+  Lanes<double> left[4], right[2];
+  for (unsigned i = 0; i < 4; ++i)
     widen(a[i], left[i]);
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      sums[i][lane] = warp.read<float>(c[i], lane);
-  }
   widen(b[0], right[0]);
   widen(b[1], right[1]);
 
@@ -267,6 +265,33 @@ void unpack(Warp& warp, const Instruction& instruction) {
         sums[i][first + t] += sum[t];
     }
   }
+}
+
+uint32_t tf32Of(uint32_t bits) {
+  return bits & ~0x1fffU;
+}
+
+uint32_t lowerBfloat16Of(uint32_t bits) {
+  return bits << 16;
+}
+
+uint32_t upperBfloat16Of(uint32_t bits) {
+  return bits & ~0xffffU;
+}
+
+uint32_t roundToBfloat16(uint32_t bits) {
+  return bits << 1 > 0xff000000 ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+/// mma, whose registers each hold the given elements.
+template <auto... elements>
+[[gnu::flatten]] void multiplyTiles(Warp& warp, const Instruction& instruction) {
+  const Operand *d = instruction.operands.data(), *a = d + 4, *b = a + 4, *c = b + 2;
+  Lanes<double> sums[4];
+  for (unsigned i = 0; i < 4; ++i)
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      sums[i][lane] = warp.read<float>(c[i], lane);
+  (addProducts<elements>(warp, a, b, sums), ...);
 
   constexpr uint64_t kFloatPrecision = ~uint64_t{0} << 29; // Tensor cores round toward zero.
   for (unsigned i = 0; i < 4; ++i)
@@ -308,6 +333,8 @@ void defineArithmetic(InstructionSet& set) {
          [](Word a, Word b, Word n) -> Word { return join(a, b) >> std::min(n, 32U); });
   define("cvt.rna.tf32.f32",
          [](Word a) { return a << 1 > 0xff000000 ? 0x7fffe000 : (a + 0x1000) & ~0x1fffU; });
+  define("cvt.bf16x2.f32",
+         [](Word a, Word b) { return roundToBfloat16(a) << 16 | roundToBfloat16(b); });
   define("cvta.global.u64", [](uint64_t a) { return a; });
   define("cvta.to.global.u64", [](uint64_t a) { return a; });
   define("cvta.shared.u64", [](uint64_t a) { return a + kSharedWindow; });
@@ -316,7 +343,9 @@ void defineArithmetic(InstructionSet& set) {
   define("mov.u64.pack", [](Word low, Word high) { return join(low, high); });
   set["mov.u32.unpack"] = {unpack<uint16_t, uint32_t>, 3};
   set["mov.u64.unpack"] = {unpack<uint32_t, uint64_t>, 3};
-  set["mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32"] = {multiplyTiles, 14, 14,
+  set["mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32"] = {
+      multiplyTiles<lowerBfloat16Of, upperBfloat16Of>, 14, 14, Flow::Collective};
+  set["mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32"] = {multiplyTiles<tf32Of>, 14, 14,
                                                                Flow::Collective};
 }
 
