@@ -1,5 +1,6 @@
 """Builds small ONNX models and runs them through nnc."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -9,6 +10,7 @@ import numpy as np
 from compare import relative_error
 from onnx import TensorProto, helper, numpy_helper
 
+DEVICE = os.environ.get("NNC_TEST_DEVICE", "cpu")
 rng = np.random.default_rng(0)
 
 
@@ -71,7 +73,7 @@ def run(path, inputs, *options, outputs=1):
         results = [f"{folder}/out{index}.npy" for index in range(outputs)]
         for result in results:
             arguments += ["-o", result]
-        nnc("run", path, "--threads", 1, *arguments, *options)
+        nnc("run", path, "--threads", 1, "--device", DEVICE, *arguments, *options)
         return [np.load(result) for result in results]
 
 
