@@ -45,11 +45,6 @@ void checkLabels(const nnc_model& model, const nnc_label& label, const void* dat
   }
 }
 
-void requireFiniteLoss(float loss) {
-  if (!std::isfinite(loss))
-    raise(NNC_ERROR_NOT_FINITE, "the loss is ", std::isnan(loss) ? "NaN" : "infinite");
-}
-
 } // namespace
 
 Trainer::Trainer(const nnc_model& model, const nnc_optimizer& optimizer, uint64_t seed,
@@ -139,6 +134,11 @@ std::array<int32_t, 2> Trainer::dropoutArgument(size_t firstSample) const {
           static_cast<int32_t>(firstSample)};
 }
 
+void Trainer::requireFiniteLoss(float loss) {
+  if (!std::isfinite(loss))
+    raise(NNC_ERROR_NOT_FINITE, "the loss is ", std::isnan(loss) ? "NaN" : "infinite");
+}
+
 void Trainer::requireFinite(float loss) {
   requireFiniteLoss(loss);
   state_.parameters.readPart(training_.statistics_offset, statistics_);
@@ -224,73 +224,11 @@ void Trainer::applyGradients() {
 }
 
 float Trainer::step(const nnc_batch& batch) {
-  if (queue_ && !gradientsAreShared_) {
-    finishSteps();
-    const double earlierLosses = lossSum_;
-    queueStep(batch);
-    const float loss = finishOldestStep();
-    lossSum_ = earlierLosses;
-    return loss;
-  }
+  if (queue_ && !gradientsAreShared_)
+    return stepOnGpu(batch);
   const float loss = computeGradients(batch);
   applyGradients();
   return loss;
-}
-
-void Trainer::queueStep(const nnc_batch& batch) {
-  if (!queue_) {
-    lossSum_ += static_cast<double>(batch.count) * step(batch);
-    return;
-  }
-  checkCount(batch);
-  checkBatch(batch);
-  queueOnGpu(batch, std::nullopt);
-}
-
-void Trainer::queueStepOnDevice(const nnc_batch& batch, gpu::Handle stream) {
-  executor_.gpu(); // Refuses a model for the CPU.
-  checkCount(batch);
-  requireBuffers(batch.inputs, model_.input_count, "input");
-  requireBuffers(batch.labels, training_.label_count, "label");
-  queueOnGpu(batch, stream);
-}
-
-void Trainer::queueOnGpu(const nnc_batch& batch, std::optional<gpu::Handle> stream) {
-  requireMeasured();
-  if (queue_->isFull())
-    finishOldestStep();
-  gpu::StepQueue::Settings settings{ratesFor(optimizer_, state_.steps + 1, 0), dropoutArgument(0)};
-  settings.rates[NNC_RATE_GRADIENT_SCALE] = static_cast<float>(optimizer_.clip);
-  queue_->push({state_.parameters, gradients_, state_.moments, update()}, settings, batch, stream);
-  finishBatch();
-  ++state_.steps;
-}
-
-float Trainer::finishOldestStep() {
-  const gpu::StepQueue::Report report = queue_->pop();
-  if (report.wasRejected) {
-    --state_.batches;
-    --state_.steps;
-    hasGradients_ = false;
-    requireFiniteLoss(report.loss);
-    raise(NNC_ERROR_NOT_FINITE,
-          "a running statistic or the norm of the gradients became NaN or infinite");
-  }
-  lossSum_ += static_cast<double>(report.samples) * report.loss;
-  return report.loss;
-}
-
-void Trainer::finishSteps() {
-  std::exception_ptr firstFailure;
-  while (queue_ && !queue_->isEmpty()) {
-    try {
-      finishOldestStep();
-    } catch (const Error&) {
-      firstFailure = firstFailure ? firstFailure : std::current_exception();
-    }
-  }
-  if (firstFailure)
-    std::rethrow_exception(firstFailure);
 }
 
 void Trainer::setLearningRate(double rate) {

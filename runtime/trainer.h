@@ -76,9 +76,11 @@ private:
   void checkCount(const nnc_batch& batch) const;
   void requireMeasured() const;
   std::array<int32_t, 2> dropoutArgument(size_t firstSample) const;
+  static void requireFiniteLoss(float loss);
   void requireFinite(float loss);
   void queueOnGpu(const nnc_batch& batch, std::optional<gpu::Handle> stream);
   float finishOldestStep();
+  float stepOnGpu(const nnc_batch& batch);
   void finishBatch();
   double gradientNorm();
   TensorTable checkpointTensors(const State& state, float* kept) const;
