@@ -274,6 +274,7 @@ private:
   void emitPhases(const loops::Threading& threading, llvm::Value* pool, Frame frame,
                   const std::string& name) {
     std::vector<llvm::Value*> shared;
+    shared.reserve(threading.sharedStages.size());
     for (const int64_t bytes : threading.sharedStages)
       shared.push_back(std::exchange(frame.scratch, advance(frame.scratch, size(bytes))));
     frame.buffers = joined(shared, frame.buffers);

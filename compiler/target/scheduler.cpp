@@ -52,8 +52,11 @@ std::vector<Region> kindsOfBlocks(IndexSpace& space, Value root, const Tiling& t
     const auto [whole, rest] = std::div(tiling.extents[axes[0]], block);
     for (size_t j = 0, count = regions.size(); j < count; ++j) {
       regions[j][axes[0]] = {space.freeVariable({0, whole - 1}) * block, block};
-      if (rest != 0 && root->shape[axes[0]] != kBatch)
-        regions.emplace_back(Region(regions[j]))[axes[0]] = {whole * block, rest};
+      if (rest != 0 && root->shape[axes[0]] != kBatch) {
+        Region last = regions[j];
+        last[axes[0]] = {whole * block, rest};
+        regions.push_back(std::move(last));
+      }
     }
   }
   return regions;
