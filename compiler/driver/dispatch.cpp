@@ -4,7 +4,7 @@
 #include "driver/output_file.h"
 #include "driver/printable.h"
 #include "frontend/load_model.h"
-#include "frontend/source.h"
+#include "frontend/net/source.h"
 
 #include <algorithm>
 #include <iostream>

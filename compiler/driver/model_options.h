@@ -1,7 +1,7 @@
 #pragma once
 
+#include "compile/compilation.h"
 #include "driver/command_line.h"
-#include "driver/compilation.h"
 #include "frontend/load_model.h"
 
 /// The options that several commands share, and what they mean.

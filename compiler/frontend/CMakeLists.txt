@@ -1,7 +1,6 @@
 nnc_add_component(layers layers nnc_graph)
 
 nnc_add_component(net net nnc_layers nnc_llvm)
-target_sources(nnc_net PRIVATE apply.cpp source.cpp upstream.cpp)
 
 # The prelude is compiled into nnc.
 foreach(part IN ITEMS layers losses)

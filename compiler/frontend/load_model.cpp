@@ -1,12 +1,12 @@
 #include "frontend/load_model.h"
 
-#include "frontend/apply.h"
+#include "frontend/net/apply.h"
 #include "frontend/net/ast_printer.h"
 #include "frontend/net/library.h"
 #include "frontend/net/parser.h"
 #include "frontend/net/read_net.h"
+#include "frontend/net/upstream.h"
 #include "frontend/onnx/import.h"
-#include "frontend/upstream.h"
 #include "graph/parser.h"
 #include "graph/verifier.h"
 

@@ -38,7 +38,7 @@ struct LoadedModel {
 /// Reads a `.net` file, an `.onnx` file or printed IR (`.nnir`). The graph is not pruned: it keeps
 /// the parameters of layers that were cut off, which a weights file may still hold.
 ///
-/// Throws UserError; a SourceError (source.h) if the fault has a place in a `.net` file.
+/// Throws UserError; a SourceError (net/source.h) if the fault has a place in a `.net` file.
 LoadedModel loadModel(const std::filesystem::path& path, const ModelOptions& options = {});
 
 /// The syntax tree of a `.net` file, as text.

@@ -1,7 +1,7 @@
 #include "codegen/object.h"
+#include "compile/signature.h"
 #include "differences.h"
 #include "driver/model_options.h"
-#include "driver/signature.h"
 #include "harness.h"
 #include "passes/differentiate.h"
 #include "passes/optimizer.h"

@@ -1,3 +1,4 @@
+#include "compile/signature.h"
 #include "data/dataset.h"
 #include "driver/commands/commands.h"
 #include "driver/model_options.h"
@@ -6,7 +7,6 @@
 #include "driver/pictures/filters.h"
 #include "driver/pictures/layer_bands.h"
 #include "driver/pictures/projector.h"
-#include "driver/signature.h"
 #include "driver/weights.h"
 #include "graph/rewrite.h"
 

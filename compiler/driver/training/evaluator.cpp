@@ -1,7 +1,7 @@
 #include "driver/training/evaluator.h"
 
+#include "compile/signature.h"
 #include "data/loader.h"
-#include "driver/signature.h"
 
 #include <numeric>
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "compile/compilation.h"
 #include "data/dataset.h"
-#include "driver/compilation.h"
 #include "driver/training/metrics.h"
 #include "runtime/executor.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "frontend/source.h"
+#include "frontend/net/source.h"
 
 #include <memory>
 #include <optional>

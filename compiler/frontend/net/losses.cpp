@@ -2,7 +2,7 @@
 
 #include "frontend/layers/activation.h"
 #include "frontend/net/layer_arguments.h"
-#include "frontend/upstream.h"
+#include "frontend/net/upstream.h"
 #include "graph/access.h"
 #include "graph/build.h"
 

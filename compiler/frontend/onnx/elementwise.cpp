@@ -1,6 +1,6 @@
 // Arithmetic and activations.
 
-#include "frontend/apply.h"
+#include "frontend/net/apply.h"
 #include "frontend/onnx/operators.h"
 #include "graph/build.h"
 

@@ -1,6 +1,5 @@
 // Operators that are layers: products, windows, normalisations and reductions.
 
-#include "frontend/apply.h"
 #include "frontend/layers/activation.h"
 #include "frontend/layers/convolution.h"
 #include "frontend/layers/dropout.h"
@@ -8,6 +7,7 @@
 #include "frontend/layers/normalization.h"
 #include "frontend/layers/pooling.h"
 #include "frontend/layers/shape.h"
+#include "frontend/net/apply.h"
 #include "frontend/onnx/operators.h"
 #include "graph/access.h"
 #include "graph/build.h"

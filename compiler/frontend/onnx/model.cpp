@@ -1,8 +1,8 @@
 #include "frontend/onnx/model.h"
 
+#include "frontend/net/source.h"
 #include "frontend/onnx/provenance.h"
 #include "frontend/onnx/stored_tensors.h"
-#include "frontend/source.h"
 #include "graph/growth_guard.h"
 #include "graph/type_rules.h"
 

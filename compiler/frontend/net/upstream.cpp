@@ -1,4 +1,4 @@
-#include "frontend/upstream.h"
+#include "frontend/net/upstream.h"
 
 namespace nnc {
 

@@ -1,4 +1,4 @@
-#include "frontend/source.h"
+#include "frontend/net/source.h"
 
 #include <algorithm>
 #include <cerrno>

@@ -1,4 +1,4 @@
-#include "driver/signature.h"
+#include "compile/signature.h"
 
 #include "frontend/layers/dropout.h"
 #include "graph/rewrite.h"

@@ -1,8 +1,8 @@
-#include "driver/compilation.h"
+#include "compile/compilation.h"
 
 #include "codegen/c_names.h"
 #include "codegen/object.h"
-#include "driver/signature.h"
+#include "compile/signature.h"
 #include "frontend/interface.h"
 #include "frontend/layers/dropout.h"
 #include "graph/printer.h"

@@ -1,4 +1,4 @@
-#include "frontend/apply.h"
+#include "frontend/net/apply.h"
 
 #include "frontend/net/losses.h"
 #include "frontend/net/parser.h"
