@@ -1,6 +1,7 @@
 #include "codegen/emit_kernel.h"
 
 #include "codegen/emit_index.h"
+#include "codegen/function_builder.h"
 #include "codegen/gpu/intrinsics.h"
 #include "support/error.h"
 
@@ -76,10 +77,8 @@ public:
   }
 
   void operator()(const Compute& s) {
-    if (s.opcode == Opcode::Copy && !slots_[s.result.number]) {
-      llvm::IRBuilder<> entry(&function_.getEntryBlock(), function_.getEntryBlock().begin());
-      slots_[s.result.number] = entry.CreateAlloca(vectorOf(s.result));
-    }
+    if (s.opcode == Opcode::Copy && !slots_[s.result.number])
+      slots_[s.result.number] = stackSlot(builder_, vectorOf(s.result));
     if (s.opcode == Opcode::Less || s.opcode == Opcode::Equal)
       setMask(s.result, compare(s));
     else
@@ -142,9 +141,13 @@ public:
     emitLoop(Index::variable(s.counter), indices_.constant(0), indices_.emit(s.count), s.body);
   }
 
-  void operator()(const IfWithin& s) { emitIf(isWithin(s.index, s.bounds), s.body); }
+  void operator()(const IfWithin& s) {
+    emitIf(builder_, isWithin(s.index, s.bounds), [&] { emitBlock(s.body); });
+  }
 
-  void operator()(const IfNonZero& s) { emitIf(isNonZero(laneOf(get(s.value), 0)), s.body); }
+  void operator()(const IfNonZero& s) {
+    emitIf(builder_, isNonZero(laneOf(get(s.value), 0)), [&] { emitBlock(s.body); });
+  }
 
   void operator()(Barrier /*statement*/) { nvptx::barrier(builder_); }
   void operator()(CommitCopies /*statement*/) { nvptx::commitCopies(builder_); }
@@ -193,17 +196,6 @@ private:
     value->addIncoming(next, builder_.GetInsertBlock());
     llvm::BasicBlock* after = newBlock("after");
     builder_.CreateCondBr(builder_.CreateICmpNE(next, end), loop, after);
-    builder_.SetInsertPoint(after);
-  }
-
-  void emitIf(llvm::Value* condition, const Block& body) {
-    llvm::BasicBlock* then = newBlock("then");
-    llvm::BasicBlock* after = newBlock("after");
-    builder_.CreateCondBr(condition, then, after);
-    builder_.SetInsertPoint(then);
-    emitBlock(body);
-    builder_.CreateBr(after);
-    after->moveAfter(builder_.GetInsertBlock());
     builder_.SetInsertPoint(after);
   }
 

@@ -125,7 +125,7 @@ private:
       arguments.push_back(callersMode());
       builder_.CreateCall(launchers_.at(call.kernel.get()), arguments);
       if (options_.poolSeesEveryCall)
-        emitIf(builder_.CreateIsNotNull(part->getArg(3)), [&] {
+        emitIf(builder_, builder_.CreateIsNotNull(part->getArg(3)), [&] {
           llvm::Value* null = llvm::Constant::getNullValue(pointer_);
           callParallelFor(part->getArg(3), size(0), null, null);
         });
@@ -152,22 +152,8 @@ private:
     return advance(base, size(address.offset));
   }
 
-  /// `then` may return from the function.
-  void emitIf(llvm::Value* condition, llvm::function_ref<void()> then) {
-    llvm::Function* function = builder_.GetInsertBlock()->getParent();
-    auto* taken = llvm::BasicBlock::Create(module_.getContext(), "then", function);
-    auto* after = llvm::BasicBlock::Create(module_.getContext(), "after");
-    builder_.CreateCondBr(condition, taken, after);
-    builder_.SetInsertPoint(taken);
-    then();
-    if (builder_.GetInsertBlock()->getTerminator() == nullptr)
-      builder_.CreateBr(after);
-    after->insertInto(function);
-    builder_.SetInsertPoint(after);
-  }
-
   void tellListener(llvm::Value* listener, int64_t milestone) {
-    emitIf(builder_.CreateIsNotNull(listener), [&] {
+    emitIf(builder_, builder_.CreateIsNotNull(listener), [&] {
       llvm::Value* context = builder_.CreateLoad(pointer_, listener);
       llvm::Value* reached =
           builder_.CreateLoad(pointer_, builder_.CreateConstGEP1_64(pointer_, listener, 1));
@@ -264,8 +250,7 @@ private:
     std::vector<llvm::Type*> types(fields.size());
     std::ranges::transform(fields, types.begin(), &llvm::Value::getType);
     auto* type = llvm::StructType::get(module_.getContext(), types);
-    llvm::BasicBlock& entry = builder_.GetInsertBlock()->getParent()->getEntryBlock();
-    llvm::Value* memory = llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(type);
+    llvm::Value* memory = stackSlot(builder_, type);
     for (unsigned i = 0; i < fields.size(); ++i)
       builder_.CreateStore(fields[i], builder_.CreateStructGEP(type, memory, i));
     callParallelFor(pool, tasks, emitTask(body, kernel, type, scratchStride), memory);
@@ -300,11 +285,12 @@ private:
         Frame::of(llvm::ArrayRef<llvm::Value*>(argumentsOf(*launcher)).drop_front().drop_back());
 
     const auto fromThreads = [&](int64_t fewest, llvm::function_ref<void()> run) {
-      emitIf(builder_.CreateIsNotNull(pool), [&] {
-        emitIf(builder_.CreateICmpSGE(poolField(pool, kThreads), builder_.getInt32(fewest)), [&] {
-          run();
-          builder_.CreateRetVoid();
-        });
+      emitIf(builder_, builder_.CreateIsNotNull(pool), [&] {
+        emitIf(builder_,
+               builder_.CreateICmpSGE(poolField(pool, kThreads), builder_.getInt32(fewest)), [&] {
+                 run();
+                 builder_.CreateRetVoid();
+               });
       });
     };
     const Schedule& schedule = threading.schedule;

@@ -1,5 +1,7 @@
 #include "codegen/float_mode.h"
 
+#include "codegen/function_builder.h"
+
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
 #include <llvm/TargetParser/Triple.h>
@@ -23,20 +25,14 @@ llvm::Value* assembly(llvm::IRBuilder<>& builder, llvm::Type* result, const char
   return builder.CreateCall(llvm::InlineAsm::get(type, text, constraints, true), operands);
 }
 
-/// x86 moves its mode only to and from memory.
-llvm::Value* newStackWord(const llvm::IRBuilder<>& builder) {
-  llvm::BasicBlock& entry = builder.GetInsertBlock()->getParent()->getEntryBlock();
-  llvm::IRBuilder<> atEntry(&entry, entry.begin());
-  return atEntry.CreateAlloca(atEntry.getInt32Ty());
-}
-
 llvm::Value* getMode(llvm::IRBuilder<>& builder) {
   if (tripleOf(builder).isAArch64()) // The upper half of the register is reserved.
     return builder.CreateTrunc(assembly(builder, builder.getInt64Ty(), "mrs $0, fpcr", "=r"),
                                builder.getInt32Ty());
   if (!tripleOf(builder).isX86())
     return builder.getInt32(0);
-  llvm::Value* word = newStackWord(builder);
+  // x86 moves its mode only to and from memory.
+  llvm::Value* word = stackSlot(builder, builder.getInt32Ty());
   assembly(builder, builder.getVoidTy(), "stmxcsr ($0)", "r,~{memory}", {word});
   return builder.CreateLoad(builder.getInt32Ty(), word);
 }
@@ -46,7 +42,7 @@ void setMode(llvm::IRBuilder<>& builder, llvm::Value* mode) {
     assembly(builder, builder.getVoidTy(), "msr fpcr, $0", "r,~{memory}",
              {builder.CreateZExt(mode, builder.getInt64Ty())});
   } else if (tripleOf(builder).isX86()) {
-    llvm::Value* word = newStackWord(builder);
+    llvm::Value* word = stackSlot(builder, builder.getInt32Ty());
     builder.CreateStore(mode, word);
     assembly(builder, builder.getVoidTy(), "ldmxcsr ($0)", "r,~{memory}", {word});
   }

@@ -10,6 +10,28 @@ inline llvm::IntegerType* sizeTypeOf(const llvm::Module& module) {
   return module.getDataLayout().getIntPtrType(module.getContext());
 }
 
+/// In the entry block of the builder's function, so that its frame has a fixed size.
+inline llvm::AllocaInst* stackSlot(const llvm::IRBuilder<>& builder, llvm::Type* type,
+                                   llvm::Value* count = nullptr) {
+  llvm::BasicBlock& entry = builder.GetInsertBlock()->getParent()->getEntryBlock();
+  return llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(type, count);
+}
+
+/// Leaves the builder after what `then` emits, which may return from the function.
+inline void emitIf(llvm::IRBuilder<>& builder, llvm::Value* condition,
+                   llvm::function_ref<void()> then) {
+  llvm::Function* function = builder.GetInsertBlock()->getParent();
+  auto* taken = llvm::BasicBlock::Create(builder.getContext(), "then", function);
+  auto* after = llvm::BasicBlock::Create(builder.getContext(), "after", function);
+  builder.CreateCondBr(condition, taken, after);
+  builder.SetInsertPoint(taken);
+  then();
+  if (builder.GetInsertBlock()->getTerminator() == nullptr)
+    builder.CreateBr(after);
+  after->moveAfter(builder.GetInsertBlock());
+  builder.SetInsertPoint(after);
+}
+
 /// Builds one of the small functions around the kernels. They use only the baseline's instructions,
 /// so they can run on a CPU that the kernels cannot.
 class FunctionBuilder : public llvm::IRBuilder<> {
@@ -39,20 +61,13 @@ public:
     return llvm::BasicBlock::Create(Context, name, function_);
   }
 
-  /// In the entry block, so that the frame has a fixed size.
   llvm::Value* stackArray(llvm::Type* element, size_t count) const {
-    llvm::BasicBlock& entry = function_->getEntryBlock();
-    return IRBuilder<>(&entry, entry.begin()).CreateAlloca(element, getSize(count));
+    return stackSlot(*this, element, getSize(count));
   }
 
   /// Goes on where `condition` is false.
   void returnIf(llvm::Value* condition, llvm::Value* result) {
-    llvm::BasicBlock* leave = addBlock("leave");
-    llvm::BasicBlock* proceed = addBlock("proceed");
-    CreateCondBr(condition, leave, proceed);
-    SetInsertPoint(leave);
-    CreateRet(result);
-    SetInsertPoint(proceed);
+    emitIf(*this, condition, [&] { CreateRet(result); });
   }
 
 private:
