@@ -93,16 +93,17 @@ bool isWorthSharing(double cycles, const Graph& graph) {
   });
 }
 
+int64_t tasksFor(const NestPlan& plan, double cyclesAlone) {
+  return static_cast<int64_t>(std::clamp(cyclesAlone / cost::kLeastTaskCycles, 1.0,
+                                         static_cast<double>(plan.blockCount())));
+}
+
 /// `threads` is the pool that the plan was made for.
-Nest nestFor(const NestPlan& plan, int64_t threads, const Target& target) {
-  Nest nest{.sharedLoops = plan.sharedLoops()};
+Nest nestFor(const NestPlan& plan, int64_t mostTasks, int64_t threads, const Target& target) {
+  Nest nest{.sharedLoops = plan.sharedLoops(), .mostTasks = mostTasks};
   for (const auto& [stage, depth] : plan.inner)
     nest.stages.push_back(scheduleInside(stage, plan.root, plan.tiling, depth, target));
   nest.stages.push_back({.tilings = {plan.tiling}, .reduction = scheduleReduction(plan.root)});
-  const double cycles = cyclesOf(plan, 1, target);
-  if (threads > 1 || isWorthSharing(cycles, *plan.root->graph))
-    nest.mostTasks = static_cast<int64_t>(
-        std::clamp(cycles / cost::kLeastTaskCycles, 1.0, static_cast<double>(plan.blockCount())));
   addPrefetches(nest, plan, threads, target);
   return nest;
 }
@@ -115,13 +116,16 @@ Schedule scheduleKernel(Value root, const Target& widest) {
   if (root->op == Op::Concat)
     return schedule;
   const NestPlan usual = usualPlan(root, target);
-  schedule.nest = nestFor(usual, 1, target);
-  if (!isWorthSharing(cyclesOf(usual, 1, target), *root->graph))
+  const double cycles = cyclesOf(usual, 1, target);
+  const bool isShared = isWorthSharing(cycles, *root->graph);
+  schedule.nest = nestFor(usual, isShared ? tasksFor(usual, cycles) : 1, 1, target);
+  if (!isShared)
     return schedule;
   const PlanForMany many = planForManyThreads(usual, target);
   schedule.manyThreads = many.threads;
   for (const NestPlan& plan : many.nests)
-    schedule.nestsForMany.push_back(nestFor(plan, cost::kManyThreads, target));
+    schedule.nestsForMany.push_back(
+        nestFor(plan, tasksFor(plan, cyclesOf(plan, 1, target)), cost::kManyThreads, target));
   return schedule;
 }
 
