@@ -2,6 +2,8 @@
 
 #include "runtime/mirror.h"
 
+#include <vector>
+
 namespace nnc::runtime {
 
 /// What is passed to a generated function: a pointer, or a buffer that may stay on a GPU.
@@ -19,5 +21,11 @@ struct Argument {
   bool isOnDevice = false;
   Mirror* mirror = nullptr;
 };
+
+/// Appends each of a range of pointers into a GPU's memory.
+void appendOnDevice(std::vector<Argument>& arguments, const auto& tensors) {
+  for (const void* tensor : tensors)
+    arguments.push_back(Argument::onDevice(tensor));
+}
 
 } // namespace nnc::runtime

@@ -38,10 +38,8 @@ void Session::inferOnDevice(size_t count, const float* const* inputs, float* con
   requireBuffers(inputs, model_.input_count, "input");
   requireBuffers(outputs, model_.output_count, "output");
   std::vector<Argument> arguments{weights_};
-  for (const float* input : std::span(inputs, model_.input_count))
-    arguments.push_back(Argument::onDevice(input));
-  for (const float* output : std::span(outputs, model_.output_count))
-    arguments.push_back(Argument::onDevice(output));
+  appendOnDevice(arguments, std::span(inputs, model_.input_count));
+  appendOnDevice(arguments, std::span(outputs, model_.output_count));
   caller.queue(model_.infer, arguments, count, stream);
 }
 

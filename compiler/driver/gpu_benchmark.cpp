@@ -85,13 +85,6 @@ private:
   std::vector<Owned> memory_;
 };
 
-template <typename Pointer>
-void appendOnDevice(std::vector<runtime::Argument>& arguments,
-                    const std::vector<Pointer>& tensors) {
-  for (const void* tensor : tensors)
-    arguments.push_back(runtime::Argument::onDevice(tensor));
-}
-
 } // namespace
 
 Timings timeInferenceOnGpu(const Benchmark& benchmark, Session& session,
@@ -106,8 +99,8 @@ Timings timeInferenceOnGpu(const Benchmark& benchmark, Session& session,
   Timings timings{timeRuns(run, kMeasuringTime)};
   if (benchmark.profiledCalls > 0) {
     std::vector<runtime::Argument> arguments{packedWeights};
-    appendOnDevice(arguments, tensors.inputs);
-    appendOnDevice(arguments, tensors.outputs);
+    runtime::appendOnDevice(arguments, tensors.inputs);
+    runtime::appendOnDevice(arguments, tensors.outputs);
     timings.calls = timeKernels(benchmark.model, benchmark.model.infer, arguments);
   }
   return timings;
@@ -130,8 +123,8 @@ Timings timeTrainingOnGpu(const Benchmark& benchmark, Trainer& trainer,
     const int32_t dropout[2] = {};
     std::vector<runtime::Argument> arguments{parameters.data(), parameters.data(), &loss, dropout,
                                              static_cast<void*>(nullptr)};
-    appendOnDevice(arguments, tensors.inputs);
-    appendOnDevice(arguments, tensors.labels);
+    runtime::appendOnDevice(arguments, tensors.inputs);
+    runtime::appendOnDevice(arguments, tensors.labels);
     timings.calls = timeKernels(model, model.training->gradients, arguments);
   }
   return timings;
