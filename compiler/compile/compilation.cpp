@@ -5,6 +5,7 @@
 #include "compile/signature.h"
 #include "frontend/interface.h"
 #include "frontend/layers/dropout.h"
+#include "graph/access.h"
 #include "graph/printer.h"
 #include "graph/rewrite.h"
 #include "loops/lower.h"
@@ -195,14 +196,15 @@ private:
   /// Without packed weights, each target can have a graph of its own.
   Routine optimizeAndLowerForEach(const Graph& graph, const Bindings& bindings, bool onGpu,
                                   const PassObserver& observe = {}) const {
-    Routine routine;
-    for (const Target& target : targets_) {
+    const auto optimizedFor = [&](const Target& target) {
       const PassContext context = unpackedContext(target, onGpu);
-      const Graph optimized = lowerable(optimize(pruned(graph), context, observe), context);
-      if (onGpu)
-        return lowerForEach(optimized, bindings, true);
-      routine.versions.push_back(loops::lower(optimized, bindings, target));
-    }
+      return lowerable(optimize(pruned(graph), context, observe), context);
+    };
+    if (onGpu)
+      return lowerForEach(optimizedFor(targets_.front()), bindings, onGpu);
+    Routine routine;
+    for (const Target& target : targets_)
+      routine.versions.push_back(loops::lower(optimizedFor(target), bindings, target));
     return routine;
   }
 
@@ -228,7 +230,7 @@ private:
     for (const Result& packed : halves.pack.results) {
       packing.results[packed.name] = argument(1, plan.packedBytes);
       computing.sources[packed.name] = argument(0, plan.packedBytes);
-      plan.packedBytes += roundUp(loops::bufferBytes(packed.value), loops::kAlignment);
+      plan.packedBytes += roundUp(bufferBytes(packed.value), loops::kAlignment);
     }
     bindInOrder(computing.results, signature.outputs,
                 bindInOrder(computing.sources, signature.inputs, 1));

@@ -62,6 +62,10 @@ int64_t plannedBytes(Value node) {
   return elementCount(plannedShape(node)) * bytesOf(node->dtype);
 }
 
+int64_t bufferBytes(Value node) {
+  return elementCount({stridesOf(node->layout, plannedShape(node)).size, bytesOf(node->dtype)});
+}
+
 bool isUsedOnce(const IndexMap& map, size_t variable) {
   return std::ranges::count_if(
              map, [&](const Affine& index) { return index.coefficient(variable) != 0; }) == 1;

@@ -15,6 +15,9 @@ Shape plannedShape(Value node);
 /// The size of the node's elements at the largest batch, without any padding.
 int64_t plannedBytes(Value node);
 
+/// The bytes that the node's buffer takes, in its layout and at the largest batch.
+int64_t bufferBytes(Value node);
+
 /// Whether exactly one index of the map has the variable.
 bool isUsedOnce(const IndexMap& map, size_t variable);
 

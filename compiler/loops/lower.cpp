@@ -173,10 +173,6 @@ private:
 
 } // namespace
 
-int64_t bufferBytes(Value node) {
-  return elementCount({stridesOf(node->layout, plannedShape(node)).size, bytesOf(node->dtype)});
-}
-
 Program lower(const Graph& graph, const Bindings& bindings, const Target& target) {
   const auto lowerStage = [&](Value root, const std::vector<Placement>& placements) {
     return std::vector{lowerKernel(root, placements, scheduleKernel(root, target))};

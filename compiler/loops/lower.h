@@ -17,9 +17,6 @@ struct Bindings {
   std::map<std::string, Address> results;
 };
 
-/// The bytes that a node's buffer takes, in its layout and at its graph's largest batch.
-int64_t bufferBytes(Value node);
-
 /// Turns a graph that has been through the pipeline into tiled, vectorized, parallel loops.
 Program lower(const Graph& graph, const Bindings& bindings, const Target& target);
 Program lower(const Graph& graph, const Bindings& bindings, const Gpu& gpu);

@@ -23,7 +23,7 @@ struct Threading {
   int64_t scratchBytes() const;
 };
 
-/// Prints the schedule of each of a CPU program's kernels.
+/// Prints the schedule of each of a program's kernels.
 void printSchedules(std::ostream& out, const Program& program);
 
 } // namespace nnc::loops

@@ -21,7 +21,7 @@ struct Context {
   /// By loop counter.
   std::map<size_t, Index> counts;
   /// The tests around the statement.
-  std::vector<std::pair<Index, Interval>> guards;
+  std::vector<Guard> guards;
 };
 
 /// A kernel's indices, worked out afresh under some assumptions. A clamp that these settle is gone,
@@ -168,7 +168,7 @@ public:
         context_.counts[loop->counter] = loop->count;
         verify(loop->body);
       } else if (const auto* test = std::get_if<IfWithin>(&statement)) {
-        context_.guards.emplace_back(test->index, test->bounds);
+        context_.guards.push_back({test->index, test->bounds});
         verify(test->body);
         context_.guards.pop_back();
       } else if (const auto* branch = std::get_if<IfNonZero>(&statement)) {

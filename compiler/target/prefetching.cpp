@@ -16,9 +16,7 @@ constexpr int64_t kFewestPrefetched = 32;
 NextPanel nextPanelOf(Value product, const Tiling& tiling, const Target& target) {
   const Value panels = product->operands[1];
   const int64_t width = panels->layout.panel->size;
-  const int64_t bytes =
-      stridesOf(panels->layout, plannedShape(panels)).size * bytesOf(panels->dtype);
-  if (bytes <= target.level2Bytes / 2 || panels->storage == Storage::Scratch ||
+  if (bufferBytes(panels) <= target.level2Bytes / 2 || panels->storage == Storage::Scratch ||
       width % target.lanes != 0)
     return NextPanel::None;
   // In memory, a panel's groups follow each other.

@@ -3,8 +3,6 @@
 #include "graph/access.h"
 #include "target/gpu/gpu.h"
 
-#include <numeric>
-
 namespace nnc::loops::gpu {
 
 Walk::Walk(KernelBuilder& builder, const Axes& variables, const Shape& domain)
@@ -16,7 +14,7 @@ Walk::Walk(KernelBuilder& builder, const Axes& variables, const Shape& domain)
 }
 
 int64_t Walk::widestRun() const {
-  return std::gcd(perSample_, Gpu::kWidestAccess);
+  return Gpu::widestRunIn(perSample_);
 }
 
 Point Walk::at(Point point, const Index& position) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
 
 namespace nnc {
 
@@ -23,6 +24,9 @@ struct Gpu {
   /// Floats in the widest load, store or copy.
   static constexpr int64_t kWidestAccess = 4;
   static constexpr int64_t kSharedBytesPerBlock = 99 << 10;
+
+  /// The most floats in one access, such that none crosses the end of `extent` of them.
+  static int64_t widestRunIn(int64_t extent) { return std::gcd(extent, kWidestAccess); }
 
   Precision precision = Precision::F32;
 

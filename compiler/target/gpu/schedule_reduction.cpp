@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 namespace nnc::gpu {
 namespace {
@@ -37,10 +36,6 @@ int64_t powerOfTwoAbove(int64_t count) {
   return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count)));
 }
 
-int64_t widestRun(int64_t extent) {
-  return std::gcd(extent, Gpu::kWidestAccess);
-}
-
 /// The batch counts as 1, as no run may cross its end.
 int64_t innermostExtent(const Axes& variables, const Shape& domain) {
   const auto inner = std::ranges::find_if(variables.rbegin(), variables.rend(),
@@ -53,9 +48,9 @@ ReductionSchedule spread(const Work& work, bool mayCut, const Gpu& gpu) {
   ReductionSchedule schedule;
   schedule.threadsFollowTerms = work.termsAreAdjacent && work.terms > kLongestUnrolled;
   if (schedule.threadsFollowTerms)
-    schedule.termsPerRun = widestRun(work.innerTerms);
+    schedule.termsPerRun = Gpu::widestRunIn(work.innerTerms);
   else if (work.results * std::max<int64_t>(work.terms / kRunsInFlight, 1) >= wantedThreads / 2)
-    schedule.resultsPerThread = widestRun(work.innerResults);
+    schedule.resultsPerThread = Gpu::widestRunIn(work.innerResults);
   const int64_t tasks = work.results / schedule.resultsPerThread;
   const int64_t runs = work.terms / schedule.termsPerRun;
 
