@@ -4,8 +4,6 @@
 #include "graph.h"
 #include "streams.h"
 
-#include <chrono>
-
 namespace stand_in {
 
 /// The objects of one kind that the caller may name. No handle is given out twice.
@@ -37,13 +35,6 @@ private:
   std::map<void*, T> objects_;
 };
 
-struct Event {
-  bool timed = true;
-  Marker recorded;
-  /// Set when the stream gets to the record.
-  std::shared_ptr<std::chrono::steady_clock::time_point> time;
-};
-
 /// The handles of a module's functions, by name.
 using Module = std::map<std::string, void*>;
 
@@ -55,7 +46,8 @@ struct Context {
   Streams work;
   std::mt19937 random;
   Handles<std::shared_ptr<Stream>> streams;
-  Handles<Event> events;
+  /// Where each was last recorded.
+  Handles<Marker> events;
   Handles<Module> modules;
   Handles<std::shared_ptr<Kernel>> functions;
   Handles<Graph> graphs;

@@ -108,7 +108,6 @@ const std::map<Status, const char*> kDescriptions{
     {Status::InvalidPtx, "a PTX JIT compilation failed"},
     {Status::InvalidHandle, "invalid resource handle"},
     {Status::NotFound, "named symbol not found"},
-    {Status::NotReady, "device not ready"},
     {Status::IllegalAddress, "an illegal memory access was encountered"},
     {Status::IllegalInstruction, "an illegal instruction was encountered"},
     {Status::MisalignedAddress, "misaligned address"},
@@ -302,50 +301,30 @@ Status cuStreamSynchronize(void* stream) {
 
 Status cuStreamWaitEvent(void* stream, void* event, unsigned) {
   return callInContext(__func__, [&](Context& context) {
-    context.work.enqueue(
-        context.stream(stream),
-        [&context, marker = context.events[event].recorded] { context.work.waitFor(marker); });
+    context.work.enqueue(context.stream(stream), [&context, marker = context.events[event]] {
+      context.work.waitFor(marker);
+    });
   });
 }
 
-Status cuEventCreate(void** event, unsigned flags) {
-  return callInContext(__func__, [&](Context& context) {
-    constexpr unsigned kDisableTiming = 2;
-    *event = context.events.add({.timed = !(flags & kDisableTiming)});
-  });
+Status cuEventCreate(void** event, unsigned) {
+  return callInContext(__func__, [&](Context& context) { *event = context.events.add({}); });
 }
 
 Status cuEventDestroy_v2(void* event) {
   return callInContext(__func__, [&](Context& context) { context.events.remove(event); });
 }
 
-Status cuEventRecord(void* handle, void* stream) {
+Status cuEventRecord(void* event, void* stream) {
   return callInContext(__func__, [&](Context& context) {
-    using Clock = std::chrono::steady_clock;
-    Event& event = context.events[handle];
-    event.time = std::make_shared<Clock::time_point>();
-    event.recorded =
-        context.work.enqueue(context.stream(stream), [time = event.time] { *time = Clock::now(); });
+    Marker& recorded = context.events[event];
+    recorded = context.work.enqueue(context.stream(stream), [] {});
   });
 }
 
 Status cuEventSynchronize(void* event) {
-  return callInContext(
-      __func__, [&](Context& context) { context.work.waitFor(context.events[event].recorded); });
-}
-
-Status cuEventElapsedTime(float* milliseconds, void* start, void* end) {
-  return callInContext(__func__, [&](Context& context) {
-    const auto timeOf = [&](void* handle) {
-      const Event& event = context.events[handle];
-      if (!event.timed || !event.time)
-        fail(Status::InvalidHandle, "an event is not timed, or was never recorded");
-      if (!event.recorded.reached())
-        fail(Status::NotReady, "nothing has waited for an event");
-      return *event.time;
-    };
-    *milliseconds = std::chrono::duration<float, std::milli>(timeOf(end) - timeOf(start)).count();
-  });
+  return callInContext(__func__,
+                       [&](Context& context) { context.work.waitFor(context.events[event]); });
 }
 
 Status cuLaunchKernel(void* function, unsigned gridX, unsigned gridY, unsigned gridZ,

@@ -19,7 +19,6 @@ enum class Status {
   InvalidPtx = 218,
   InvalidHandle = 400,
   NotFound = 500,
-  NotReady = 600,
   IllegalAddress = 700,
   IllegalInstruction = 715,
   MisalignedAddress = 716,
