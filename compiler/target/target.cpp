@@ -26,4 +26,11 @@ Target Target::wasm() {
   return {.lanes = 4, .registers = 14}; // On x86, engines keep a register for themselves too.
 }
 
+Target Target::gpu() {
+  return {.mostGroupMembers = 1,
+          .elementsPerLaunch = 4096,
+          .tilesHoldWindows = false,
+          .productsChooseLayouts = false};
+}
+
 } // namespace nnc

@@ -22,12 +22,24 @@ struct Target {
   /// The largest pool that the code has to be fast on. It is correct on any.
   int64_t mostThreads = INT64_MAX;
 
+  // What fusion may count on.
+  /// How many stored nodes may share a kernel's loops.
+  int64_t mostGroupMembers = 16;
+  /// Starting a kernel takes as long as computing this many elements.
+  int64_t elementsPerLaunch = 0;
+  /// Whether a register tile can hold whole windows of a pool.
+  bool tilesHoldWindows = true;
+  /// Whether a product is fast only if it has a say in the layout and halo of its first operand.
+  bool productsChooseLayouts = true;
+
   static Target sse();
   static Target avx();
   static Target avx2();
   static Target avx512();
   static Target neon();
   static Target wasm();
+  /// Only what fusion may count on has a meaning. The rest is in `Gpu`.
+  static Target gpu();
 };
 
 } // namespace nnc
