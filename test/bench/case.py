@@ -16,6 +16,7 @@ SMALL_SHAPES = {
     "audio_1d": (40, 101),
     "cifar_vgg": (3, 32, 32),
 }
+OWN_SHAPES = {**SMALL_SHAPES, "encoder6": (128, 384)}
 
 
 class Failure(Exception):
@@ -42,8 +43,8 @@ class Case:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        if self.network in SMALL_SHAPES:
-            return (self.batch, *SMALL_SHAPES[self.network])
+        if self.network in OWN_SHAPES:
+            return (self.batch, *OWN_SHAPES[self.network])
         sides = (self.label.partition(":")[2] or "224").split("x")
         return (self.batch, 3, int(sides[0]), int(sides[-1]))
 

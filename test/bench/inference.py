@@ -21,6 +21,7 @@ from harness import (
 )
 
 LARGE = ["squeezenet1_1", "mobilenet_v2", "alexnet", "resnet18", "resnet50", "vgg16"]
+MODERN = ["convnext_tiny", "vit_s_16", "encoder6"]
 TOLERANCE = 1e-4
 # The exported files that each engine needs.
 FORMATS = {
@@ -93,7 +94,7 @@ def print_tables(measurements: list[Measurement], engines: list[str]) -> None:
 
 
 def main() -> int:
-    parser = common_options(__doc__, [*SMALL_SHAPES, *LARGE], seconds=0.1)
+    parser = common_options(__doc__, [*SMALL_SHAPES, *LARGE, *MODERN], seconds=0.1)
     add_engines_option(parser, list(FORMATS), [name for name in FORMATS if name not in OPTIONAL])
     add = parser.add_argument
     add("--batch", type=int, default=1, help="samples in a call")

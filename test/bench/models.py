@@ -4,6 +4,7 @@ from collections import OrderedDict
 
 import torch
 from torch import nn
+from transformer_models import encoder6, vit_s_16
 
 
 def chain(**layers: nn.Module) -> nn.Module:
@@ -74,7 +75,10 @@ def audio_1d() -> nn.Module:
     return chain(**layers, pool=nn.AdaptiveAvgPool1d(1), flat=nn.Flatten(), fc=nn.Linear(48, 12))
 
 
-OWN = {build.__name__: build for build in [mlp, lenet5, fashion_cnn, audio_1d, cifar_vgg]}
+OWN = {
+    build.__name__: build
+    for build in [mlp, lenet5, fashion_cnn, audio_1d, cifar_vgg, vit_s_16, encoder6]
+}
 
 
 def untrained(name: str) -> nn.Module:
@@ -113,6 +117,8 @@ def seeded(name: str, shape: tuple[int, ...]) -> nn.Module:
             nn.init.uniform_(layer.weight, 0.5, 1.5)
             nn.init.normal_(layer.bias, std=0.1)
             layer.momentum = None
+        elif hasattr(layer, "layer_scale"):  # ConvNeXt's blocks start switched off.
+            nn.init.uniform_(layer.layer_scale, 0.1, 0.5)
     with torch.no_grad():
         model.train()(torch.randn(4, *shape))
     return model.eval()
