@@ -97,7 +97,7 @@ private:
   }
 
   Constant* describe(const TensorInfo& tensor) {
-    const Shape shape = tensor.sampleShape();
+    const Dims shape = tensor.sampleShape();
     return record<nnc_tensor>({describe(tensor.name),
                                shape.empty() ? null() : addressOf(array(shape)),
                                size(tensor.sampleSize()), int32(shape.size()),

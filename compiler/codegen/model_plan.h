@@ -17,8 +17,10 @@ struct TensorInfo {
   static TensorInfo of(std::string name, Value node) {
     return {std::move(name), node->shape, node->dtype};
   }
-  Shape sampleShape() const { return {shape.begin() + (isBatched(shape) ? 1 : 0), shape.end()}; }
-  int64_t sampleSize() const { return elementCount(shape); }
+  Dims sampleShape() const {
+    return fixed({shape.begin() + (isBatched(shape) ? 1 : 0), shape.end()});
+  }
+  int64_t sampleSize() const { return elementCount(sampleShape()); }
 };
 
 struct ParameterInfo {

@@ -81,7 +81,7 @@ uint64_t fingerprintOf(const Graph& pack) {
     return rewriter.graph().add(std::move(operation), rewriter.operandsOf(old));
   });
   essence.name = fmt::format("abi{}", NNC_ABI_VERSION);
-  essence.batch = 1;
+  essence.sizes.batch = 1;
   std::ostringstream text;
   print(text, essence);
   return llvm::xxh3_64bits(text.view());
@@ -109,7 +109,7 @@ public:
     const auto hasBatchAxis = [](const TensorInfo& tensor) { return isBatched(tensor.shape); };
     const bool batches = std::ranges::all_of(signature_.inputs, hasBatchAxis) &&
                          std::ranges::all_of(signature_.outputs, hasBatchAxis);
-    model_.batch = batches ? options.batch : 1;
+    model_.sizes.batch = batches ? options.batch : 1;
   }
 
   Graph inferenceGraph() const {

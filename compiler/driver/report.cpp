@@ -35,7 +35,7 @@ std::string jsonText(std::string_view name) {
 }
 
 llvm::json::Object toJson(const loops::Call& call, int64_t batch) {
-  llvm::json::Object object{{"shape", withBatch(call.shape, batch)},
+  llvm::json::Object object{{"shape", dimsAt(call.shape, {batch})},
                             {"layers", jsonText(describe(call.layers))},
                             {"flops", call.flops}};
   if (!call.kernel->description.empty())

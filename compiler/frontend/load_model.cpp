@@ -37,11 +37,11 @@ Shape parseDimensions(llvm::StringRef text) {
   Shape shape;
   for (const llvm::StringRef part :
        llvm::split(text.trim("[]() "), text.contains(',') ? ',' : 'x')) {
-    int64_t extent = kBatch;
+    int64_t extent = 0;
     const bool isBatch = shape.empty() && part.trim() == "batch";
     if (!isBatch && (part.trim().getAsInteger(10, extent) || extent < 1))
       return {};
-    shape.push_back(extent);
+    shape.push_back(isBatch ? kBatch : extent);
   }
   return shape;
 }

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 namespace nnc {
 namespace {
 
-Axes axesLongerThanOne(const Shape& shape) {
+template <typename Extents>
+Axes axesLongerThanOne(const Extents& shape) {
   Axes axes = allAxes(shape.size());
   std::erase_if(axes, [&](size_t axis) { return shape[axis] == 1; });
   return axes;
@@ -19,9 +21,11 @@ Point broadcastPoint(const Shape& shape, const Point& point) {
   return result;
 }
 
-Point reshapedPoint(IndexSpace& space, const Shape& from, const Shape& to, const Point& point) {
+Point reshapedPoint(IndexSpace& space, Value node, const Point& point) {
+  const Dims from = plannedShape(node->operands[0]);
+  const Dims to = plannedShape(node);
   Point result(from.size());
-  for (const ReshapeGroup& group : reshapeGroups(from, to)) {
+  for (const ReshapeGroup& group : reshapeGroups(node->operands[0]->shape, node->shape)) {
     const Index position =
         space.recombined(rowMajorPosition(pick(point, group.to), pick(to, group.to)));
     const Point digits = space.unflatten(position, pick(from, group.from));
@@ -32,7 +36,7 @@ Point reshapedPoint(IndexSpace& space, const Shape& from, const Shape& to, const
 }
 
 /// Whether each term steps past everything that the smaller ones span, as digits do.
-bool hasDistinctValues(const Affine& index, const Shape& extents) {
+bool hasDistinctValues(const Affine& index, const Dims& extents) {
   std::vector<Affine::Term> terms = index.terms();
   std::ranges::sort(terms, {}, [](const Affine::Term& term) { return std::abs(term.coefficient); });
   int64_t span = 0;
@@ -54,8 +58,24 @@ bool isBuffer(Value node) {
   return node->op == Op::Input || node->op == Op::Label || node->op == Op::Param;
 }
 
-Shape plannedShape(Value node) {
-  return withBatch(node->shape, node->graph->batch);
+Dims plannedShape(Value node) {
+  return dimsAtBounds(node->shape, node->graph->sizes);
+}
+
+Dims plannedReduction(Value node) {
+  return dimsAtBounds(node->reduction, node->graph->sizes);
+}
+
+Dims plannedDomain(Value node) {
+  return joined(plannedShape(node), plannedReduction(node));
+}
+
+Dims plannedSample(Value node) {
+  return dimsAtBounds(node->shape, node->graph->sizes.withBatch(1));
+}
+
+int64_t termsInSample(Value node) {
+  return elementCount(dimsAtBounds(node->reduction, node->graph->sizes.withBatch(1)));
 }
 
 int64_t plannedBytes(Value node) {
@@ -76,15 +96,25 @@ bool isBroadcast(Value operand, Value user) {
 }
 
 std::vector<Layout::Margin> overhangOf(Value node, size_t operand) {
-  const Shape shape = plannedShape(node->operands[operand]);
+  const Shape& shape = node->operands[operand]->shape;
   std::vector<Layout::Margin> margins(shape.size());
   if (node->maps.empty())
     return margins;
-  const Shape domain = withBatch(node->domain(), node->graph->batch);
+  const Shape domain = node->domain();
+  const auto most = [&](const Extent& extent) {
+    return std::max<int64_t>(0, extent.range(node->graph->sizes).high);
+  };
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const Interval read = node->maps[operand][axis].range(domain);
-    margins[axis] = {std::max<int64_t>(0, -read.low),
-                     std::max<int64_t>(0, read.high + 1 - shape[axis])};
+    const Affine& index = node->maps[operand][axis];
+    if (const auto variable = index.asVariable(); variable && domain[*variable] == shape[axis])
+      continue;
+    Extent first = index.constant();
+    Extent last = first;
+    for (const auto [variable, coefficient] : index.terms()) {
+      Extent& end = coefficient < 0 ? first : last;
+      end = end + (domain[variable] - 1) * coefficient;
+    }
+    margins[axis] = {most(first * -1), most(last + 1 - shape[axis])};
   }
   return margins;
 }
@@ -102,7 +132,7 @@ bool readsOnce(Value node, size_t operand) {
   if (node->maps.empty())
     return true;
   const IndexMap& map = node->maps[operand];
-  const Shape domain = withBatch(node->domain(), node->graph->batch);
+  const Dims domain = plannedDomain(node);
   return std::ranges::all_of(axesLongerThanOne(domain),
                              [&](size_t variable) { return dependsOn(map, variable); }) &&
          std::ranges::all_of(map,
@@ -113,17 +143,20 @@ std::vector<ReshapeGroup> reshapeGroups(const Shape& from, const Shape& to) {
   const Axes fromAxes = axesLongerThanOne(from);
   const Axes toAxes = axesLongerThanOne(to);
   std::vector<ReshapeGroup> groups;
-  for (size_t i = 0, j = 0; i < fromAxes.size();) {
-    ReshapeGroup group{{fromAxes[i++]}, {toAxes[j++]}};
-    int64_t fromCount = from[group.from[0]];
-    int64_t toCount = to[group.to[0]];
-    while (fromCount != toCount) {
-      if (fromCount < toCount)
-        fromCount *= from[group.from.emplace_back(fromAxes[i++])];
-      else
-        toCount *= to[group.to.emplace_back(toAxes[j++])];
-    }
-    groups.push_back(std::move(group));
+  ReshapeGroup group;
+  Extent elements = 1;
+  auto rest = toAxes.begin();
+  for (const size_t axis : fromAxes) {
+    group.from.push_back(axis);
+    elements = elements * from[axis];
+    Extent taken = 1;
+    const auto last = std::find_if(
+        rest, toAxes.end(), [&](size_t next) { return (taken = taken * to[next]) == elements; });
+    if (last == toAxes.end())
+      continue;
+    group.to.assign(std::exchange(rest, last + 1), last + 1);
+    groups.push_back(std::exchange(group, {}));
+    elements = 1;
   }
   return groups;
 }
@@ -131,7 +164,7 @@ std::vector<ReshapeGroup> reshapeGroups(const Shape& from, const Shape& to) {
 Point operandPoint(IndexSpace& space, Value node, size_t operand, const Point& point) {
   const Shape& shape = node->operands[operand]->shape;
   if (node->op == Op::Reshape)
-    return reshapedPoint(space, shape, node->shape, point);
+    return reshapedPoint(space, node, point);
   if (!node->maps.empty()) {
     Point result = substitute(node->maps[operand], point);
     for (Index& index : result)
@@ -140,14 +173,15 @@ Point operandPoint(IndexSpace& space, Value node, size_t operand, const Point& p
   }
   Point result = broadcastPoint(shape, point);
   if (node->op == Op::Gather && operand == 0) {
-    const Shape& table = node->operands[1]->shape;
-    result[node->axis] = space.lookup(rowMajorPosition(broadcastPoint(table, point), table),
-                                      {0, shape[node->axis] - 1});
+    const Value indices = node->operands[1];
+    result[node->axis] =
+        space.lookup(rowMajorPosition(broadcastPoint(indices->shape, point), plannedShape(indices)),
+                     {0, plannedShape(node->operands[0])[node->axis] - 1});
   }
   return result;
 }
 
-Index rowMajorPosition(const Point& point, const Shape& shape) {
+Index rowMajorPosition(const Point& point, const Dims& shape) {
   Index position;
   for (size_t axis = 0; axis < shape.size(); ++axis)
     position = position * shape[axis] + point[axis];

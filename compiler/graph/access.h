@@ -9,13 +9,19 @@ namespace nnc {
 /// Whether kernels read the node from a buffer instead of computing it.
 bool isBuffer(Value node);
 
-/// The shape at the largest batch.
-Shape plannedShape(Value node);
+// The largest extents that the graph's bounds allow.
+Dims plannedShape(Value node);
+Dims plannedReduction(Value node);
+Dims plannedDomain(Value node);
+/// Likewise, but for one sample.
+Dims plannedSample(Value node);
+/// The terms that one sample gives each result of a reduction, at the bounds.
+int64_t termsInSample(Value node);
 
-/// The size of the node's elements at the largest batch, without any padding.
+/// The size of the node's elements at the bounds, without any padding.
 int64_t plannedBytes(Value node);
 
-/// The bytes that the node's buffer takes, in its layout and at the largest batch.
+/// The bytes that the node's buffer takes, in its layout and at the bounds.
 int64_t bufferBytes(Value node);
 
 /// Whether exactly one index of the map has the variable.
@@ -45,7 +51,7 @@ std::vector<ReshapeGroup> reshapeGroups(const Shape& from, const Shape& to);
 /// Gather it is a new Lookup variable.
 Point operandPoint(IndexSpace& space, Value node, size_t operand, const Point& point);
 
-Index rowMajorPosition(const Point& point, const Shape& shape);
+Index rowMajorPosition(const Point& point, const Dims& shape);
 
 /// The position of an element, in elements from the start of its buffer.
 Index offsetOf(IndexSpace& space, const Layout& layout, const Strides& strides, const Point& point);

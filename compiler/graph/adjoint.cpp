@@ -98,10 +98,10 @@ private:
   struct Progression {
     int64_t first = 0;
     int64_t step = 1;
-    int64_t count = 0;
+    Extent count = 0;
   };
 
-  void solveAxis(const Affine& index, int64_t extent) {
+  void solveAxis(const Affine& index, const Extent& extent) {
     std::vector<Term> terms = index.terms();
     std::erase_if(terms, [&](const Term& term) { return domain_[term.variable] == 1; });
     std::ranges::sort(terms, std::greater{}, [](const Term& t) { return std::abs(t.coefficient); });
@@ -116,7 +116,8 @@ private:
   bool areDigits(const std::vector<Term>& terms) const {
     const auto collide = [&](const Term& outer, const Term& inner) {
       return outer.coefficient % inner.coefficient != 0 ||
-             std::abs(outer.coefficient / inner.coefficient) < domain_[inner.variable];
+             !isAlwaysAtMost(domain_[inner.variable],
+                             std::abs(outer.coefficient / inner.coefficient));
     };
     return std::ranges::adjacent_find(terms, collide) == terms.end();
   }
@@ -127,24 +128,26 @@ private:
       mergeAxes(1, offset);
       return;
     }
-    const int64_t length = std::abs(digits[0].coefficient) * domain_[digits[0].variable];
-    int64_t place = length;
+    const Extent length = domain_[digits[0].variable] * std::abs(digits[0].coefficient);
+    Extent place = length;
     for (const auto& [variable, coefficient] : digits) {
-      const int64_t last = domain_[variable] - 1;
-      const Affine digit =
-          Affine::variable(addSumAxis(domain_[variable], place / std::abs(coefficient)));
-      solved_[variable] = coefficient > 0 ? digit : last - digit;
-      offset += coefficient > 0 ? 0 : coefficient * last;
+      solved_[variable] =
+          Affine::variable(addSumAxis(domain_[variable], floorDiv(place, std::abs(coefficient))));
+      if (coefficient < 0) {
+        const int64_t last = domain_[variable].fixed() - 1;
+        solved_[variable] = last - *solved_[variable];
+        offset += coefficient * last;
+      }
       place = std::abs(coefficient);
     }
-    addGap(place);
+    addGap(place.fixed());
     mergeAxes(length, offset);
   }
 
-  void solveWindow(const std::vector<Term>& terms, int64_t offset, int64_t extent) {
+  void solveWindow(const std::vector<Term>& terms, int64_t offset, const Extent& extent) {
     // The longest variable is the position, which leaves the fewest terms to add up.
     const Term position = *std::ranges::max_element(terms, {}, [&](const Term& term) {
-      return term.variable < bounded_ ? domain_[term.variable] : 0;
+      return term.variable < bounded_ ? domain_[term.variable].range({0}).high : 0;
     });
     const int64_t phases = std::abs(position.coefficient);
     if (position.variable >= bounded_ || (phases > 1 && terms.size() > 2))
@@ -154,7 +157,7 @@ private:
     for (const Term& term : terms)
       if (term != position)
         taps = taps + Affine::variable(term.variable) * term.coefficient;
-    const int64_t steps = ceilDiv(extent, phases);
+    const Extent steps = ceilDiv(extent, phases);
     const size_t sumAxis = addSumAxis(steps, steps);
     windows_.push_back(
         {position.variable, position.coefficient, taps, sumAxis, spreadShape_.size()});
@@ -163,7 +166,7 @@ private:
     mergeAxes(steps * phases, 0);
   }
 
-  size_t addSumAxis(int64_t extent, int64_t room) {
+  size_t addSumAxis(const Extent& extent, const Extent& room) {
     sumShape_.push_back(extent);
     spreadShape_.push_back(extent);
     paddedShape_.push_back(room);
@@ -179,19 +182,19 @@ private:
   }
 
   /// Ends an axis of the target: the merged axis has `length` elements, and begins at `offset`.
-  void mergeAxes(int64_t length, int64_t offset) {
+  void mergeAxes(const Extent& length, int64_t offset) {
     crop_.push_back(Affine::variable(mergedShape_.size()) - offset);
     mergedShape_.push_back(length);
   }
 
   /// The sums for every phase of the windows that `phases` leaves open.
-  Value interleavePhases(const Shape& phases) const {
+  Value interleavePhases(const Dims& phases) const {
     if (phases.size() == windows_.size())
       return sumOfPhase(phases);
     const Window& window = windows_[phases.size()];
     std::vector<Value> parts;
     for (int64_t phase = 0; phase < window.phases(); ++phase) {
-      Shape chosen = phases;
+      Dims chosen = phases;
       chosen.push_back(phase);
       parts.push_back(interleavePhases(chosen));
     }
@@ -199,7 +202,7 @@ private:
   }
 
   /// The values that each variable is summed over, with one phase chosen for each window.
-  std::vector<Progression> tapsOfPhase(const Shape& phases) const {
+  std::vector<Progression> tapsOfPhase(const Dims& phases) const {
     std::vector<Progression> taps(domain_.size());
     for (size_t variable = 0; variable < domain_.size(); ++variable)
       taps[variable].count = domain_[variable];
@@ -213,17 +216,18 @@ private:
       while (first < step &&
              floorMod(window.taps.constant() + dilation * first, window.phases()) != phases[i])
         ++first;
-      taps[variable] = {first, step, first == step ? 0 : ceilDiv(domain_[variable] - first, step)};
+      taps[variable] = {first, step,
+                        first == step ? 0 : ceilDiv(domain_[variable].fixed() - first, step)};
     }
     return taps;
   }
 
-  Value sumOfPhase(const Shape& phases) const {
+  Value sumOfPhase(const Dims& phases) const {
     const std::vector<Progression> taps = tapsOfPhase(phases);
     std::vector<Affine> values;
     Shape reduction;
     for (size_t variable = 0; variable < domain_.size(); ++variable) {
-      const auto [first, step, count] = taps[variable];
+      const auto& [first, step, count] = taps[variable];
       if (count == 0)
         return constant(*factors_[0].tensor->graph, spreadShape_, {0}, factors_[0].tensor->dtype);
       values.push_back(solved_[variable].value_or(first));
@@ -283,7 +287,7 @@ Value tapNumbers(Value node) {
     Shape shape(node->rank() + node->reduction.size(), 1);
     shape[axis] = node->reduction[i];
     const Value tap = iota(*node->graph, shape, axis, node->dtype);
-    numbers = numbers ? numbers * static_cast<double>(shape[axis]) + tap : tap;
+    numbers = numbers ? numbers * sizeValue(*node->graph, shape[axis], node->dtype) + tap : tap;
   }
   return numbers;
 }
@@ -301,7 +305,7 @@ Value seedAtWinners(Value node, Value seed) {
   if (node->sharesTies)
     return select(wins, atEachTap(seed / overTaps(Op::Add, wins)), 0);
   const Value taps = tapNumbers(node);
-  const auto noTap = static_cast<double>(elementCount(node->reduction));
+  const Value noTap = sizeValue(*node->graph, productOf(node->reduction), node->dtype);
   const Value winner = overTaps(Op::Min, select(wins, taps, noTap));
   return select(equal(taps, atEachTap(winner)), atEachTap(seed), 0);
 }
@@ -313,7 +317,7 @@ Value viewGradient(Value node, Value seed, size_t operand) {
 }
 
 Value reduceGradient(Value node, Value seed, size_t operand) {
-  const auto isSingle = [](int64_t extent) { return extent == 1; };
+  const auto isSingle = [](const Extent& extent) { return extent == 1; };
   const bool chooses = node->combiner != Op::Add && !std::ranges::all_of(node->reduction, isSingle);
   return scatterToOperand(node, operand, {whole(chooses ? seedAtWinners(node, seed) : seed)});
 }

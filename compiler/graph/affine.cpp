@@ -29,7 +29,7 @@ Affine Affine::substitute(const std::vector<Affine>& values) const {
   return result;
 }
 
-Interval Affine::range(const Shape& extents) const {
+Interval Affine::range(const Dims& extents) const {
   Interval result{constant_, constant_};
   for (const Term& term : terms_)
     result = result + Interval{0, extents.at(term.variable) - 1} * term.coefficient;

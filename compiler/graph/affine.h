@@ -31,7 +31,7 @@ public:
   /// Replaces each variable `v` by `values[v]`.
   Affine substitute(const std::vector<Affine>& values) const;
   /// The values taken when each variable `v` runs from 0 to `extents[v] - 1`.
-  Interval range(const Shape& extents) const;
+  Interval range(const Dims& extents) const;
 
   friend Affine operator+(const Affine& left, const Affine& right);
   friend Affine operator-(const Affine& left, const Affine& right) { return left + right * -1; }

@@ -1,5 +1,7 @@
 #include "graph/build.h"
 
+#include "graph/access.h"
+#include "graph/sizes.h"
 #include "graph/type_rules.h"
 #include "support/error.h"
 
@@ -21,6 +23,54 @@ Value withRank(Value x, size_t rank) {
   return reshape(x, shape);
 }
 
+/// `x` with the extents of `shape`, except where it has 1 or along the axis `kept`.
+Value conformedTo(const Shape& shape, Value x, std::optional<size_t> kept = {}) {
+  Shape own = x->shape;
+  for (size_t axis = 0; axis < own.size(); ++axis)
+    if (own[axis] != 1 && axis != kept)
+      own[axis] = shape[axis];
+  return conformed(x, own);
+}
+
+/// `start`, `start + step`, ... along one of `rank` axes.
+Value positions(Graph& graph, size_t rank, size_t axis, const Extent& start, const Extent& count,
+                int64_t step = 1) {
+  Shape shape(rank, 1);
+  shape[axis] = count;
+  return iota(graph, shape, axis, DType::I32) * static_cast<double>(step) +
+         sizeValue(graph, start, DType::I32);
+}
+
+/// `ifBelow` where the index is below `end`, else `otherwise`.
+Value selectBelow(Value index, const Extent& end, Value ifBelow, Value otherwise) {
+  return select(cast(less(index, sizeValue(*index->graph, end, index->dtype)), ifBelow->dtype),
+                ifBelow, otherwise);
+}
+
+/// For shapes whose numbers of elements agree only in some calls.
+Value reshapeIfEqual(Value x, const Shape& shape) {
+  const Shape& from = x->shape;
+  const auto [fromStart, start] = std::ranges::mismatch(from, shape);
+  const auto [fromEnd, end] = std::mismatch(from.rbegin(), std::reverse_iterator(fromStart),
+                                            shape.rbegin(), std::reverse_iterator(start));
+  const auto around = [&, start = start, end = end.base()](const Extent& middle) {
+    return joined(joined(Shape(shape.begin(), start), {middle}), Shape(end, shape.end()));
+  };
+  const Extent has = productOf({fromStart, fromEnd.base()});
+  const Extent wanted = productOf({start, end.base()});
+  if (!mayBeEqual(has, wanted))
+    fail("cannot reshape {} to {}", toString(from), toString(shape));
+  return reshape(conformed(reshape(x, around(has)), around(wanted)), shape);
+}
+
+/// A part's place is planned when compiling, so one that follows a varying length is gathered.
+Value concatAfterVarying(Value first, Value second, size_t axis) {
+  const Extent& middle = first->shape[axis];
+  const Extent total = middle + second->shape[axis];
+  return selectBelow(positions(*first->graph, first->rank(), axis, 0, total), middle,
+                     slice(first, axis, 0, total), slice(second, axis, middle * -1, total));
+}
+
 Value addElementwise(Operation operation, const std::vector<Operand>& operands) {
   const auto firstTensor = std::ranges::find_if(
       operands, [](const Operand& operand) { return static_cast<bool>(operand.tensor()); });
@@ -34,7 +84,8 @@ Value addElementwise(Operation operation, const std::vector<Operand>& operands) 
   std::vector<Value> values;
   values.reserve(operands.size());
   for (const Operand& operand : operands)
-    values.push_back(operand.tensor() ? withRank(operand.tensor(), operation.rank())
+    values.push_back(operand.tensor() ? conformedTo(operation.shape,
+                                                    withRank(operand.tensor(), operation.rank()))
                                       : scalarLike(like, operand.number()));
   return like->graph->add(std::move(operation), std::move(values));
 }
@@ -67,8 +118,10 @@ Value iota(Graph& graph, Shape shape, size_t axis, DType dtype) {
   return graph.add({.op = Op::Iota, .dtype = dtype, .shape = std::move(shape), .axis = axis});
 }
 
-Value batchSize(Graph& graph) {
-  return graph.add({.op = Op::BatchSize});
+Value sizeValue(Graph& graph, const Extent& extent, DType dtype) {
+  if (extent.isFixed())
+    return constant(graph, {}, {static_cast<double>(extent.fixed())}, dtype);
+  return graph.add({.op = Op::Size, .dtype = dtype, .extent = extent});
 }
 
 Value scalarLike(Value like, double value) {
@@ -132,27 +185,46 @@ Value view(Value x, Shape shape, IndexMap map, double fill) {
 Value reshape(Value x, Shape shape) {
   if (x->shape == shape)
     return x;
+  if (!(isFixed(x->shape) && isFixed(shape)) && productOf(x->shape) != productOf(shape))
+    return reshapeIfEqual(x, shape);
   return x->graph->add({.op = Op::Reshape, .dtype = x->dtype, .shape = std::move(shape)}, {x});
 }
 
 Value concat(const std::vector<Value>& parts, size_t axis) {
   const Value first = parts.at(0);
-  if (axis >= first->rank() || first->shape[axis] == kBatch)
+  if (axis >= first->rank())
     fail("cannot concatenate {} along axis {}", toString(first->shape), axis);
-  if (parts.size() == 1)
-    return first;
   Shape shape = first->shape;
-  shape[axis] = 0;
-  for (const Value part : parts)
-    shape[axis] += axis < part->rank() ? part->shape[axis] : 0;
+  for (const Value part : parts) {
+    for (size_t i = 0; i < shape.size(); ++i) {
+      if (part->rank() != shape.size() || (i != axis && !mayBeEqual(shape[i], part->shape[i])))
+        fail("cannot concatenate {} and {} along axis {}", toString(first->shape),
+             toString(part->shape), axis);
+      shape[i] = part->shape[i] == shape[i] ? shape[i] : simplerOf(shape[i], part->shape[i]);
+    }
+  }
+  std::vector<Value> placed;
+  Extent total = 0;
+  for (auto part = parts.begin(); part != parts.end() && total.isFixed(); ++part) {
+    shape[axis] = (*part)->shape[axis];
+    placed.push_back(conformed(*part, shape));
+    if (!shape[axis].isFixed() && part + 1 != parts.end()) {
+      const Value rest = concat({part + 1, parts.end()}, axis);
+      placed.back() = concatAfterVarying(placed.back(), conformedTo(shape, rest, axis), axis);
+    }
+    total = total + placed.back()->shape[axis];
+  }
+  if (placed.size() == 1)
+    return placed[0];
+  shape[axis] = total;
   return first->graph->add({.op = Op::Concat, .dtype = first->dtype, .shape = shape, .axis = axis},
-                           parts);
+                           placed);
 }
 
 Value gather(Value x, Value indices, size_t axis) {
   Shape shape = gatheredShape(x->shape, indices->shape, axis);
-  return x->graph->add(
-      {.op = Op::Gather, .dtype = x->dtype, .shape = std::move(shape), .axis = axis}, {x, indices});
+  return x->graph->add({.op = Op::Gather, .dtype = x->dtype, .shape = shape, .axis = axis},
+                       {conformedTo(shape, x, axis), conformedTo(shape, indices)});
 }
 
 Value scatterAdd(Value updates, Value indices, size_t axis, Shape shape) {
@@ -214,23 +286,50 @@ Value permute(Value x, const Axes& order) {
 Value broadcastTo(Value x, const Shape& shape) {
   if (x->shape == shape)
     return x;
-  if (broadcastShapes(x->shape, shape) != shape)
-    fail("cannot broadcast {} to {}", toString(x->shape), toString(shape));
-  IndexMap map = variables(x->rank(), shape.size() - x->rank());
-  for (size_t axis = 0; axis < x->rank(); ++axis)
+  const size_t added = broadcastShapes(x->shape, shape).size() - x->rank();
+  IndexMap map = variables(x->rank(), added);
+  for (size_t axis = 0; axis < x->rank(); ++axis) {
+    if (x->rank() > shape.size() ||
+        (x->shape[axis] != 1 && !requireEqual(*x->graph, x->shape[axis], shape[added + axis])))
+      fail("cannot broadcast {} to {}", toString(x->shape), toString(shape));
     if (x->shape[axis] == 1)
       map[axis] = 0;
+  }
   return view(x, shape, map);
 }
 
-Value slice(Value x, size_t axis, int64_t start, int64_t count, double fill) {
-  if (start == 0 && count == x->shape.at(axis))
+Value conformed(Value x, const Shape& shape) {
+  if (x->shape == shape)
     return x;
-  Shape shape = x->shape;
-  shape.at(axis) = count;
-  IndexMap map = variables(x->rank());
-  map[axis] = map[axis] + start;
-  return view(x, shape, map, fill);
+  const auto agree = [&](const Extent& a, const Extent& b) {
+    return requireEqual(*x->graph, a, b);
+  };
+  if (!std::ranges::equal(x->shape, shape, agree))
+    fail("the shapes {} and {} must be the same", toString(x->shape), toString(shape));
+  return view(x, shape, variables(x->rank()));
+}
+
+Value slice(Value x, size_t axis, const Extent& start, const Extent& count, double fill) {
+  return stridedSlice(x, axis, start, count, 1, fill);
+}
+
+Value stridedSlice(Value x, size_t axis, const Extent& start, const Extent& count, int64_t step,
+                   double fill) {
+  if (start == 0 && count == x->shape.at(axis) && (step == 1 || count == 1))
+    return x;
+  if (start.isFixed() && (step > 0 || count.isFixed())) {
+    Shape shape = x->shape;
+    shape.at(axis) = count;
+    IndexMap map = variables(x->rank());
+    map[axis] = map[axis] * step + start.fixed();
+    return view(x, shape, map, fill);
+  }
+  const Value indices = positions(*x->graph, x->rank(), axis, start, count, step);
+  const Value picked = gather(x, indices, axis);
+  if (fill == 0)
+    return picked;
+  const Value outside = scalarLike(x, fill);
+  return selectBelow(indices, 0, outside, selectBelow(indices, x->shape[axis], picked, outside));
 }
 
 Value take(Value x, size_t axis, const std::vector<int64_t>& indices) {
@@ -243,9 +342,9 @@ Value sumOfRuns(Value x, size_t axis, int64_t count) {
   if (count == 1)
     return x;
   Shape shape = x->shape;
-  shape.at(axis) /= count;
+  shape.at(axis) = shape.at(axis).fixed() / count;
   IndexMap map = variables(x->rank());
-  map[axis] = map[axis] + Affine::variable(x->rank()) * shape[axis];
+  map[axis] = map[axis] + Affine::variable(x->rank()) * shape[axis].fixed();
   return reduce(Op::Add, x, map, shape, {count});
 }
 
@@ -264,11 +363,9 @@ Value reduceAxes(Op combiner, Value x, const Axes& axes) {
 
 Value meanAxes(Value x, const Axes& axes) {
   const Value sum = reduceAxes(Op::Add, x, axes);
-  const int64_t terms = elementCount(x->shape) / elementCount(sum->shape);
-  const auto count = static_cast<double>(terms);
-  if (isBatched(x->shape) && !isBatched(sum->shape))
-    return sum / (cast(batchSize(*x->graph), x->dtype) * count);
-  return sum * (1 / count);
+  const Extent terms = sum == x ? 1 : productOf(sum->reduction);
+  return terms.isFixed() ? sum * (1 / static_cast<double>(terms.fixed()))
+                         : sum / sizeValue(*x->graph, terms, x->dtype);
 }
 
 } // namespace nnc

@@ -3,7 +3,8 @@
 #include "graph/graph.h"
 
 /// Functions that add nodes to the graph of their operands, so that a layer or a gradient reads
-/// like its formula. They throw UserError when shapes do not fit.
+/// like its formula. They throw UserError when shapes do not fit. Where that depends on the sizes
+/// of a call, they make it a condition of the graph (see sizes.h).
 ///
 /// C++ leaves the order in which arguments are evaluated open, so node numbers may differ between
 /// builds of nnc; `pruned` (rewrite.h) puts them in a fixed order.
@@ -14,7 +15,8 @@ Value label(Graph& graph, std::string name, Shape shape, DType dtype = DType::F3
 Value param(Graph& graph, std::string name, Shape shape, Parameter parameter);
 Value constant(Graph& graph, Shape shape, std::vector<double> values, DType dtype = DType::F32);
 Value iota(Graph& graph, Shape shape, size_t axis, DType dtype = DType::F32);
-Value batchSize(Graph& graph);
+/// A scalar that holds the extent.
+Value sizeValue(Graph& graph, const Extent& extent, DType dtype = DType::F32);
 /// A scalar in the graph and element type of `like`.
 Value scalarLike(Value like, double value);
 
@@ -79,15 +81,20 @@ Value sharingTies(Value x);
 /// Axis `i` of the result is axis `order[i]` of `x`.
 Value permute(Value x, const Axes& order);
 Value broadcastTo(Value x, const Shape& shape);
+/// `x` as a tensor of `shape`, which its own shape must then equal in every call.
+Value conformed(Value x, const Shape& shape);
 /// `count` elements along `axis`, from `start`; those outside `x` are `fill`.
-Value slice(Value x, size_t axis, int64_t start, int64_t count, double fill = 0);
+Value slice(Value x, size_t axis, const Extent& start, const Extent& count, double fill = 0);
+/// Likewise, but `step` apart, which may be negative.
+Value stridedSlice(Value x, size_t axis, const Extent& start, const Extent& count, int64_t step,
+                   double fill = 0);
 /// The elements at `indices` along `axis`; those outside `x` are 0.
 Value take(Value x, size_t axis, const std::vector<int64_t>& indices);
 /// Cuts `axis` into `count` runs of equal length, and adds them up element by element.
 Value sumOfRuns(Value x, size_t axis, int64_t count);
 /// Reduces whole axes, which stay in the result with extent 1.
 Value reduceAxes(Op combiner, Value x, const Axes& axes);
-/// Likewise, dividing by the run-time number of samples if `axes` has the batch axis.
+/// Likewise for the mean.
 Value meanAxes(Value x, const Axes& axes);
 
 } // namespace nnc

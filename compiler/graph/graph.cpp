@@ -26,11 +26,11 @@ double Operation::outsideValue() const {
 int64_t Node::startOfPart(size_t operand) const {
   int64_t start = 0;
   for (size_t i = 0; i < operand; ++i)
-    start += operands[i]->shape[axis];
+    start += operands[i]->shape[axis].fixed();
   return start;
 }
 
-Graph::Graph(std::string name, int64_t batch) : name(std::move(name)), batch(batch) {}
+Graph::Graph(std::string name, Sizes sizes) : name(std::move(name)), sizes(std::move(sizes)) {}
 
 Graph::Graph(Graph&& other) noexcept {
   *this = std::move(other);
@@ -38,7 +38,8 @@ Graph::Graph(Graph&& other) noexcept {
 
 Graph& Graph::operator=(Graph&& other) noexcept {
   name = std::move(other.name);
-  batch = other.batch;
+  sizes = std::move(other.sizes);
+  conditions = std::move(other.conditions);
   results = std::move(other.results);
   origin = std::move(other.origin);
   owned_ = std::move(other.owned_);
@@ -52,6 +53,10 @@ Value Graph::add(Operation operation, std::vector<Value> operands) {
   auto node = std::make_unique<Node>(
       Node{std::move(operation), std::move(operands), origin, this, nodes_.size()});
   checkTypes(*node);
+  if (node->op == Op::Input)
+    for (const Extent& extent : node->shape)
+      for (const std::string& size : extent.sizes())
+        sizes.set(size, sizes[size]);
   nodes_.emplace_back(node.get());
   owned_.push_back(std::move(node));
   return nodes_.back();

@@ -60,6 +60,7 @@ struct Operation {
   Parameter parameter;
   std::shared_ptr<const std::vector<double>> values;
   size_t axis = 0;
+  Extent extent;
   /// One for each operand.
   std::vector<IndexMap> maps;
   /// The extents of the variables that are reduced over.
@@ -91,7 +92,7 @@ struct Node : Operation {
   /// The position in `graph->nodes()`, for side tables.
   size_t id = 0;
 
-  /// Where along `axis` an operand of a concatenation begins.
+  /// Where along `axis` an operand of a concatenation begins. Only the last one's extent may vary.
   int64_t startOfPart(size_t operand) const;
 };
 
@@ -107,6 +108,8 @@ struct Result {
     Probe,
     /// What the layer labelled `name` yields, for cutting the net there.
     Layer,
+    /// A scalar that is not zero if an index lay outside its table.
+    Fault,
   };
 
   Role role = Role::Output;
@@ -118,7 +121,7 @@ struct Result {
 /// comes after its operands; a pass makes a new graph (see rewrite.h).
 class Graph {
 public:
-  explicit Graph(std::string name = {}, int64_t batch = 1);
+  explicit Graph(std::string name = {}, Sizes sizes = {});
   Graph(Graph&& other) noexcept;
   Graph& operator=(Graph&& other) noexcept;
 
@@ -134,8 +137,10 @@ public:
   std::vector<std::vector<Value>> users() const;
 
   std::string name;
-  /// The largest number of samples in one call, for which memory is planned.
-  int64_t batch = 1;
+  /// The bounds, for which memory is planned. Adding an input adds its sizes, without bounds.
+  Sizes sizes;
+  /// What must not be negative in any call (see sizes.h).
+  std::vector<Extent> conditions;
   std::vector<Result> results;
   /// Given to each node that is added.
   Origin origin;

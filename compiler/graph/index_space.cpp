@@ -41,7 +41,7 @@ Index IndexSpace::freeVariable(Interval range) {
   return add({.range = range});
 }
 
-Point IndexSpace::anyPoint(const Shape& shape) {
+Point IndexSpace::anyPoint(const Dims& shape) {
   Point point;
   for (const int64_t extent : shape)
     point.push_back(freeVariable({0, extent - 1}));
@@ -123,7 +123,7 @@ Index IndexSpace::min(const Index& a, const Index& b) {
   return a + min(0, b - a);
 }
 
-Point IndexSpace::unflatten(const Index& position, const Shape& shape) {
+Point IndexSpace::unflatten(const Index& position, const Dims& shape) {
   Point point(shape.size());
   Index rest = position;
   for (size_t axis = shape.size(); axis-- > 1;) {

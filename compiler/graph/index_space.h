@@ -38,7 +38,7 @@ public:
 
   Index freeVariable(Interval range);
   /// A new free variable for each axis.
-  Point anyPoint(const Shape& shape);
+  Point anyPoint(const Dims& shape);
   /// The lane number in a vector of which `count` lanes matter.
   Index lane(int64_t count);
   /// A new variable for an index that is read from a table. It varies as `position` does.
@@ -48,7 +48,7 @@ public:
   Index clamp(const Index& value, Interval bounds);
   Index min(const Index& a, const Index& b);
   /// The point at which a row-major walk over `shape` arrives after `position` steps.
-  Point unflatten(const Index& position, const Shape& shape);
+  Point unflatten(const Index& position, const Dims& shape);
   /// The same index, with each `n * (x / n) + x % n` in it replaced by `x`.
   Index recombined(Index index) const;
 

@@ -11,7 +11,7 @@ namespace {
 
 /// A row-major tensor, seen through an index map.
 struct Access {
-  Shape shape;
+  Dims shape;
   IndexMap map;
 };
 
@@ -25,7 +25,7 @@ struct Run {
 
 /// Where `access` leads as variable `inner` runs on from `point`, where it is zero. Narrows
 /// `inside` to the values for which that lies within the tensor.
-Run trace(const Access& access, const Shape& point, size_t inner, Interval& inside) {
+Run trace(const Access& access, const Dims& point, size_t inner, Interval& inside) {
   Run run;
   for (size_t axis = 0; axis < access.map.size(); ++axis) {
     const int64_t last = access.shape[axis] - 1;
@@ -48,7 +48,7 @@ Run trace(const Access& access, const Shape& point, size_t inner, Interval& insi
 }
 
 /// Steps all variables but `inner` like an odometer. False after the last point.
-bool advance(Shape& point, const Shape& domain, size_t inner) {
+bool advance(Dims& point, const Dims& domain, size_t inner) {
   for (size_t variable = domain.size(); variable-- > 0;) {
     if (variable != inner && ++point[variable] < domain[variable])
       return true;
@@ -60,10 +60,12 @@ bool advance(Shape& point, const Shape& domain, size_t inner) {
 /// Calls `visit(runs, i)` for each point of `domain` at which every access lies within its tensor.
 /// `runs[a][i]` is that point's offset in the tensor of access `a`.
 template <typename Visit>
-void forEachPoint(Shape domain, const std::vector<Access>& accesses, Visit visit) {
+void forEachPoint(Dims domain, const std::vector<Access>& accesses, Visit visit) {
+  if (elementCount(domain) == 0)
+    return;
   domain.push_back(1); // So that there is an innermost variable.
   const auto inner = static_cast<size_t>(std::ranges::max_element(domain) - domain.begin());
-  Shape point(domain.size());
+  Dims point(domain.size());
   std::vector<Run> runs(accesses.size());
   do {
     Interval inside{0, domain[inner] - 1};
@@ -90,8 +92,8 @@ double rounded(double number, int precision) {
 
 class Interpreter {
 public:
-  Interpreter(const Graph& graph, const NamedElements& sources, int64_t count)
-      : sources_(sources), count_(count), values_(graph.nodes().size()) {}
+  Interpreter(const Graph& graph, const NamedElements& sources, const Sizes& sizes)
+      : sources_(sources), sizes_(sizes), values_(graph.nodes().size()) {}
 
   const Elements& operator[](Value node) const { return values_[node->id]; }
   void compute(Value node) { values_[node->id] = evaluate(node); }
@@ -108,7 +110,7 @@ public:
 
 private:
   Elements evaluate(Value node) const {
-    if (isBatched(node->shape) && count_ == 0)
+    if (sizeOf(node) == 0)
       return {};
     switch (node->op) {
     case Op::Input:
@@ -119,8 +121,8 @@ private:
       return constant(node);
     case Op::Iota:
       return iota(node);
-    case Op::BatchSize:
-      return {static_cast<double>(count_)};
+    case Op::Size:
+      return {static_cast<double>(node->extent.at(sizes_))};
     case Op::Reshape:
       return (*this)[node->operands[0]];
     case Op::Concat:
@@ -138,8 +140,8 @@ private:
     }
   }
 
-  Shape shapeOf(Value node) const { return withBatch(node->shape, count_); }
-  size_t sizeOf(Value node) const { return static_cast<size_t>(elementCount(node->shape, count_)); }
+  Dims shapeOf(Value node) const { return dimsAt(node->shape, sizes_); }
+  size_t sizeOf(Value node) const { return static_cast<size_t>(elementCount(shapeOf(node))); }
   Access whole(Value node) const { return {shapeOf(node), variables(node->rank())}; }
   Access broadcast(Value node) const {
     Access access = whole(node);
@@ -170,7 +172,7 @@ private:
   }
 
   Elements iota(Value node) const {
-    const Shape shape = shapeOf(node);
+    const Dims shape = shapeOf(node);
     const Access alongAxis{{shape[node->axis]}, {Affine::variable(node->axis)}};
     Elements result(sizeOf(node));
     forEachPoint(shape, {whole(node), alongAxis}, [&](const auto& at, int64_t i) {
@@ -185,7 +187,7 @@ private:
     for (const Value part : node->operands) {
       forEachPoint(shapeOf(part), {place, whole(part)},
                    [&](const auto& at, int64_t i) { result[at[0][i]] = (*this)[part][at[1][i]]; });
-      place.map[node->axis] = place.map[node->axis] + part->shape[node->axis];
+      place.map[node->axis] = place.map[node->axis] + shapeOf(part)[node->axis];
     }
     return result;
   }
@@ -201,7 +203,7 @@ private:
     forEachPoint(shapeOf(picked), {whole(picked), broadcast(indices), first},
                  [&](const auto& at, int64_t i) {
                    const int64_t index = std::llround((*this)[indices][at[1][i]]);
-                   if (index >= 0 && index < table->shape[node->axis])
+                   if (index >= 0 && index < first.shape[node->axis])
                      visit(at[0][i], at[2][i] + static_cast<size_t>(index * stride));
                  });
   }
@@ -217,9 +219,8 @@ private:
   Elements scatterAdd(Value node) const {
     const Value updates = node->operands[0];
     Elements result(sizeOf(node));
-    if (sizeOf(updates) != 0)
-      forEachPick(node, updates, node,
-                  [&](size_t from, size_t to) { result[to] += (*this)[updates][from]; });
+    forEachPick(node, updates, node,
+                [&](size_t from, size_t to) { result[to] += (*this)[updates][from]; });
     return result;
   }
 
@@ -241,13 +242,10 @@ private:
     std::vector<Access> accesses = {whole(node)};
     for (size_t i = 0; i < node->operands.size(); ++i)
       accesses.push_back({shapeOf(node->operands[i]), node->maps[i]});
-    const Shape domain = withBatch(node->domain(), count_);
+    const Dims domain = dimsAt(node->domain(), sizes_);
     const Elements& a = (*this)[node->operands.front()];
     const Elements& b = (*this)[node->operands.back()];
     Elements result(sizeOf(node), node->outsideValue());
-    if (elementCount(domain) == 0)
-      return result;
-
     if (node->op == Op::View)
       forEachPoint(domain, accesses,
                    [&](const auto& at, int64_t i) { result[at[0][i]] = a[at[1][i]]; });
@@ -264,7 +262,7 @@ private:
   }
 
   const NamedElements& sources_;
-  int64_t count_;
+  const Sizes& sizes_;
   /// By node id.
   std::vector<Elements> values_;
 };
@@ -283,9 +281,9 @@ std::vector<size_t> countReaders(const Graph& graph) {
 
 } // namespace
 
-std::vector<Elements> interpret(const Graph& graph, const NamedElements& sources, int64_t count,
-                                int precision) {
-  Interpreter values(graph, sources, count);
+std::vector<Elements> interpret(const Graph& graph, const NamedElements& sources,
+                                const Sizes& sizes, int precision) {
+  Interpreter values(graph, sources, sizes);
   std::vector<size_t> readers = countReaders(graph);
   for (const Value node : graph.nodes()) {
     if (readers[node->id] == 0)

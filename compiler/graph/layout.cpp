@@ -11,9 +11,9 @@ constexpr int64_t kAliasingElements = 256;
 
 } // namespace
 
-Strides stridesOf(const Layout& layout, const Shape& shape) {
+Strides stridesOf(const Layout& layout, const Dims& shape) {
   const Axes order = layout.orderFor(shape.size());
-  Strides strides{.ofAxis = Shape(shape.size()), .size = layout.panel ? layout.panel->size : 1};
+  Strides strides{.ofAxis = Dims(shape.size()), .size = layout.panel ? layout.panel->size : 1};
   for (const size_t axis : std::views::reverse(order)) {
     const auto [before, after] = layout.margin(axis);
     int64_t extent = before + shape[axis] + after;

@@ -43,13 +43,12 @@ struct Layout {
 /// A layout worked out for a shape. All distances are in elements.
 struct Strides {
   /// For a panelled axis, the distance from one panel to the next.
-  Shape ofAxis;
+  Dims ofAxis;
   /// Where the element with all indices zero lies.
   int64_t origin = 0;
   int64_t size = 1;
 };
 
-/// `shape` holds no kBatch.
-Strides stridesOf(const Layout& layout, const Shape& shape);
+Strides stridesOf(const Layout& layout, const Dims& shape);
 
 } // namespace nnc

@@ -63,7 +63,7 @@ constexpr std::array kOps = {
     source(Op::Param, "param"),
     source(Op::Constant, "constant"),
     source(Op::Iota, "iota"),
-    source(Op::BatchSize, "batch_size"),
+    source(Op::Size, "size"),
 
     scalar(Op::Neg, "neg", 1, [](Numbers x) { return -x[0]; },
            [](Value, Value g, size_t) { return -g; }),

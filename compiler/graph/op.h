@@ -15,12 +15,12 @@ struct Node;
 /// View, Reduce and Contract read their operands through index maps, whose variables are the axes
 /// of the result followed by the axes of the node's `reduction`.
 enum class Op {
-  Input,     ///< An argument called `name`.
-  Label,     ///< Like Input, but holding the answers that a loss compares with.
-  Param,     ///< A weight called `name`.
-  Constant,  ///< `values`, row-major; a single value fills the tensor.
-  Iota,      ///< Each element's index along `axis`.
-  BatchSize, ///< The number of samples, as a scalar.
+  Input,    ///< An argument called `name`.
+  Label,    ///< Like Input, but holding the answers that a loss compares with.
+  Param,    ///< A weight called `name`.
+  Constant, ///< `values`, row-major; a single value fills the tensor.
+  Iota,     ///< Each element's index along `axis`.
+  Size,     ///< The value of `extent`, as a scalar.
 
   // Elementwise. Operands have the result's rank or are scalars; axes of extent 1 broadcast.
   Neg,

@@ -54,8 +54,50 @@ std::shared_ptr<const std::vector<Number>> parseValues(Scanner& in) {
       in.at('[') ? parseList(in, parseValue, kMaxConstantElements) : std::vector{parseValue()});
 }
 
+/// Deeper brackets would overflow the stack.
+constexpr int kDeepestExtent = 32;
+
+Extent parseExtent(Scanner& in, int depth = 0);
+
+Extent parseFactor(Scanner& in, int depth) {
+  if (in.atNumber())
+    return in.natural();
+  const bool isMinimum = in.accept("min");
+  if (!isMinimum && !in.at('('))
+    return Extent::ofSize(in.name());
+  in.expect('(');
+  if (depth == kDeepestExtent)
+    in.failAtLastToken(fmt::format("brackets are past the limit of {} levels", kDeepestExtent));
+  Extent inner = parseExtent(in, depth + 1);
+  if (isMinimum) {
+    in.expect(',');
+    inner = minOf(inner, parseExtent(in, depth + 1));
+  }
+  in.expect(')');
+  return inner;
+}
+
+int64_t parsePositive(Scanner& in) {
+  const int64_t number = in.natural();
+  if (number == 0)
+    in.failAtLastToken("this must be at least 1");
+  return number;
+}
+
+Extent parseExtent(Scanner& in, int depth) {
+  Extent sum;
+  do {
+    const int64_t sign = in.accept('-') ? -1 : 1;
+    Extent product = parseFactor(in, depth);
+    for (bool divides = false; (divides = in.accept('/')) || in.accept('*');)
+      product = divides ? floorDiv(product, parsePositive(in)) : product * parseFactor(in, depth);
+    sum = sum + product * sign;
+  } while (in.at('-') || in.accept('+'));
+  return sum;
+}
+
 Shape parseShape(Scanner& in) {
-  return parseList(in, [&] { return in.accept("batch") ? kBatch : in.natural(); });
+  return parseList(in, [&] { return parseExtent(in); });
 }
 
 size_t parseAxis(Scanner& in) {
@@ -245,9 +287,13 @@ private:
       graph_.results.push_back({*role, std::move(name), parseReference(in)});
     } else if (in.accept("graph")) {
       graph_.name = in.name();
-      graph_.batch = in.acceptKey("batch") ? in.natural() : 1;
-      if (graph_.batch == 0)
-        in.failAtLastToken("a batch has at least one sample");
+      while (!in.atEnd()) {
+        const std::string size = in.name();
+        in.expect('=');
+        graph_.sizes.set(size, parsePositive(in));
+      }
+    } else if (in.accept("require")) {
+      graph_.conditions.push_back(parseExtent(in));
     } else if (in.accept("nnir")) {
       if (in.natural() != syntax::kVersion)
         in.failAtLastToken(fmt::format("this nnc reads only version {}", syntax::kVersion));
@@ -267,6 +313,8 @@ private:
       operation.combiner = parseOp(in);
     if (operation.op == Op::Input || operation.op == Op::Label || operation.op == Op::Param)
       operation.name = in.name();
+    if (operation.op == Op::Size)
+      operation.extent = parseExtent(in);
     if (operation.op == Op::Constant)
       operation.values = parseValues<double>(in);
     std::vector<Value> operands;

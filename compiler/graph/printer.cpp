@@ -24,9 +24,22 @@ std::string nameText(std::string_view name) {
   return text + '"';
 }
 
+/// A size's name must not read as a number or a function.
+std::string sizeText(const std::string& name) {
+  const std::string text = nameText(name);
+  return (text[0] >= '0' && text[0] <= '9') || text == "min" ? '"' + text + '"' : text;
+}
+
 template <typename Range>
 std::string listText(const Range& items) {
   return fmt::format("[{}]", fmt::join(items, ", "));
+}
+
+std::string shapeText(const Shape& shape) {
+  std::vector<std::string> extents;
+  for (const Extent& extent : shape)
+    extents.push_back(toString(extent, sizeText));
+  return listText(extents);
 }
 
 /// Variables are `i0`, `i1`, ... for the `rank` axes of the result, then `k0`, `k1`, ...
@@ -63,12 +76,14 @@ void printOperation(std::ostream& out, const Node& node) {
     out << ' ' << infoOf(node.combiner).name;
   if (node.op == Op::Input || node.op == Op::Label || node.op == Op::Param)
     out << ' ' << nameText(node.name);
+  if (node.op == Op::Size)
+    out << ' ' << toString(node.extent, sizeText);
   if (node.op == Op::Constant)
     out << ' ' << (node.splat() ? fmt::to_string(*node.splat()) : listText(*node.values));
   for (size_t i = 0; i < node.operands.size(); ++i)
     out << (i == 0 ? " " : ", ") << operandText(node, i);
   if (!node.reduction.empty())
-    out << " over " << toString(node.reduction);
+    out << " over " << shapeText(node.reduction);
   if (node.op == Op::IfTraining && !node.name.empty())
     out << " unless_frozen=" << nameText(node.name);
   if (syntax::hasAxis(node.op))
@@ -119,17 +134,22 @@ void printOrigin(std::ostream& out, const Origin& origin) {
 void print(std::ostream& out, const Graph& graph) {
   out << "nnir " << syntax::kVersion << '\n';
   out << "graph " << nameText(graph.name);
-  if (graph.batch != 1)
-    out << " batch=" << graph.batch;
+  if (graph.sizes.batch != 1)
+    out << " batch=" << graph.sizes.batch;
+  for (const auto& [name, bound] : graph.sizes.others)
+    if (bound != 0)
+      out << ' ' << sizeText(name) << '=' << bound;
   out << '\n';
   for (const Value node : graph.nodes()) {
     out << '%' << node->id << " = ";
     printOperation(out, *node);
-    out << " : " << nameOf(node->dtype) << toString(node->shape);
+    out << " : " << nameOf(node->dtype) << shapeText(node->shape);
     printPlacement(out, node->storage, node->layout);
     printOrigin(out, node->origin);
     out << '\n';
   }
+  for (const Extent& condition : graph.conditions)
+    out << "require " << toString(condition, sizeText) << '\n';
   for (const Result& result : graph.results)
     out << syntax::kResultRoles[static_cast<size_t>(result.role)] << ' ' << nameText(result.name)
         << " = %" << result.value->id << '\n';

@@ -15,7 +15,9 @@ bool isArgument(Value node) {
 } // namespace
 
 Rewriter::Rewriter(const Graph& old)
-    : graph_(old.name, old.batch), replacements_(old.nodes().size()) {}
+    : graph_(old.name, old.sizes), replacements_(old.nodes().size()) {
+  graph_.conditions = old.conditions;
+}
 
 std::vector<Value> Rewriter::operandsOf(Value old) const {
   std::vector<Value> operands;

@@ -16,8 +16,8 @@ inline constexpr std::array<std::string_view, 4> kStorages = {"inline", "memory"
 inline constexpr std::array<std::string_view, 2> kParameterRoles = {"trainable", "fixed"};
 inline constexpr std::array<std::string_view, 6> kInits = {
     "constant", "uniform", "given", "data_mean", "data_spread", "data_samples"};
-inline constexpr std::array<std::string_view, 5> kResultRoles = {"output", "loss", "update",
-                                                                 "probe", "layer"};
+inline constexpr std::array<std::string_view, 6> kResultRoles = {"output", "loss",  "update",
+                                                                 "probe",  "layer", "fault"};
 
 constexpr bool hasAxis(Op op) {
   return op == Op::Iota || op == Op::Concat || op == Op::Gather || op == Op::ScatterAdd;

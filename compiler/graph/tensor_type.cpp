@@ -7,25 +7,62 @@
 #include <numeric>
 
 namespace nnc {
+namespace {
 
-Shape withBatch(Shape shape, int64_t batch) {
-  std::ranges::replace(shape, kBatch, batch);
-  return shape;
+template <typename NumberOf>
+Dims dimsOf(const Shape& shape, NumberOf numberOf) {
+  Dims dims(shape.size());
+  std::ranges::transform(shape, dims.begin(), numberOf);
+  return dims;
 }
 
-int64_t elementCount(const Shape& shape, int64_t batch) {
+} // namespace
+
+bool isFixed(const Shape& shape) {
+  return std::ranges::all_of(shape, &Extent::isFixed);
+}
+
+Dims fixed(const Shape& shape) {
+  return dimsOf(shape, &Extent::fixed);
+}
+
+Dims dimsAt(const Shape& shape, const Sizes& values) {
+  return dimsOf(shape, [&](const Extent& extent) { return extent.at(values); });
+}
+
+Dims dimsAtBounds(const Shape& shape, const Sizes& bounds) {
+  return dimsOf(shape, [&](const Extent& extent) { return extent.range(bounds).high; });
+}
+
+Extent productOf(const Shape& shape) {
+  Dims numbers;
+  Extent varying = 1;
+  for (const Extent& extent : shape) {
+    if (extent.isFixed())
+      numbers.push_back(extent.fixed());
+    else
+      varying = varying * extent;
+  }
+  return varying * elementCount(numbers);
+}
+
+int64_t elementCount(const Dims& dims) {
   int64_t count = 1;
-  for (const int64_t extent : shape)
-    if (__builtin_mul_overflow(count, extent == kBatch ? batch : extent, &count))
-      fail("a tensor of shape {} is too large", toString(shape));
+  for (const int64_t extent : dims)
+    if (__builtin_mul_overflow(count, extent, &count))
+      fail("a tensor of shape {} is too large", toString(dims));
   return count;
 }
 
 Shape rowMajorStrides(const Shape& shape) {
   Shape strides(shape.size(), 1);
   for (size_t axis = shape.size(); axis-- > 1;)
-    strides[axis - 1] = checkedMul(strides[axis], shape[axis]);
+    strides[axis - 1] = strides[axis] * shape[axis];
   return strides;
+}
+
+Dims rowMajorStrides(const Dims& dims) {
+  return fixed(rowMajorStrides(toShape(dims)));
 }
 
 Axes allAxes(size_t rank) {
@@ -44,9 +81,13 @@ Axes movedLast(Axes order, const Axes& last) {
 
 std::string toString(const Shape& shape) {
   std::string text;
-  for (const int64_t extent : shape)
-    text += (text.empty() ? "" : ", ") + (extent == kBatch ? "batch" : std::to_string(extent));
+  for (const Extent& extent : shape)
+    text += (text.empty() ? "" : ", ") + toString(extent);
   return "[" + text + "]";
+}
+
+std::string toString(const Dims& dims) {
+  return toString(toShape(dims));
 }
 
 } // namespace nnc

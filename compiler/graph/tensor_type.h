@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/dtype.h"
+#include "graph/extent.h"
 
 #include <cstdint>
 #include <string>
@@ -8,29 +9,39 @@
 
 namespace nnc {
 
-/// The one symbolic extent: the number of samples, known only at run time.
-/// In the shape of a tensor it can only come first.
-inline constexpr int64_t kBatch = -1;
-
 /// No tensor may hold more elements than this in one sample.
 inline constexpr int64_t kMaxElements = int64_t{1} << 32;
 inline constexpr size_t kMaxRank = 16;
 
-using Shape = std::vector<int64_t>;
+using Shape = std::vector<Extent>;
+/// A number for each axis: a shape at given sizes, or strides.
+using Dims = std::vector<int64_t>;
 using Axes = std::vector<size_t>;
 
+/// Whether the first axis is the batch.
 inline bool isBatched(const Shape& shape) {
   return !shape.empty() && shape.front() == kBatch;
 }
 
-/// `shape` with `batch` in place of kBatch.
-Shape withBatch(Shape shape, int64_t batch);
+bool isFixed(const Shape& shape);
+/// Throws UserError if an extent varies.
+Dims fixed(const Shape& shape);
+/// In a call with those sizes.
+Dims dimsAt(const Shape& shape, const Sizes& values);
+/// The largest that each extent can be.
+Dims dimsAtBounds(const Shape& shape, const Sizes& bounds);
 
-/// The product of the extents, counting kBatch as `batch`. Throws UserError on overflow.
-int64_t elementCount(const Shape& shape, int64_t batch = 1);
+inline Shape toShape(const Dims& dims) {
+  return {dims.begin(), dims.end()};
+}
 
-/// The distance between neighbours along each axis of a dense row-major tensor.
+// Both throw UserError on overflow.
+Extent productOf(const Shape& shape);
+int64_t elementCount(const Dims& dims);
+
+// The distance between neighbours along each axis of a dense row-major tensor.
 Shape rowMajorStrides(const Shape& shape);
+Dims rowMajorStrides(const Dims& dims);
 
 /// 0, 1, ..., rank - 1.
 Axes allAxes(size_t rank);
@@ -38,7 +49,8 @@ Axes allAxes(size_t rank);
 /// `order` with the given axes at its end.
 Axes movedLast(Axes order, const Axes& last);
 
-/// As users write it: "[batch, 3, 224, 224]".
+// As users write them: "[batch, 3, 224, 224]".
 std::string toString(const Shape& shape);
+std::string toString(const Dims& dims);
 
 } // namespace nnc

@@ -1,9 +1,11 @@
 #include "graph/type_rules.h"
 
+#include "graph/sizes.h"
 #include "support/error.h"
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 namespace nnc {
@@ -11,31 +13,33 @@ namespace {
 
 void checkShape(const Shape& shape) {
   checkRank(shape.size());
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == kBatch && axis != 0)
-      fail("batch must stay the first axis, but the shape would be {}", toString(shape));
-    if (shape[axis] != kBatch && shape[axis] < 1)
+  Dims numbers;
+  for (const Extent& extent : shape) {
+    if (isAlwaysAtMost(extent, 0))
       fail("the shape {} has no elements", toString(shape));
+    numbers.push_back(extent.isFixed() ? extent.fixed() : 1);
   }
-  if (elementCount(shape) > kMaxElements)
+  if (std::accumulate(numbers.begin(), numbers.end(), 1.0, std::multiplies<double>()) >
+      kMaxElements)
     fail("a tensor of shape {} is past the limit of {} elements", toString(shape), kMaxElements);
 }
 
 void checkSource(const Node& node) {
   const auto checkCount = [&](size_t count) {
-    if (isBatched(node.shape) || static_cast<int64_t>(count) != elementCount(node.shape))
+    if (productOf(node.shape) != static_cast<int64_t>(count))
       fail("{} values do not fill the shape {}", count, toString(node.shape));
   };
   if (node.op == Op::Constant && !node.splat())
     checkCount(node.values->size());
   if (node.op == Op::Param && node.parameter.values)
     checkCount(node.parameter.values->size());
-  if (node.op == Op::Param && isBatched(node.shape))
-    fail("the parameter {} cannot have a batch axis", node.name);
+  if (node.op == Op::Param && !isFixed(node.shape))
+    fail("the parameter {} would have the shape {}, which varies from call to call", node.name,
+         toString(node.shape));
   if (node.op == Op::Iota && node.axis >= node.rank())
     fail("{} has no axis {}", toString(node.shape), node.axis);
-  if (node.op == Op::BatchSize && node.rank() != 0)
-    fail("the batch size is a scalar, not {}", toString(node.shape));
+  if (node.op == Op::Size && node.rank() != 0)
+    fail("a size is a scalar, not {}", toString(node.shape));
 }
 
 bool isDefinedOn(Op op, DType dtype) {
@@ -67,6 +71,13 @@ bool isDefinedOn(Op op, DType dtype) {
   }
 }
 
+/// Unlike the builders, a node does not take extents that merely may be equal.
+void checkStretches(const Shape& operand, const Shape& shape) {
+  for (size_t axis = 0; axis < operand.size(); ++axis)
+    if (operand[axis] != 1 && operand[axis] != shape[axis])
+      fail("the shapes {} and {} do not broadcast", toString(operand), toString(shape));
+}
+
 void checkElementwise(const Node& node) {
   Shape shape;
   for (const Value operand : node.operands) {
@@ -77,21 +88,17 @@ void checkElementwise(const Node& node) {
   }
   if (shape != node.shape)
     fail("the operands give the shape {}, not {}", toString(shape), toString(node.shape));
+  for (const Value operand : node.operands)
+    checkStretches(operand->shape, shape);
 }
 
 void checkMap(const IndexMap& map, const Shape& operand, const Shape& domain) {
   if (map.size() != operand.size())
     fail("{} indices cannot read a tensor of shape {}", map.size(), toString(operand));
-  for (size_t axis = 0; axis < map.size(); ++axis) {
-    bool usesBatch = false;
-    for (const Affine::Term& term : map[axis].terms()) {
+  for (const Affine& index : map)
+    for (const Affine::Term& term : index.terms())
       if (term.variable >= domain.size())
         fail("an index uses variable {} of only {}", term.variable, domain.size());
-      usesBatch |= domain[term.variable] == kBatch;
-    }
-    if (usesBatch != (operand[axis] == kBatch) || (usesBatch && !map[axis].asVariable()))
-      fail("the batch axis cannot be moved or sliced (reading {})", toString(operand));
-  }
 }
 
 void checkMaps(const Node& node) {
@@ -99,11 +106,9 @@ void checkMaps(const Node& node) {
     fail("{} needs one index map for each operand", infoOf(node.op).name);
   if (node.op == Op::View && !node.reduction.empty())
     fail("a view reduces nothing");
-  if (std::ranges::any_of(node.reduction, [](int64_t n) { return n < 1 && n != kBatch; }))
+  if (std::ranges::any_of(node.reduction, [](const Extent& n) { return isAlwaysAtMost(n, 0); }))
     fail("the reduction over {} is empty", toString(node.reduction));
   const Shape domain = node.domain();
-  if (std::ranges::count(domain, kBatch) > 1)
-    fail("{} cannot mix samples", infoOf(node.op).name);
   const bool isExtremum = node.combiner == Op::Max || node.combiner == Op::Min;
   if (node.combiner != Op::Add && (node.op != Op::Reduce || !isExtremum))
     fail("{} cannot combine with {}", infoOf(node.op).name, infoOf(node.combiner).name);
@@ -113,18 +118,20 @@ void checkMaps(const Node& node) {
 
 void checkReshape(const Node& node) {
   const Shape& from = node.operands[0]->shape;
-  if (isBatched(from) != isBatched(node.shape) || elementCount(from) != elementCount(node.shape))
+  if (productOf(from) != productOf(node.shape))
     fail("cannot reshape {} to {}", toString(from), toString(node.shape));
 }
 
 void checkConcat(const Node& node) {
-  if (node.axis >= node.rank() || node.shape[node.axis] == kBatch)
+  if (node.axis >= node.rank())
     fail("cannot concatenate {} along axis {}", toString(node.shape), node.axis);
-  int64_t total = 0;
+  Extent total = 0;
   for (const Value operand : node.operands) {
+    if (!total.isFixed())
+      fail("only the last part of a concatenation may vary in length");
     Shape rest = operand->shape;
     if (rest.size() == node.rank())
-      total += std::exchange(rest[node.axis], node.shape[node.axis]);
+      total = total + std::exchange(rest[node.axis], node.shape[node.axis]);
     if (rest != node.shape)
       fail("cannot concatenate {} and {} along axis {}", toString(node.operands[0]->shape),
            toString(operand->shape), node.axis);
@@ -145,6 +152,10 @@ void checkIndexing(const Node& node) {
   if (picked != expected)
     fail("the indices pick {} from {}, not {}", toString(expected), toString(table),
          toString(picked));
+  Shape crossSection = table;
+  crossSection[node.axis] = 1;
+  checkStretches(crossSection, picked);
+  checkStretches(node.operands[1]->shape, picked);
 }
 
 void checkOperandTypes(const Node& node) {
@@ -173,22 +184,23 @@ Shape broadcastShapes(const Shape& left, const Shape& right) {
   Shape result = left.size() < right.size() ? right : left;
   const size_t skipped = result.size() - shorter.size();
   for (size_t axis = 0; axis < shorter.size(); ++axis) {
-    int64_t& extent = result[skipped + axis];
-    const bool movesBatch = shorter[axis] == kBatch && skipped != 0;
-    if (movesBatch || (extent != 1 && shorter[axis] != 1 && extent != shorter[axis]))
+    Extent& extent = result[skipped + axis];
+    const Extent& other = shorter[axis];
+    if (extent == other || other == 1)
+      continue;
+    if (extent != 1 && !mayBeEqual(extent, other))
       fail("the shapes {} and {} do not broadcast", toString(left), toString(right));
-    if (extent == 1)
-      extent = shorter[axis];
+    extent = extent == 1 ? other : simplerOf(extent, other);
   }
   return result;
 }
 
 Shape gatheredShape(const Shape& table, const Shape& indices, size_t axis) {
   constexpr int64_t kLongestAxis = std::numeric_limits<int32_t>::max();
-  if (table.size() != indices.size() || axis >= table.size() || table[axis] == kBatch)
+  if (table.size() != indices.size() || axis >= table.size())
     fail("indices of shape {} cannot pick along axis {} of {}", toString(indices), axis,
          toString(table));
-  if (table[axis] > kLongestAxis)
+  if (isAlwaysAtMost(kLongestAxis + 1, table[axis]))
     fail("an axis that is indexed is past the limit of {} elements", kLongestAxis);
   Shape crossSection = table;
   crossSection[axis] = 1;

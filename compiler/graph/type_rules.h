@@ -10,7 +10,8 @@ void checkTypes(const Node& node);
 /// Throws UserError if no tensor can have that many axes.
 void checkRank(size_t rank);
 
-/// The shape that NumPy's rules give two operands. Throws UserError if there is none.
+/// The shape that NumPy's rules give two operands, in calls where their extents agree. Throws
+/// UserError if there is none.
 Shape broadcastShapes(const Shape& left, const Shape& right);
 
 /// The shape of a Gather's result. Throws UserError if the operands do not fit.

@@ -1,5 +1,6 @@
 #include "graph/verifier.h"
 
+#include "graph/access.h"
 #include "support/error.h"
 
 #include <algorithm>
@@ -38,11 +39,11 @@ void checkMaps(const Node& node) {
 }
 
 /// In floating point, since these are the products that might overflow.
-double productOf(const Shape& extents) {
+double productOf(const Dims& extents) {
   return std::accumulate(extents.begin(), extents.end(), 1.0, std::multiplies<double>());
 }
 
-double paddedElements(const Shape& shape, const Layout& layout) {
+double paddedElements(const Dims& shape, const Layout& layout) {
   double elements = 1;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     const auto [before, after] = layout.margin(axis);
@@ -53,7 +54,7 @@ double paddedElements(const Shape& shape, const Layout& layout) {
 }
 
 /// An upper bound on the elements of a box that holds both an operand and all reads of it.
-double spannedElements(const Shape& operand, const IndexMap& map, const Shape& domain) {
+double spannedElements(const Dims& operand, const IndexMap& map, const Dims& domain) {
   double elements = 1;
   for (size_t axis = 0; axis < map.size(); ++axis) {
     double reach = std::abs(static_cast<double>(map[axis].constant()));
@@ -75,26 +76,36 @@ std::string placeOf(const Origin& origin) {
 
 /// Says what about a node is too large, if anything.
 std::optional<std::string> findExcess(const Node& node) {
-  const int64_t batch = node.graph->batch;
+  // Until its bound is set, a size counts as 1.
+  Sizes bounds = node.graph->sizes;
+  std::string boundsText = fmt::format("a batch of {}", bounds.batch);
+  for (auto& [name, value] : bounds.others)
+    boundsText += fmt::format(", {}={}", name, value = std::max<int64_t>(value, 1));
   const auto past = [&](std::string_view what, const Shape& shape, int64_t limit,
                         std::string_view unit) {
-    return fmt::format("{} {} is past the limit of {} {} at a batch of {}{}", what, toString(shape),
-                       limit, unit, batch, placeOf(node.origin));
+    return fmt::format("{} {} is past the limit of {} {} at {}{}", what, toString(shape), limit,
+                       unit, boundsText, placeOf(node.origin));
   };
-  if (paddedElements(withBatch(node.shape, batch), node.layout) > kMaxBufferElements)
+  if (paddedElements(dimsAtBounds(node.shape, bounds), node.layout) > kMaxBufferElements)
     return past("the buffer for", node.shape, kMaxBufferElements, "elements");
-  if (productOf(withBatch(node.reduction, 1)) > kMaxElements)
+  if (productOf(dimsAtBounds(node.reduction, bounds.withBatch(1))) > kMaxElements)
     return past("the reduction over", node.reduction, kMaxElements, "terms");
-  const Shape domain = withBatch(node.domain(), batch);
+  const Dims domain = dimsAtBounds(node.domain(), bounds);
   if (productOf(domain) > kMaxTerms)
     return past("the work for", node.shape, kMaxTerms, "terms");
   for (size_t i = 0; i < node.maps.size(); ++i) {
     const Shape& operand = node.operands[i]->shape;
-    if (spannedElements(withBatch(operand, batch), node.maps[i], domain) > kMaxSpannedElements)
+    if (spannedElements(dimsAtBounds(operand, bounds), node.maps[i], domain) > kMaxSpannedElements)
       return past("with its padding and strides, a read of", operand, kMaxSpannedElements,
                   "elements");
   }
   return std::nullopt;
+}
+
+void checkSizesAreKnown(const Extent& extent, const Graph& graph) {
+  for (const std::string& name : extent.sizes())
+    if (name != kBatchName && std::ranges::count(graph.sizes.others, name, &Sizes::Size::name) == 0)
+      fail("no input has the size {}", name);
 }
 
 void checkNode(Value node, Sources& sources) {
@@ -107,6 +118,8 @@ void checkNode(Value node, Sources& sources) {
   if (node->parameter.init == Parameter::Init::Given && !node->parameter.values)
     fail("the parameter {} is given, but has no values", node->name);
   checkMaps(*node);
+  for (const Extent& extent : joined(node->domain(), {node->extent}))
+    checkSizesAreKnown(extent, *node->graph);
   checkLayout(node->layout, node->shape);
 }
 

@@ -15,11 +15,11 @@ struct Violation {
 };
 
 /// Checks what `Graph::add` cannot or does not: names, results, layouts, and sizes at the
-/// graph's batch.
+/// graph's bounds.
 std::optional<Violation> findViolation(const Graph& graph);
 
 /// For a graph that nnc has made. Throws InternalError if there is a violation, but UserError if
-/// that is only a size, which the model and its batch decide.
+/// that is only a size, which the model and its bounds decide.
 void verify(const Graph& graph);
 
 } // namespace nnc

@@ -34,7 +34,7 @@ public:
   /// Rows are the indices, margins included, of the axes up to the first that has a margin.
   void fillShare(const Index& block, const Index& blockCount) {
     IndexSpace& space = builder_.space();
-    Shape extents;
+    Dims extents;
     for (const size_t axis : order_) {
       const Layout::Margin margin = node_->layout.margin(axis);
       extents.push_back(margin.before + space.range(region_[axis].count).high + margin.after);
@@ -67,9 +67,9 @@ private:
     }
     const size_t axis = order_[row.size() - 1];
     const auto [before, after] = node_->layout.margin(axis);
-    const int64_t end = before + node_->shape[axis];
+    const int64_t end = before + plannedShape(node_)[axis];
     const auto fillAll = [&] { fillRun(start, strides_[axis]); };
-    builder_.ifWithin(samplesLeft, {0, node_->graph->batch}, [&] {
+    builder_.ifWithin(samplesLeft, {0, node_->graph->sizes.batch}, [&] {
       if (before > 0)
         builder_.ifWithin(row.back(), {0, before - 1}, fillAll);
       if (row.size() < order_.size())
@@ -92,7 +92,7 @@ private:
   const Region& region_;
   /// Up to the innermost axis that has a margin.
   Axes order_;
-  Shape strides_;
+  Dims strides_;
   size_t buffer_;
 };
 

@@ -48,8 +48,8 @@ bool KernelBuffers::mayOverread(Value node) const {
   return node->storage != Storage::Inline && !placements_[node->id].address;
 }
 
-Shape KernelBuffers::sizesOfPassed() const {
-  Shape sizes;
+Dims KernelBuffers::sizesOfPassed() const {
+  Dims sizes;
   for (const Value node : passed_) {
     const Placement& placement = placements_[node->id];
     sizes.push_back(placements_[placement.owner->id].strides.size - placement.offset);

@@ -28,7 +28,7 @@ public:
   /// The nodes whose memory a call has to pass, in order.
   const std::vector<Value>& passed() const { return passed_; }
   /// How many elements the kernel may touch from the start of each of those.
-  Shape sizesOfPassed() const;
+  Dims sizesOfPassed() const;
 
 private:
   struct Held {

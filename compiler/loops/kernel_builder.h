@@ -17,7 +17,11 @@ public:
   int64_t lanes() const { return kernel_.lanes; }
   DType typeOf(Register value) const { return kernel_.registers[value.number]; }
   /// The extent as an index, which for kBatch is the run-time number of samples.
-  Index extent(int64_t extent) const { return extent == kBatch ? kernel_.samples : extent; }
+  Index extent(const Extent& extent) const {
+    const std::optional<Extent> perSample =
+        extent.isFixed() ? std::nullopt : exactQuotient(extent, kBatch);
+    return perSample ? kernel_.samples * perSample->fixed() : extent.fixed();
+  }
 
   Register constant(double value, DType dtype = DType::F32);
   Register indexValue(const Index& index, DType dtype);

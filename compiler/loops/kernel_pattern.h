@@ -27,7 +27,7 @@ private:
     std::vector<size_t> operands;
 
     // For a buffer.
-    Shape strides;
+    Dims strides;
     int64_t origin = 0;
     /// No vector may reach past the end of such memory.
     bool readsCallers = false;

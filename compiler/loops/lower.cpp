@@ -20,7 +20,7 @@ void describe(Call& call, Value root) {
   call.layers = layersOf(nodes);
   for (const Value node : nodes)
     if (node->op == Op::Contract && !isTransform(node) && node->storage != Storage::OnDemand)
-      call.flops += 2 * elementCount(node->domain(), root->graph->batch);
+      call.flops += 2 * elementCount(plannedDomain(node));
 }
 
 /// A GPU runs kernels side by side unless they share memory. So a buffer up to this size keeps its
@@ -39,11 +39,11 @@ public:
 
   std::vector<LoweredKernel> kernelsFor(Value root) {
     KernelPattern pattern(root, placements_);
-    Shape alignments;
+    Dims alignments;
     for (const Value node : pattern.nodes())
       alignments.push_back(usesAlignment_ && isBuffer(node) ? alignmentOf(placements_[node->id])
                                                             : 0);
-    std::vector<Entry>& similar = entries_[{root->shape, alignments}];
+    std::vector<Entry>& similar = entries_[{plannedShape(root), alignments}];
     const auto known = std::ranges::find(similar, pattern, &Entry::pattern);
     if (known == similar.end())
       return similar.emplace_back(Entry{std::move(pattern), lowerStage_(root, placements_)})
@@ -65,7 +65,7 @@ private:
   const std::vector<Placement>& placements_;
   LowerStage lowerStage_;
   bool usesAlignment_;
-  std::map<std::pair<Shape, Shape>, std::vector<Entry>> entries_;
+  std::map<std::pair<Dims, Dims>, std::vector<Entry>> entries_;
 };
 
 class ProgramLowering {
@@ -74,7 +74,7 @@ public:
                   bool isForGpu)
       : placements_(placeBuffers(graph, bindings)),
         kernels_(placements_, std::move(lowerStage), isForGpu),
-        program_{.batch = graph.batch, .isForGpu = isForGpu} {
+        program_{.batch = graph.sizes.batch, .isForGpu = isForGpu} {
     for (const Value node : graph.nodes())
       if (node->storage == Storage::Memory && node->kind() != OpKind::Source)
         addCalls(node);

@@ -14,7 +14,7 @@ namespace {
 
 Region wholeOf(const KernelBuilder& builder, Value node) {
   Region region;
-  for (const int64_t extent : node->shape)
+  for (const Extent& extent : node->shape)
     region.push_back({0, builder.extent(extent)});
   return region;
 }
@@ -42,7 +42,7 @@ public:
     for (size_t i = 0; i + 1 < stages.size(); ++i)
       inner_.emplace_back(stages[i], &nest.stages[i]);
     IndexSpace& space = builder_.space();
-    Shape counts;
+    Dims counts;
     kernel.blockCount = 1;
     for (size_t i = 0; i < nest.sharedLoops; ++i) {
       const int64_t block = tiling_.dimensions[i].block;
@@ -170,7 +170,7 @@ private:
   Value stage_;
   const StageSchedule& schedule_;
   Region region_;
-  Shape extents_;
+  Dims extents_;
   const Tiling& tiling_;
   /// For each dimension, the part of the region that the loops so far have narrowed it to.
   std::vector<IndexSpan> spans_;
@@ -190,7 +190,7 @@ public:
 
   /// `stages` ends in `root`, unless that is a concatenation.
   void emit(const Nest& nest, std::span<const Value> stages, Value root) {
-    kernel_.samples = kernel_.space.freeVariable({1, root->graph->batch});
+    kernel_.samples = kernel_.space.freeVariable({1, root->graph->sizes.batch});
     KernelBuilder builder(kernel_, kernel_.body);
     const Region whole = wholeOf(builder, root);
     if (!stages.empty())

@@ -39,12 +39,12 @@ void prefetchPanel(TileEvaluator& tile, Value product, const std::vector<Point>&
   const Point firstTaps(taps.size());
   const Access first = startOfRow(firstTaps, panel);
   const Index step = space.quotient(startOfRow(taps, panel).offset - first.offset, width);
-  const int64_t steps = elementCount(product->reduction, product->graph->batch);
+  const int64_t steps = elementCount(plannedReduction(product));
   const int64_t columns = roundUp(vectorsOf(product, points) * builder.lanes(), width);
 
   Index ahead = first.offset + steps * columns;
   if (next == NextPanel::AlongColumns) { // After the last panel comes the next group's first.
-    const int64_t count = ceilDiv(panels->shape[axis], width);
+    const int64_t count = ceilDiv(plannedShape(panels)[axis], width);
     ahead = startOfRow(firstTaps, space.remainder(panel + 1, count)).offset +
             space.quotient(panel + 1, count) * (steps * columns);
   }

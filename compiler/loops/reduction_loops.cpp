@@ -70,7 +70,7 @@ private:
       });
     };
 
-    const Shape extents = withBatch(node_->reduction, node_->graph->batch);
+    const Dims extents = plannedReduction(node_);
     int64_t inner = elementCount(pick(extents, order_.unrolled));
     for (size_t i = depth + 1; i < loops.size(); ++i)
       inner *= extents[loops[i]];
@@ -152,14 +152,13 @@ private:
       }
     };
     const auto factorOf = [&](const Index& row) {
-      const Point digits = space.unflatten(row, pick(node_->reduction, variables));
+      const Point digits = space.unflatten(row, pick(plannedReduction(node_), variables));
       Point taps = taps_;
       for (size_t i = 0; i < variables.size(); ++i)
         taps[variables[i]] = digits[i];
       return tile_.operandAt(node_, 0, joined(points_[0], taps));
     };
-    tile_.scoped(
-        [&] { forNonZeroRows(builder_, elementCount(node_->reduction), factorOf, multiply); });
+    tile_.scoped([&] { forNonZeroRows(builder_, termsInSample(node_), factorOf, multiply); });
   }
 
   void addTerm(const Point& point, Register total) {

@@ -20,7 +20,7 @@ std::vector<Point> siblingsOf(Value node, const Point& point) {
       isTransform(node) ? node->maps[1][0].asVariable() : std::nullopt;
   if (!row || *row >= point.size() || !point[*row].isConstant() || dependsOn(node->maps[0], *row))
     return {point};
-  std::vector<Point> siblings(node->shape[*row], point);
+  std::vector<Point> siblings(node->shape[*row].fixed(), point);
   for (size_t i = 0; i < siblings.size(); ++i)
     siblings[i][*row] = static_cast<int64_t>(i);
   return siblings;
@@ -29,7 +29,7 @@ std::vector<Point> siblingsOf(Value node, const Point& point) {
 std::optional<double> constantAt(Value node, const Point& point) {
   if (node->op != Op::Constant || node->splat())
     return node->splat();
-  const Index offset = rowMajorPosition(point, node->shape);
+  const Index offset = rowMajorPosition(point, fixed(node->shape));
   if (!offset.isConstant())
     return std::nullopt;
   return node->values->at(offset.constant());
@@ -42,7 +42,7 @@ std::vector<Point> allTaps(Value node, const Axes& variables, const Point& taps)
   for (const size_t variable : variables) {
     std::vector<Point> longer;
     for (Point& combination : combinations) {
-      for (int64_t value = 0; value < node->reduction[variable]; ++value) {
+      for (int64_t value = 0; value < node->reduction[variable].fixed(); ++value) {
         combination[variable] = value;
         longer.push_back(combination);
       }
@@ -76,7 +76,7 @@ TileEvaluator::Read TileEvaluator::locate(Value node, size_t operand, const Poin
     const Layout::Margin halo = tensor->layout.fill == node->outsideValue()
                                     ? tensor->layout.margin(axis)
                                     : Layout::Margin{};
-    const Interval inside{0, tensor->shape[axis] - 1};
+    const Interval inside{0, plannedShape(tensor)[axis] - 1};
     const Interval values = space.range(read.point[axis]);
     if ((overhang[axis].before <= halo.before && overhang[axis].after <= halo.after) ||
         inside.contains(values))
@@ -120,8 +120,8 @@ Register TileEvaluator::load(Value node, const Point& point) {
 Register TileEvaluator::compute(Value node, const Point& point) {
   if (node->op == Op::Iota)
     return builder_.indexValue(point[node->axis], node->dtype);
-  if (node->op == Op::BatchSize)
-    return builder_.indexValue(builder_.extent(kBatch), node->dtype);
+  if (node->op == Op::Size)
+    return builder_.indexValue(builder_.extent(node->extent), node->dtype);
   if (node->op == Op::View || node->op == Op::Reshape)
     return operandAt(node, 0, point);
   if (node->op == Op::Gather)
@@ -142,7 +142,8 @@ Register TileEvaluator::gather(Value node, const Point& point) {
   const Value table = node->operands[0];
   const Register index = operandAt(node, 1, point);
   const Register zero = builder_.constant(0, DType::I32);
-  const Register end = builder_.constant(static_cast<double>(table->shape[node->axis]), DType::I32);
+  const Register end =
+      builder_.constant(static_cast<double>(plannedShape(table)[node->axis]), DType::I32);
   const Register isNegative = builder_.compute(Opcode::Less, {index, zero});
   const Register isInside = builder_.compute(
       Opcode::Less, {builder_.compute(Opcode::Select, {isNegative, end, index}), end});

@@ -146,7 +146,7 @@ bool staysWithin(const Index& index, Interval bounds, const Context& context,
 
 class AccessVerifier {
 public:
-  AccessVerifier(const Kernel& kernel, const Shape& sizes) : context_{kernel.space} {
+  AccessVerifier(const Kernel& kernel, const Dims& sizes) : context_{kernel.space} {
     size_t passed = 0;
     for (const Kernel::Buffer& buffer : kernel.buffers)
       sizes_.push_back(buffer.scratchBytes != 0 ? buffer.scratchBytes / bytesOf(buffer.dtype)
@@ -201,13 +201,13 @@ private:
   }
 
   Context context_;
-  Shape sizes_;
+  Dims sizes_;
   Assumptions atLargestBatch_;
 };
 
 } // namespace
 
-void verifyAccesses(const Kernel& kernel, const Shape& sizes) {
+void verifyAccesses(const Kernel& kernel, const Dims& sizes) {
   AccessVerifier(kernel, sizes).verify(kernel.body);
 }
 

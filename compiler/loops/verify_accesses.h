@@ -9,6 +9,6 @@ namespace nnc::loops {
 ///
 /// An index that comes from data counts as anywhere in its variable's range. Lanes that do not
 /// matter are left out, and so are prefetches.
-void verifyAccesses(const Kernel& kernel, const Shape& sizes);
+void verifyAccesses(const Kernel& kernel, const Dims& sizes);
 
 } // namespace nnc::loops

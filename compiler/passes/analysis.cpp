@@ -34,8 +34,8 @@ std::vector<bool> findInvariants(const Graph& graph) {
   std::vector<bool> invariant(graph.nodes().size());
   for (const Value node : graph.nodes())
     invariant[node->id] =
-        node->op != Op::Input && node->op != Op::Label && node->op != Op::BatchSize &&
-        !isBatched(node->shape) &&
+        node->op != Op::Input && node->op != Op::Label && node->op != Op::Size &&
+        isFixed(node->domain()) &&
         std::ranges::all_of(node->operands, [&](Value operand) { return invariant[operand->id]; });
   return invariant;
 }

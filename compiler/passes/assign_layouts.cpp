@@ -16,20 +16,20 @@ namespace {
 
 /// Such a view spreads its operand out. Tiles settle its tests at compile time.
 bool isMostlyFill(Value view) {
-  return elementCount(view->shape) >= 2 * elementCount(view->operands[0]->shape);
+  return elementCount(plannedSample(view)) >= 2 * elementCount(plannedSample(view->operands[0]));
 }
 
 /// Whether the windows reach so far outside that a halo would dwarf the tensor.
 bool overhangsFar(Value user, size_t operand) {
   constexpr int64_t kAlwaysAffordable = 64;
-  const Shape shape = plannedShape(user->operands[operand]);
+  const Dims shape = plannedShape(user->operands[operand]);
   const std::vector<Layout::Margin> overhang = overhangOf(user, operand);
   return std::ranges::any_of(allAxes(shape.size()), [&](size_t axis) {
     return overhang[axis].before + overhang[axis].after > 2 * shape[axis] + kAlwaysAffordable;
   });
 }
 
-bool needsSkew(Layout layout, const Shape& shape) {
+bool needsSkew(Layout layout, const Dims& shape) {
   layout.skewed = false;
   const int64_t plain = stridesOf(layout, shape).size;
   layout.skewed = true;
@@ -44,7 +44,8 @@ public:
       if (node->storage == Storage::Inline || node->op == Op::Concat)
         continue;
       if (const Value anchor = anchorOf(node))
-        windows_[anchor->id] = elementCount(anchor->shape) / elementCount(node->shape);
+        windows_[anchor->id] =
+            elementCount(plannedSample(anchor)) / elementCount(plannedSample(node));
       noteWantedLanes(node);
     }
   }
@@ -93,10 +94,10 @@ private:
     if (node->op != Op::Concat)
       return chooseLanes(node, context_.target, false).axis;
     // The parts are written in place. A product has no choice of lanes, so it comes before size.
-    const Axes& order =
-        std::ranges::max(node->operands, {}, [&](Value part) {
-          return std::pair(part->op == Op::Concat || anchorOf(part), part->shape[node->axis]);
-        })->layout.order;
+    const Axes& order = std::ranges::max(node->operands, {}, [&](Value part) {
+                          return std::pair(part->op == Op::Concat || anchorOf(part),
+                                           plannedShape(part)[node->axis]);
+                        })->layout.order;
     return order.empty() ? std::nullopt : std::optional(order.back());
   }
 
@@ -143,11 +144,11 @@ private:
       return kCacheLineFloats;
     if (!axes)
       return target.lanes;
-    const int64_t columns = product->shape[axes->columns];
-    const Shape extents =
+    const int64_t columns = plannedShape(product)[axes->columns];
+    const Dims extents =
         isTransform(product->operands[0]) ? stripOf(product, *axes, target) : plannedShape(product);
     const int64_t rows = std::max<int64_t>(elementCount(pick(extents, axes->rows)) / window, 1);
-    const int64_t terms = elementCount(product->reduction, product->graph->batch);
+    const int64_t terms = elementCount(plannedReduction(product));
     return bestRegisterTile({rows, columns, window, terms}, target).vectors * target.lanes;
   }
 
@@ -167,11 +168,12 @@ private:
     // Packing writes to many rows at once, which matters only if it happens in every call.
     layout.skewed = !isPackedAhead;
     const int64_t width = panelWidth(node, windows_.at(old->id), isPackedAhead);
-    const bool padsWeights = operand->shape[panelAxis] % width != 0;
+    const int64_t columns = plannedShape(operand)[panelAxis];
+    const bool padsWeights = columns % width != 0;
     if (std::ranges::count(reduced, panelAxis) != 0 ||
         (padsWeights && isPackedAhead && context_.optimization == Optimization::Size)) {
       layout.order = movedLast(layout.order, {panelAxis});
-      layout.panel = {panelAxis, operand->shape[panelAxis]};
+      layout.panel = {panelAxis, columns};
     } else {
       std::erase(layout.order, panelAxis);
       layout.order.insert(layout.order.begin(), panelAxis);

@@ -26,9 +26,9 @@ bool gainsFromBands(Value window, const Consumers& consumers, const Target& targ
       isBatched(operand->shape) != isBatched(window->shape))
     return false;
   // Neighbouring bands both compute the rows between them, which a cheap product can afford.
-  const bool isOneBand = bandOf(operand, *axes, target) == withBatch(operand->shape, 1);
+  const bool isOneBand = bandOf(operand, *axes, target) == plannedSample(operand);
   return plannedBytes(operand) > 4 * target.level1Bytes &&
-         (isOneBand || elementCount(anchorOf(operand)->reduction) <= kMostRecomputedTerms);
+         (isOneBand || termsInSample(anchorOf(operand)) <= kMostRecomputedTerms);
 }
 
 } // namespace

@@ -34,7 +34,7 @@ bool isPaddedOnOneSide(Value node, const SlidingWindow& window) {
 /// Whether the image has just channels and the axis of one window, after its axis of samples.
 bool isOneDimensional(const Convolution& convolution) {
   const Shape& image = convolution.node->operands[0]->shape;
-  const auto isLong = [](int64_t extent) { return extent > 1; };
+  const auto isLong = [](const Extent& extent) { return extent != 1; };
   const auto axisOf = [&](const SlidingWindow& window) { return image[window.axis]; };
   return std::ranges::count_if(convolution.windows, isLong, axisOf) == 1 &&
          std::count_if(image.begin() + 1, image.end(), isLong) <= 2;
@@ -45,7 +45,7 @@ struct PhasedAxis {
   size_t axis;
   int64_t stride;
   int64_t offset;
-  int64_t extent;
+  Extent extent;
 };
 
 Value phasesAsChannels(Value x, size_t channelAxis, const std::vector<PhasedAxis>& phased) {
@@ -53,14 +53,14 @@ Value phasesAsChannels(Value x, size_t channelAxis, const std::vector<PhasedAxis
   IndexMap map = joined(variables(channelAxis),
                         variables(x->rank() - channelAxis, channelAxis + phased.size()));
   Shape phases;
-  for (const auto [axis, stride, offset, extent] : phased) {
+  for (const auto& [axis, stride, offset, extent] : phased) {
     map[axis] = map[axis] * stride + Affine::variable(channelAxis + phases.size()) + offset;
     merged[axis] = extent;
     phases.push_back(stride);
   }
   Shape split = merged;
   split.insert(split.begin() + static_cast<ptrdiff_t>(channelAxis), phases.begin(), phases.end());
-  merged[channelAxis] *= elementCount(phases);
+  merged[channelAxis] = merged[channelAxis] * productOf(phases);
   return reshape(view(x, split, map), merged);
 }
 
@@ -75,14 +75,14 @@ std::optional<Convolution> asConvolution(Value node) {
   for (size_t axis = 0; axis < image.size(); ++axis) {
     if (const std::optional<SlidingWindow> window = windowAlong(node, axis))
       convolution.windows.push_back(*window);
-    else if (image[axis] > channels)
-      channels = image[convolution.channelAxis = axis];
+    else if (image[axis].isFixed() && image[axis].fixed() > channels)
+      channels = image[convolution.channelAxis = axis].fixed();
   }
   int64_t columns = 1;
   for (size_t axis = 0; axis < node->rank(); ++axis)
     if (!dependsOn(node->maps[0], axis) && dependsOn(node->maps[1], axis) &&
-        node->shape[axis] > columns)
-      columns = node->shape[convolution.columns = axis];
+        node->shape[axis].isFixed() && node->shape[axis].fixed() > columns)
+      columns = node->shape[convolution.columns = axis].fixed();
   if (convolution.windows.empty() || channels == 0 || columns == 1)
     return std::nullopt;
   for (SlidingWindow& window : convolution.windows)
@@ -100,7 +100,7 @@ std::optional<Convolution> splitByPhase(const Convolution& convolution) {
       std::ranges::any_of(
           convolution.windows,
           [&](const SlidingWindow& window) {
-            const bool hasEmptyPhases = window.stride > node->domain()[window.tap];
+            const bool hasEmptyPhases = !isAlwaysAtMost(window.stride, node->domain()[window.tap]);
             // The taps are padded with zeros, which would meet later inputs.
             const bool looksAhead = window.mayBeCausal && window.stride > 1;
             return window.isFlipped || window.dilation != 1 || hasEmptyPhases || looksAhead;
@@ -114,9 +114,10 @@ std::optional<Convolution> splitByPhase(const Convolution& convolution) {
   std::vector<PhasedAxis> ofWeights;
   Convolution result = convolution;
   for (SlidingWindow& window : result.windows) {
-    int64_t& taps = split.reduction[window.tap - node->rank()];
+    Extent& taps = split.reduction[window.tap - node->rank()];
     taps = ceilDiv(taps, window.stride);
-    split.reduction[*channel - node->rank()] *= window.stride;
+    Extent& channels = split.reduction[*channel - node->rank()];
+    channels = channels * window.stride;
     split.maps[0][window.axis] = Affine::variable(window.position) + Affine::variable(window.tap);
     ofImage.push_back(
         {window.axis, window.stride, window.offset, node->shape[window.position] + taps - 1});

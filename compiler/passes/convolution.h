@@ -30,7 +30,7 @@ struct Convolution {
   /// The same result, with no terms but those of the model's own convolution.
   Value direct;
   std::vector<SlidingWindow> windows;
-  /// The image's longest axis that is neither a window nor the batch.
+  /// The image's longest fixed axis that is not a window.
   size_t channelAxis = 0;
   /// The longest axis of the result on which only the second operand depends.
   size_t columns = 0;

@@ -11,15 +11,27 @@
 namespace nnc {
 namespace {
 
+/// The position in row-major order that these indices have, unless that takes a size.
+std::optional<Affine> positionOf(const IndexMap& indices, const Shape& shape) {
+  Affine position = indices[0];
+  for (size_t i = 1; i < indices.size(); ++i) {
+    if (!shape[i].isFixed())
+      return std::nullopt;
+    position = position * shape[i].fixed() + indices[i];
+  }
+  return position;
+}
+
 /// The view that does what a reshape does, unless the reshape joins axes.
 Value reshapeAsView(Value node) {
   const Shape& from = node->operands[0]->shape;
   IndexMap map(from.size());
   for (const ReshapeGroup& group : reshapeGroups(from, node->shape)) {
-    if (group.from.size() > 1)
+    const std::optional<Affine> position =
+        positionOf(pick(variables(node->rank()), group.to), pick(node->shape, group.to));
+    if (group.from.size() > 1 || !position)
       return {};
-    for (const size_t axis : group.to)
-      map[group.from[0]] = map[group.from[0]] * node->shape[axis] + Affine::variable(axis);
+    map[group.from[0]] = *position;
   }
   return view(node->operands[0], node->shape, map);
 }
@@ -29,16 +41,19 @@ bool keepsOrder(Value node) {
   if (node->op != Op::View)
     return node->op == Op::Reshape;
   const Value operand = node->operands[0];
-  if (overhangs(node, 0) || isBatched(node->shape) != isBatched(operand->shape) ||
-      elementCount(node->shape) != elementCount(operand->shape))
+  if (overhangs(node, 0) || productOf(node->shape) != productOf(operand->shape))
     return false;
-  Affine position;
+  Extent start = 0;
+  Shape steps(node->rank());
   const Shape operandStrides = rowMajorStrides(operand->shape);
-  for (size_t axis = 0; axis < operand->rank(); ++axis)
-    position = position + node->maps[0][axis] * operandStrides[axis];
+  for (size_t axis = 0; axis < operand->rank(); ++axis) {
+    start = start + operandStrides[axis] * node->maps[0][axis].constant();
+    for (const auto [variable, coefficient] : node->maps[0][axis].terms())
+      steps[variable] = steps[variable] + operandStrides[axis] * coefficient;
+  }
   const Shape strides = rowMajorStrides(node->shape);
-  return position.constant() == 0 && std::ranges::all_of(allAxes(node->rank()), [&](size_t axis) {
-           return node->shape[axis] == 1 || position.coefficient(axis) == strides[axis];
+  return start == 0 && std::ranges::all_of(allAxes(node->rank()), [&](size_t axis) {
+           return node->shape[axis] == 1 || steps[axis] == strides[axis];
          });
 }
 
@@ -52,11 +67,14 @@ Value simplestReshape(Value x, const Shape& shape) {
 
 /// Whether leaving the view along `axis` always means leaving its operand too.
 bool coversOperand(Value view, size_t axis) {
-  const Shape shape = plannedShape(view);
   for (size_t i = 0; i < view->maps[0].size(); ++i) {
     const Affine& index = view->maps[0][i];
-    if (index.terms().size() == 1 && std::abs(index.coefficient(axis)) == 1 &&
-        index.range(shape).contains({0, view->operands[0]->shape[i] - 1}))
+    if (index.terms().size() != 1 || std::abs(index.coefficient(axis)) != 1)
+      continue;
+    const Extent first =
+        index.constant() + (view->shape[axis] - 1) * std::min<int64_t>(index.coefficient(axis), 0);
+    if (isAlwaysAtMost(first, 0) &&
+        isAlwaysAtMost(view->operands[0]->shape[i], first + view->shape[axis]))
       return true;
   }
   return false;
@@ -108,12 +126,15 @@ Value readThroughFlatten(Value node, size_t operand) {
         std::ranges::any_of(node->maps[1 - operand], slides))
       return {};
     changed.reduction[*variable - node->rank()] = 1;
-    values[*variable] = 0;
     for (const size_t axis : group.from) {
       map[axis] = Affine::variable(node->rank() + changed.reduction.size());
       changed.reduction.push_back(tensor->shape[axis]);
-      values[*variable] = values[*variable] * tensor->shape[axis] + map[axis];
     }
+    const std::optional<Affine> position =
+        positionOf(pick(map, group.from), pick(tensor->shape, group.from));
+    if (!position)
+      return {};
+    values[*variable] = *position;
   }
   changed.maps[1 - operand] = substitute(node->maps[1 - operand], values);
   changed.maps[operand] = map;
@@ -157,7 +178,7 @@ std::optional<Shape> shapeBefore(Value reshaped, const Shape& operand) {
     if (extents == pick(reshaped->shape, group.to))
       for (const size_t axis : group.from)
         shape[axis] = from[axis];
-    else if (elementCount(extents) != 1)
+    else if (productOf(extents) != 1)
       return std::nullopt;
   }
   return shape;

@@ -141,7 +141,7 @@ private:
     if (isPackedAhead)
       return false;
     if (node->kind() == OpKind::Elementwise && !isAnchor) // Scalars are hoisted out of all loops.
-      return demand.isSingle() || !readsMemory_[node->id] || elementCount(node->shape, 2) == 1;
+      return demand.isSingle() || !readsMemory_[node->id] || productOf(node->shape) == 1;
     if (!demand.isSingle() || (isAnchor && anchored_.contains(demand.root->id)))
       return false;
     // A CPU's register tile holds whole windows of a pool.

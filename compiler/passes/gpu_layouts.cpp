@@ -17,14 +17,14 @@ namespace {
 constexpr int64_t kWorthACopy = 50'000'000;
 
 std::optional<size_t> variableWithUnitStride(Value node, size_t operand, const Axes& variables) {
-  const Shape strides = gpu::stridesThrough(node, operand);
+  const Dims strides = gpu::stridesThrough(node, operand);
   const auto found = std::ranges::find(variables, 1, [&](size_t v) { return strides[v]; });
   return found == variables.end() ? std::nullopt : std::optional(*found);
 }
 
 /// Whether a copy with an axis for each variable would repeat elements, as one of windows does.
 bool copyWouldGrow(Value product, size_t operand) {
-  Shape extents = withBatch(product->domain(), product->graph->batch);
+  Dims extents = plannedDomain(product);
   for (size_t variable = 0; variable < extents.size(); ++variable)
     if (!dependsOn(product->maps[operand], variable))
       extents[variable] = 1;
@@ -37,7 +37,7 @@ std::optional<size_t> channelsOf(Value product, size_t operand) {
   const Shape& shape = product->operands[operand]->shape;
   for (size_t axis = 0; axis < map.size(); ++axis) {
     const std::optional<size_t> variable = map[axis].asVariable();
-    if (variable && shape[axis] > 2 && product->domain()[*variable] == shape[axis] &&
+    if (variable && isAlwaysAtMost(3, shape[axis]) && product->domain()[*variable] == shape[axis] &&
         isUsedOnce(map, *variable) &&
         (*variable >= product->rank()) == dependsOn(product->maps[1 - operand], *variable))
       return axis;
@@ -92,13 +92,13 @@ private:
                               [](Value part) { return !part->layout.order.empty(); })
           ->layout.order;
     Axes axes = allAxes(node->rank());
-    std::erase_if(axes, [&](size_t axis) { return node->shape[axis] <= 1; });
+    std::erase_if(axes, [&](size_t axis) { return plannedSample(node)[axis] == 1; });
     // The next layer sums over the features that the weights tell apart.
     if (const Value product = anchorOf(old); const auto weights = weightsOf(product)) {
       std::erase_if(axes, [&](size_t axis) { return !dependsOn(product->maps[*weights], axis); });
       return axes;
     }
-    const Shape strides = gpu::mainStrides(node);
+    const Dims strides = gpu::mainStrides(node);
     std::erase_if(axes, [&](size_t axis) { return strides[axis] != 1; });
     return axes;
   }
@@ -107,15 +107,14 @@ private:
   /// and fill whole accesses. Returns null if the node is neither, or needs no copy.
   Value withChannelsLast(Value product, Value old) {
     const size_t operand = copyWouldGrow(product, 0) ? 0 : 1;
-    if (!copyWouldGrow(product, operand) ||
-        elementCount(product->domain(), product->graph->batch) < kWorthACopy)
+    if (!copyWouldGrow(product, operand) || elementCount(plannedDomain(product)) < kWorthACopy)
       return {};
     const Value image = product->operands[operand];
     const std::optional<size_t> axis = channelsOf(product, operand);
     if (!axis)
       return {};
     const size_t variable = *product->maps[operand][*axis].asVariable();
-    const int64_t padded = roundUp(image->shape[*axis], Gpu::kWidestAccess);
+    const Extent padded = ceilDiv(image->shape[*axis], Gpu::kWidestAccess) * Gpu::kWidestAccess;
     if (gpu::stridesThrough(product, operand)[variable] == 1 && padded == image->shape[*axis])
       return {};
 

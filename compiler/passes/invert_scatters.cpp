@@ -55,11 +55,11 @@ Value scattered(Value x, size_t axis, const Positions& targets, int64_t extent) 
 
 Positions targetsOf(Value scatter) {
   const Value indices = scatter->operands[1];
-  const int64_t count = indices->shape[scatter->axis];
-  if (indices->op != Op::Constant || isBatched(indices->shape) ||
-      elementCount(indices->shape) != count)
+  if (indices->op != Op::Constant || !isFixed(indices->shape) ||
+      productOf(indices->shape) != indices->shape[scatter->axis])
     fail("scatter_add, which is also the gradient of gather, compiles only if its indices are a "
          "constant that varies along its axis alone");
+  const int64_t count = indices->shape[scatter->axis].fixed();
   Positions targets(count);
   for (int64_t i = 0; i < count; ++i)
     targets[i] = static_cast<int64_t>(
@@ -73,7 +73,8 @@ Graph invertScatters(const Graph& graph, const PassContext& /*context*/) {
   return rewrite(graph, [](Rewriter& rewriter, Value old) -> Value {
     if (old->op != Op::ScatterAdd)
       return {};
-    return scattered(rewriter[old->operands[0]], old->axis, targetsOf(old), old->shape[old->axis]);
+    return scattered(rewriter[old->operands[0]], old->axis, targetsOf(old),
+                     old->shape[old->axis].fixed());
   });
 }
 

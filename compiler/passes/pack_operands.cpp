@@ -42,13 +42,13 @@ public:
 private:
   /// In vector multiply-adds.
   std::optional<double> costOf(Value node, size_t operand, size_t variable) const {
-    const Shape domain = withBatch(node->domain(), node->graph->batch);
+    const Dims domain = plannedDomain(node);
     const Value tensor = node->operands[operand];
     const IndexMap& map = node->maps[operand];
     const IndexMap& other = node->maps[1 - operand];
     const bool isShared = dependsOn(other, variable);
     const auto isLaneAxis = [&](const Affine& index) { return index.coefficient(variable) == 1; };
-    if (node->domain()[variable] <= 1 || !dependsOn(map, variable))
+    if (domain[variable] == 1 || node->domain()[variable] == kBatch || !dependsOn(map, variable))
       return std::nullopt;
     // Only weights are worth rearranging to match the other operand, and only if it is dense there.
     if (isShared && !(isInvariant_[tensor->id] && std::ranges::any_of(other, isLaneAxis)))
@@ -58,7 +58,8 @@ private:
 
     // Of several columns, the longest is the one that the neighbouring layers are vectorized along.
     for (size_t axis = 0; axis < node->rank() && !isShared; ++axis)
-      if (dependsOn(map, axis) && !dependsOn(other, axis) && node->shape[axis] > domain[variable])
+      if (dependsOn(map, axis) && !dependsOn(other, axis) &&
+          plannedSample(node)[axis] > domain[variable])
         return std::nullopt;
 
     double packed = 1;
@@ -76,9 +77,7 @@ private:
       cost *= cost::kUnsharedLoadFactor;
     if (variable >= node->rank())
       cost += results * cost::kAcrossLanesInMultiplyAdds;
-    else if (consumers_.isResult(node) &&
-             elementCount(Shape(node->shape.begin() + static_cast<ptrdiff_t>(variable) + 1,
-                                node->shape.end())) > 1)
+    else if (consumers_.isResult(node) && rowMajorStrides(node->shape)[variable] != 1)
       cost += results * 2;
     if (!isInvariant_[tensor->id] || !context_.packsAhead)
       cost += packed * (isBuffer(tensor) && !isLaneAxis(map.back()) ? 12 : 4) / lanes;

@@ -1,6 +1,8 @@
 #include "passes/pipeline.h"
 
 #include "graph/access.h"
+#include "graph/factor_axes.h"
+#include "graph/sizes.h"
 #include "graph/verifier.h"
 #include "passes/assign_layouts.h"
 #include "passes/band.h"
@@ -21,6 +23,13 @@
 namespace nnc {
 namespace {
 
+/// With the bounds set, some minimums of extents are decided too.
+Graph plainAxes(const Graph& graph, const PassContext& /*context*/) {
+  return factorAxes(substituteSizes(graph, {}));
+}
+
+constexpr Pass kFactorAxes{"factor-axes", "keep sizes in axes of their own, batch first",
+                           plainAxes};
 constexpr Pass kInvertScatters{"invert-scatters", "turn scatters into gathers", invertScatters};
 constexpr Pass kSimplify{"simplify", "fold constants, merge equal nodes, drop dead ones", simplify};
 constexpr Pass kFoldViews{"fold-views", "move views and reshapes into index maps", foldViews};
@@ -36,8 +45,8 @@ constexpr Pass kLayout{"layout", "choose axis orders, halos and panels", assignL
 constexpr Pass kGpuLayout{"gpu-layout", "choose axis orders for a GPU", assignGpuLayouts};
 
 constexpr std::array kAllPasses = {
-    kInvertScatters, kSimplify, kFoldViews, kFoldScales, kPoolFirst, kWinograd, kSplitSums,
-    kPackOperands,   kIsolate,  kFuse,      kBand,       kLayout,    kGpuLayout};
+    kFactorAxes, kInvertScatters, kSimplify, kFoldViews, kFoldScales, kPoolFirst, kWinograd,
+    kSplitSums,  kPackOperands,   kIsolate,  kFuse,      kBand,       kLayout,    kGpuLayout};
 
 } // namespace
 
@@ -47,10 +56,10 @@ std::span<const Pass> allPasses() {
 
 std::vector<Pass> defaultPipeline(Optimization optimization, bool isForGpu) {
   if (optimization == Optimization::None)
-    return {kInvertScatters, kIsolate, kFuse};
+    return {kFactorAxes, kInvertScatters, kIsolate, kFuse};
   // First the cleaning up that lets the later passes find their patterns.
-  const std::vector forAllDevices{kInvertScatters, kSimplify,   kFoldViews,
-                                  kSimplify,       kFoldScales, kPoolFirst};
+  const std::vector forAllDevices{kFactorAxes, kInvertScatters, kSimplify, kFoldViews,
+                                  kSimplify,   kFoldScales,     kPoolFirst};
   if (isForGpu)
     return joined(forAllDevices, {kIsolate, kFuse, kGpuLayout});
   return joined(

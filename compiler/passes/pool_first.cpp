@@ -29,7 +29,7 @@ bool windowsAreNeverEmpty(Value pool) {
     const int64_t reach = std::max(overhang[axis].before, overhang[axis].after);
     return reach == 0 || std::ranges::any_of(pool->maps[0][axis].terms(), [&](Affine::Term term) {
              return term.variable >= pool->rank() && term.coefficient == 1 &&
-                    pool->domain()[term.variable] > reach;
+                    isAlwaysAtMost(reach + 1, pool->domain()[term.variable]);
            });
   });
 }
@@ -74,7 +74,7 @@ Graph poolFirst(const Graph& graph, const PassContext& /*context*/) {
   return rewrite(graph, [&](Rewriter& rewriter, Value pool) -> Value {
     if (pool->op == Op::Reduce && pool->combiner == Op::Add &&
         consumers.hasOne(pool->operands[0]) &&
-        elementCount(pool->shape) < elementCount(pool->operands[0]->shape))
+        elementCount(plannedSample(pool)) < elementCount(plannedSample(pool->operands[0])))
       return sumBeforeProduct(rewriter.copy(pool), rewriter[pool->operands[0]]);
     if (pool->op != Op::Reduce || pool->combiner != Op::Max || !windowsAreNeverEmpty(pool))
       return {};

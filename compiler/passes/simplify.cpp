@@ -89,7 +89,8 @@ Value putBoundLast(Value node) {
 bool computeTheSame(Value a, Value b) {
   if (a->op != Op::Constant)
     return static_cast<const Operation&>(*a) == *b;
-  return a->dtype == b->dtype && a->layout == b->layout && a->values->size() == b->values->size() &&
+  return a->dtype == b->dtype && a->shape == b->shape && a->layout == b->layout &&
+         a->values->size() == b->values->size() &&
          std::memcmp(a->values->data(), b->values->data(), a->values->size() * sizeof(double)) == 0;
 }
 
@@ -101,14 +102,14 @@ public:
     operands.reserve(node->operands.size());
     for (const Value operand : node->operands)
       operands.push_back(operand->id);
-    std::vector<Value>& similar = seen_[{node->op, node->name, node->shape, operands}];
+    std::vector<Value>& similar = seen_[{node->op, node->name, plannedShape(node), operands}];
     const auto equal =
         std::ranges::find_if(similar, [&](Value other) { return computeTheSame(node, other); });
     return equal != similar.end() ? *equal : similar.emplace_back(node);
   }
 
 private:
-  std::map<std::tuple<Op, std::string, Shape, std::vector<size_t>>, std::vector<Value>> seen_;
+  std::map<std::tuple<Op, std::string, Dims, std::vector<size_t>>, std::vector<Value>> seen_;
 };
 
 /// Takes a factor that is the same for all terms out of a sum, which may then turn out to be known.

@@ -20,9 +20,10 @@ constexpr int64_t kFewestBytesToCut = 1 << 20;
 
 bool gainsBySamples(Value node, const Target& target) {
   if (node->kind() != OpKind::Reduction || node->combiner != Op::Add || isBuffer(node) ||
-      std::ranges::count(node->reduction, kBatch) == 0 || node->graph->batch == 1)
+      std::ranges::count(node->domain(), kBatch) != 1 ||
+      std::ranges::count(node->reduction, kBatch) == 0 || node->graph->sizes.batch == 1)
     return false;
-  const int64_t terms = elementCount(node->reduction);
+  const int64_t terms = termsInSample(node);
   const bool sumsStayInCache = plannedBytes(node) <= target.level2Bytes / 4;
   return terms >= (sumsStayInCache ? kFewestTerms : 4 * kFewestTerms);
 }
@@ -30,19 +31,18 @@ bool gainsBySamples(Value node, const Target& target) {
 /// Whether each element of the second operand is used once, for one row of results.
 bool streamsLargeWeights(Value node) {
   return node->op == Op::Contract && !isBuffer(node) && !node->reduction.empty() &&
-         !overhangs(node, 0) && !overhangs(node, 1) &&
+         isFixed(node->reduction) && !overhangs(node, 0) && !overhangs(node, 1) &&
          plannedBytes(node->operands[1]) >= kFewestBytesToCut &&
-         elementCount(node->operands[1]->shape) ==
-             elementCount(node->domain(), node->graph->batch) &&
+         elementCount(plannedSample(node->operands[1])) == elementCount(plannedDomain(node)) &&
          elementCount(plannedShape(node)) == std::ranges::max(plannedShape(node));
 }
 
 /// Cuts the longest reduction variable, or returns null if no number of parts divides it.
 Value sumInParts(Value product) {
-  const size_t cut = std::ranges::max_element(product->reduction) - product->reduction.begin();
-  int64_t parts =
-      std::min(elementCount(product->reduction) / kFewestRowsInPart, cost::kManyThreads);
-  while (parts > 1 && product->reduction[cut] % parts != 0)
+  const Dims terms = fixed(product->reduction);
+  const size_t cut = std::ranges::max_element(terms) - terms.begin();
+  int64_t parts = std::min(termsInSample(product) / kFewestRowsInPart, cost::kManyThreads);
+  while (parts > 1 && terms[cut] % parts != 0)
     --parts;
   if (parts < 2)
     return {};
@@ -50,11 +50,11 @@ Value sumInParts(Value product) {
   const size_t partAxis = isBatched(product->shape) ? 1 : 0;
   Operation apart = *product;
   apart.shape.insert(apart.shape.begin() + static_cast<ptrdiff_t>(partAxis), parts);
-  apart.reduction[cut] /= parts;
+  apart.reduction[cut] = terms[cut] / parts;
   IndexMap renumbered =
       joined(variables(partAxis), variables(product->domain().size() - partAxis, partAxis + 1));
   renumbered[rank + cut] =
-      renumbered[rank + cut] + Affine::variable(partAxis) * apart.reduction[cut];
+      renumbered[rank + cut] + Affine::variable(partAxis) * (terms[cut] / parts);
   for (IndexMap& map : apart.maps)
     map = substitute(map, renumbered);
   IndexMap ofPart = variables(rank);
@@ -71,7 +71,7 @@ Value perSample(Value reduction) {
   std::erase(apart.reduction, kBatch);
   IndexMap renumbered;
   size_t next = 1;
-  for (const int64_t extent : reduction->domain())
+  for (const Extent& extent : reduction->domain())
     renumbered.push_back(Affine::variable(extent == kBatch ? 0 : next++));
   for (IndexMap& map : apart.maps)
     map = substitute(map, renumbered);

@@ -73,7 +73,7 @@ private:
 bool hasSeveralTaps(Value node) {
   const std::optional<Convolution> convolution = asConvolution(node);
   return convolution && std::ranges::any_of(convolution->windows, [&](const SlidingWindow& window) {
-           return node->domain()[window.tap] > 1;
+           return node->domain()[window.tap] != 1;
          });
 }
 
@@ -124,8 +124,8 @@ Graph useWinograd(const Graph& graph, const PassContext& context) {
     if (around.weightsAreAhead && context.optimization == Optimization::Size)
       return node;
     // The gradient of weights on a large image: what one sample transforms stays in cache.
-    if (std::ranges::count(node->reduction, kBatch) != 0 && graph.batch >= kFewestStrips &&
-        elementCount(node->reduction) >= kLargeImage)
+    if (std::ranges::count(node->reduction, kBatch) != 0 && graph.sizes.batch >= kFewestStrips &&
+        termsInSample(node) >= kLargeImage)
       return sumOfSamples(
           fastestForm(*asConvolution(perSample(node)), scalarLike(node, 0), around));
     const Value bias = biasAfter(old, consumers, isInvariant);

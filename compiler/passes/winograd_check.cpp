@@ -32,10 +32,11 @@ Value sumOfSquares(Value x, const IndexMap& map, Shape shape, const Shape& reduc
 }
 
 Value floorOf(Value ofTile, const Shape& terms, Value ofWeights) {
-  const double scale =
-      1 / (kLargestCancellation * kLargestCancellation * static_cast<double>(elementCount(terms)));
-  const Value floor = ofTile * scale * ofWeights;
-  return std::ranges::count(terms, kBatch) != 0 ? floor / batchSize(*floor->graph) : floor;
+  constexpr double kScale = 1 / (kLargestCancellation * kLargestCancellation);
+  const Extent count = productOf(terms);
+  if (count.isFixed())
+    return ofTile * (kScale / static_cast<double>(count.fixed())) * ofWeights;
+  return ofTile * (kScale / sizeValue(*ofTile->graph, count)) * ofWeights;
 }
 
 Value biasAfter(Value convolution, const Consumers& consumers,

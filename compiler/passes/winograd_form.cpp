@@ -27,7 +27,7 @@ Value constantOf(Value like, const Matrix& matrix) {
 struct AxisTransform {
   size_t axis;
   Matrix matrix;
-  int64_t tiles = 1;
+  Extent tiles = 1;
   int64_t step = 0;
   int64_t offset = 0;
   /// The tiles are cut from every so many elements, once for each phase.

@@ -39,8 +39,12 @@ constexpr double kLeastErrorBudget = 7e-7;
 /// A gradient is summed over noisy samples, and no layer follows to magnify its error.
 constexpr double kGradientErrorBudget = 1.5e-5;
 
+int64_t mostTiles(const Convolution& convolution, const TiledWindow& tiled) {
+  return tiled.tiles.range(convolution.node->graph->sizes).high;
+}
+
 bool cutsTapsOf(const Convolution& convolution) {
-  const Shape domain = convolution.node->domain();
+  const Dims domain = plannedDomain(convolution.node);
   return std::ranges::all_of(convolution.windows, [&](const SlidingWindow& window) {
     return domain[window.tap] > domain[window.position];
   });
@@ -54,11 +58,12 @@ struct Products {
 
 Products productsOf(const Convolution& convolution, const std::vector<TiledWindow>& tiled) {
   const Value node = convolution.node;
-  Shape domain = withBatch(node->domain(), node->graph->batch);
+  Dims domain = plannedDomain(node);
   Products products{.matrix = {.columns = domain[convolution.columns]}};
   for (const TiledWindow& each : tiled) {
-    domain[each.window.position] = each.cutsTaps ? 1 : each.tiles * each.interleaved();
-    domain[each.window.tap] = each.cutsTaps ? each.tiles : 1;
+    domain[each.window.position] =
+        each.cutsTaps ? 1 : mostTiles(convolution, each) * each.interleaved();
+    domain[each.window.tap] = each.cutsTaps ? mostTiles(convolution, each) : 1;
     products.count *= static_cast<double>(each.points());
   }
   for (size_t variable = 0; variable < domain.size(); ++variable) {
@@ -88,10 +93,10 @@ bool isAccurate(const Convolution& convolution, const std::vector<TiledWindow>& 
 /// How many vectors a tensor has once its window axes are transformed.
 double transformedVectors(const Convolution& convolution, const std::vector<TiledWindow>& tiled,
                           const Target& target) {
-  Shape shape = plannedShape(convolution.node->operands[0]);
+  Dims shape = plannedShape(convolution.node->operands[0]);
   shape[convolution.channelAxis] = ceilDiv(shape[convolution.channelAxis], target.lanes);
   for (const TiledWindow& each : tiled)
-    shape[each.window.axis] = each.tiles * each.interleaved() * each.points();
+    shape[each.window.axis] = mostTiles(convolution, each) * each.interleaved() * each.points();
   return static_cast<double>(elementCount(shape));
 }
 
@@ -131,16 +136,18 @@ bool fitsOneTile(const std::vector<TiledWindow>& tiled) {
 std::vector<TiledWindow> tilingsOf(const Convolution& convolution, const SlidingWindow& window) {
   const Shape domain = convolution.node->domain();
   const bool cutsTaps = cutsTapsOf(convolution);
-  const int64_t whole = domain[cutsTaps ? window.position : window.tap];
-  const int64_t cut = domain[cutsTaps ? window.tap : window.position];
+  const Extent& kept = domain[cutsTaps ? window.position : window.tap];
+  const int64_t whole = kept.isFixed() ? kept.fixed() : 0;
+  const size_t cut = cutsTaps ? window.tap : window.position;
+  const int64_t longest = plannedDomain(convolution.node)[cut];
   std::vector<TiledWindow> tilings;
   if (window.mayBeCausal || window.stride != 1 || whole < 2 ||
       (cutsTaps && (window.isFlipped || window.dilation != 1)))
     return tilings;
-  for (int64_t size = 2; size <= cut && size + whole - 1 <= kMostWinogradPoints; ++size)
+  for (int64_t size = 2; size <= longest && size + whole - 1 <= kMostWinogradPoints; ++size)
     if (cutsTaps || size % window.pooledBy == 0)
       tilings.push_back({window, cutsTaps ? whole : size, cutsTaps ? size : whole,
-                         ceilDiv(cut, size * window.dilation), cutsTaps});
+                         ceilDiv(domain[cut], size * window.dilation), cutsTaps});
   return tilings;
 }
 
@@ -153,8 +160,8 @@ WinogradPlan directPlan(const Convolution& convolution, const Surroundings& arou
 WinogradPlan bestPlan(const Convolution& convolution, const Surroundings& around) {
   const Value node = convolution.node;
   WinogradPlan best = directPlan(convolution, around);
-  if (std::min(node->operands[0]->shape[convolution.channelAxis],
-               node->shape[convolution.columns]) < kFewestChannels)
+  if (std::min(node->operands[0]->shape[convolution.channelAxis].fixed(),
+               node->shape[convolution.columns].fixed()) < kFewestChannels)
     return best;
 
   std::vector<std::vector<TiledWindow>> candidates{{}};

@@ -10,7 +10,7 @@ struct TiledWindow {
   SlidingWindow window;
   int64_t outputs = 1;
   int64_t taps = 1;
-  int64_t tiles = 1;
+  Extent tiles = 1;
   /// Whether it is the taps that are cut, so that the tiles are summed.
   bool cutsTaps = false;
 

@@ -16,16 +16,16 @@ public:
 
   /// Instructions for one element of the stage when lanes run along an axis, or along none.
   double along(std::optional<size_t> axis) {
-    Point point = space_.anyPoint(plannedShape(root_));
+    const Dims shape = plannedShape(root_);
+    Point point = space_.anyPoint(shape);
     if (axis)
-      point[*axis] = vectorAlong(root_->shape[*axis]);
+      point[*axis] = vectorAlong(shape[*axis]);
     const double store = layoutIsFixed_ ? accessCost(root_, point) : 1;
-    return (store + stageCost(root_, point)) /
-           (axis ? usefulLanes(root_->shape[*axis], target_) : 1);
+    return (store + stageCost(root_, point)) / (axis ? usefulLanes(shape[*axis], target_) : 1);
   }
 
   double alongReduction(Value anchor, size_t variable) {
-    const Shape reduction = withBatch(anchor->reduction, anchor->graph->batch);
+    const Dims reduction = plannedReduction(anchor);
     Point taps = space_.anyPoint(reduction);
     taps[variable] = vectorAlong(reduction[variable]);
     const Point point = joined(space_.anyPoint(plannedShape(anchor)), taps);
@@ -36,7 +36,7 @@ public:
       step += isBuffer(operand) ? accessCost(operand, read) : stageCost(operand, read);
     }
     const auto steps = static_cast<double>(elementCount(reduction));
-    const int64_t window = elementCount(anchor->shape) / elementCount(root_->shape);
+    const int64_t window = elementCount(plannedSample(anchor)) / elementCount(plannedSample(root_));
     return static_cast<double>(std::max<int64_t>(window, 1)) *
            (step * steps / usefulLanes(reduction[variable], target_) + cost::kAcrossLanes);
   }
@@ -73,8 +73,7 @@ private:
       if (isLoad || use.node->kind() == OpKind::Elementwise)
         cost += static_cast<double>(use.count) * (isLoad ? accessCost(use.node, use.point) : 1);
       else if (use.node->kind() == OpKind::Reduction)
-        cost += static_cast<double>(use.count *
-                                    elementCount(use.node->reduction, use.node->graph->batch));
+        cost += static_cast<double>(use.count * elementCount(plannedReduction(use.node)));
     }
     return cost;
   }
@@ -99,7 +98,7 @@ Lanes chooseLanes(Value root, const Target& target, bool layoutIsFixed) {
       if (const auto axis = anchor->maps[1][panel->axis].asVariable(); axis && *axis < root->rank())
         return {.axis = axis};
 
-  if (!anchor && root->layout.panel && root->shape[root->layout.panel->axis] > 1)
+  if (!anchor && root->layout.panel && plannedSample(root)[root->layout.panel->axis] > 1)
     return {.axis = root->layout.panel->axis};
 
   LaneCost cost(root, target, layoutIsFixed);
@@ -112,11 +111,11 @@ Lanes chooseLanes(Value root, const Target& target, bool layoutIsFixed) {
     }
   };
   for (size_t axis = 0; axis < root->rank(); ++axis)
-    if (root->shape[axis] > 1)
+    if (plannedSample(root)[axis] > 1)
       consider({.axis = axis}, cost.along(axis));
   if (anchor)
     for (const size_t variable : reductionOrderOf(anchor).loops)
-      if (anchor->reduction[variable] > 1)
+      if (anchor->reduction[variable] != kBatch && plannedReduction(anchor)[variable] > 1)
         consider({.reductionVariable = variable}, cost.alongReduction(anchor, variable));
   return best;
 }
@@ -124,7 +123,7 @@ Lanes chooseLanes(Value root, const Target& target, bool layoutIsFixed) {
 Target narrowedFor(Value root, Target target) {
   const auto leavesHalfEmpty = [&](Value stage) {
     const std::optional<size_t> axis = chooseLanes(stage, target).axis;
-    return axis && stage->shape[*axis] <= target.lanes / 2;
+    return axis && plannedShape(stage)[*axis] <= target.lanes / 2;
   };
   if (target.lanes == kCacheLineFloats && root->op != Op::Concat &&
       std::ranges::all_of(joined(scratchStagesOf(root), {root}), leavesHalfEmpty))

@@ -30,11 +30,11 @@ Candidate cheaperOf(Candidate first, Candidate second) {
 }
 
 /// The other sizes that the blocks of a dimension may have.
-Shape blockSizesFor(const NestPlan& plan, size_t dimension, const Target& target) {
+Dims blockSizesFor(const NestPlan& plan, size_t dimension, const Target& target) {
   const auto& [axes, tile, block] = plan.tiling.dimensions[dimension];
   const bool isProduct = matrixAxesOf(anchorOf(plan.root)).has_value();
   const bool hasLanes = axes.size() == 1 && axes[0] == plan.tiling.lanes.axis;
-  Shape sizes;
+  Dims sizes;
   if (hasLanes) {
     // No block may cross the edge of a panel, and no two threads should write to one cache line.
     const int64_t widest = isProduct || !plan.inner.empty() ? block : tile;
@@ -86,7 +86,7 @@ Candidate nestOfItsOwn(Value stage, const Target& target) {
   Candidate best = withBestBlocks(plan, target);
   // With its columns inside its groups, each group of a product's first operand has one reader.
   const std::optional<MatrixAxes> axes = matrixAxesOf(anchorOf(stage));
-  if (!axes || elementCount(pick(stage->shape, axes->groups)) == 1)
+  if (!axes || elementCount(pick(plannedSample(stage), axes->groups)) == 1)
     return best;
   auto& dimensions = plan.tiling.dimensions;
   const auto columns = std::ranges::find(dimensions, Axes{axes->columns}, &Tiling::Dimension::axes);

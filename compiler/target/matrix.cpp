@@ -20,8 +20,9 @@ bool isVectorTimesMatrix(Value product) {
   const std::optional<MatrixAxes> axes = matrixAxesOf(product);
   return axes && !isTransform(product->operands[0]) &&
          elementCount(pick(plannedShape(product), axes->rows)) == 1 &&
-         product->dtype == DType::F32 && !overhangs(product, 0) &&
-         elementCount(plannedShape(product->operands[1])) == elementCount(product->domain());
+         product->dtype == DType::F32 && !overhangs(product, 0) && isFixed(product->reduction) &&
+         elementCount(plannedShape(product->operands[1])) ==
+             elementCount(plannedSample(product)) * termsInSample(product);
 }
 
 /// The largest weights that short strips may each read again. The widest vectors use them up faster
@@ -49,25 +50,25 @@ std::optional<MatrixAxes> matrixAxesOf(Value node) {
   return axes;
 }
 
-MatrixShape matrixOf(Value stage, Value product, const MatrixAxes& axes, const Shape& extents) {
+MatrixShape matrixOf(Value stage, Value product, const MatrixAxes& axes, const Dims& extents) {
   return {.rows = elementCount(pick(extents, axes.rows)),
           .columns = extents[axes.columns],
-          .window = elementCount(product->shape) / elementCount(stage->shape),
-          .terms = elementCount(product->reduction, product->graph->batch)};
+          .window = elementCount(plannedSample(product)) / elementCount(plannedSample(stage)),
+          .terms = elementCount(plannedReduction(product))};
 }
 
 int64_t bytesPerRow(Value product, const MatrixAxes& axes) {
   const int64_t rows = elementCount(pick(plannedShape(product), axes.rows));
   const int64_t operand = elementCount(plannedShape(product->operands[0]));
-  const int64_t read = elementCount(product->reduction, product->graph->batch) *
+  const int64_t read = elementCount(plannedReduction(product)) *
                        elementCount(pick(plannedShape(product), axes.groups));
   return std::min(ceilDiv(operand, rows), read) * bytesOf(product->dtype);
 }
 
-Shape stripOf(Value product, const MatrixAxes& axes, const Target& target) {
-  Shape strip = plannedShape(product);
+Dims stripOf(Value product, const MatrixAxes& axes, const Target& target) {
+  Dims strip = plannedShape(product);
   if (product->operands[1]->storage == Storage::Scratch) // Each strip would compute it again.
-    return isBatched(product->operands[1]->shape) ? withBatch(product->shape, 1) : strip;
+    return isBatched(product->operands[1]->shape) ? plannedSample(product) : strip;
   // Each strip reads all of the second operand, and each panel all of the strip's first. When both
   // outgrow the cache, long strips spare the larger one.
   const int64_t weightBytes = plannedBytes(product->operands[1]);
@@ -86,8 +87,8 @@ Shape stripOf(Value product, const MatrixAxes& axes, const Target& target) {
   return strip;
 }
 
-Shape bandOf(Value stage, const MatrixAxes& axes, const Target& target) {
-  Shape band = withBatch(stage->shape, 1);
+Dims bandOf(Value stage, const MatrixAxes& axes, const Target& target) {
+  Dims band = plannedSample(stage);
   Axes rows = axes.rows;
   std::erase_if(rows, [&](size_t axis) { return band[axis] == 1; });
   if (!rows.empty()) {
@@ -103,7 +104,7 @@ std::optional<int64_t> panelForSkipping(Value product, const Target& target) {
   if (!isVectorTimesMatrix(product))
     return std::nullopt;
   const Value weights = product->operands[1];
-  const int64_t columns = weights->shape[weights->layout.panel->axis];
+  const int64_t columns = plannedShape(weights)[weights->layout.panel->axis];
   const int64_t panels = std::max<int64_t>(ceilDiv(columns, kMostSkippedColumns), 2);
   const int64_t width = roundUp(ceilDiv(columns, panels), kCacheLineFloats);
   if (width < kFewestSkippedColumns || plannedBytes(weights) < 3 * target.level2Bytes)
@@ -116,7 +117,7 @@ bool skipsZeros(Value product) {
     return false;
   const Value weights = product->operands[1];
   const auto [axis, width] = *weights->layout.panel;
-  return width >= kFewestSkippedColumns && width < weights->shape[axis] &&
+  return width >= kFewestSkippedColumns && width < plannedShape(weights)[axis] &&
          width % kCacheLineFloats == 0;
 }
 

@@ -20,16 +20,16 @@ struct MatrixAxes {
 std::optional<MatrixAxes> matrixAxesOf(Value node);
 
 /// The product that a stage with this anchor computes for a region of those extents.
-MatrixShape matrixOf(Value stage, Value product, const MatrixAxes& axes, const Shape& extents);
+MatrixShape matrixOf(Value stage, Value product, const MatrixAxes& axes, const Dims& extents);
 
 /// The bytes of the first operand that one more row of the product needs, over all groups.
 int64_t bytesPerRow(Value product, const MatrixAxes& axes);
 
 /// How much of a Scratch product is computed at a time: its shape with fewer rows.
-Shape stripOf(Value product, const MatrixAxes& axes, const Target& target);
+Dims stripOf(Value product, const MatrixAxes& axes, const Target& target);
 
 /// The same for a Scratch stage that overlapping windows read: whole rows of one sample.
-Shape bandOf(Value stage, const MatrixAxes& axes, const Target& target);
+Dims bandOf(Value stage, const MatrixAxes& axes, const Target& target);
 
 /// A product with one row and large weights waits for memory. With panels of this width it can skip
 /// the weights of inputs that are zero, as a ReLU leaves many. The weights must be finite.

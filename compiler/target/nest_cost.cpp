@@ -14,8 +14,8 @@ namespace {
 
 /// The extents of so many blocks of each dimension. Axes that are walked as one fill up from the
 /// innermost.
-Shape extentsOfBlocks(const Tiling& tiling, const Shape& blocks) {
-  Shape extents = tiling.extents;
+Dims extentsOfBlocks(const Tiling& tiling, const Dims& blocks) {
+  Dims extents = tiling.extents;
   for (size_t i = 0; i < blocks.size(); ++i) {
     int64_t count = blocks[i] * tiling.dimensions[i].block;
     for (const size_t axis : std::views::reverse(tiling.dimensions[i].axes)) {
@@ -26,7 +26,7 @@ Shape extentsOfBlocks(const Tiling& tiling, const Shape& blocks) {
   return extents;
 }
 
-Shape extentsNeeded(Value stage, Value root, const Shape& extents) {
+Dims extentsNeeded(Value stage, Value root, const Dims& extents) {
   IndexSpace space;
   Region region;
   for (const int64_t extent : extents)
@@ -34,7 +34,7 @@ Shape extentsNeeded(Value stage, Value root, const Shape& extents) {
   return extentsOf(space, regionNeeded(space, stage, root, region));
 }
 
-double arithmeticCycles(Value stage, const Shape& extents, const Target& target) {
+double arithmeticCycles(Value stage, const Dims& extents, const Target& target) {
   const Value product = anchorOf(stage);
   const std::optional<MatrixAxes> axes = matrixAxesOf(product);
   if (!axes)
@@ -43,7 +43,7 @@ double arithmeticCycles(Value stage, const Shape& extents, const Target& target)
   const int64_t width = std::min(tileWidthOf(product, matrix, target), matrix.columns);
   double step = bestRegisterTile(matrix, ceilDiv(width, target.lanes), target).cycles;
   if (extents[axes->columns] <
-      std::min(product->operands[1]->layout.panel->size, stage->shape[axes->columns]))
+      std::min(product->operands[1]->layout.panel->size, plannedShape(stage)[axes->columns]))
     step *= cost::kPartOfPanelFactor;
   // With few rows, the panels cannot come from L2 as fast as they are used. A single row reads
   // them only once, which counts as traffic.
@@ -60,7 +60,7 @@ double arithmeticCycles(Value stage, const Shape& extents, const Target& target)
 double blockCycles(const NestPlan& plan, const Target& target) {
   const Tiling& tiling = plan.tiling;
   const size_t shared = plan.sharedLoops();
-  const Shape extents = extentsOfBlocks(tiling, Shape(shared, 1));
+  const Dims extents = extentsOfBlocks(tiling, Dims(shared, 1));
   // Along axes that are walked as one, those extents are rounded up to whole rows.
   double exact = 1 / static_cast<double>(elementCount(extents));
   for (size_t i = 0; i < tiling.dimensions.size(); ++i)
@@ -73,7 +73,7 @@ double blockCycles(const NestPlan& plan, const Target& target) {
     double times = 1;
     for (size_t i = shared; i < depth; ++i)
       times *= static_cast<double>(tiling.blockCount(i));
-    const Shape needed = extentsNeeded(stage, plan.root, extentsOfBlocks(tiling, Shape(depth, 1)));
+    const Dims needed = extentsNeeded(stage, plan.root, extentsOfBlocks(tiling, Dims(depth, 1)));
     cycles += times * arithmeticCycles(stage, needed, target);
     const auto bytes = static_cast<double>(elementCount(needed) * bytesOf(stage->dtype));
     scratchHeld += bytes;
@@ -86,14 +86,14 @@ double blockCycles(const NestPlan& plan, const Target& target) {
 }
 
 /// The bytes that so many blocks read and write outside the thread's scratch.
-double footprintOf(const NestPlan& plan, const Shape& blocks) {
+double footprintOf(const NestPlan& plan, const Dims& blocks) {
   std::map<size_t, int64_t> bytes;
-  const auto addReads = [&](Value stage, const Shape& extents) {
+  const auto addReads = [&](Value stage, const Dims& extents) {
     IndexSpace space;
     for (const Use& use : usesOf(space, stage, space.anyPoint(extents))) {
       if (!isBuffer(use.node) || std::ranges::count(plan.inner, use.node, &NestPlan::Inner::stage))
         continue;
-      Shape read = plannedShape(use.node);
+      Dims read = plannedShape(use.node);
       for (size_t axis = 0; axis < read.size(); ++axis)
         read[axis] = std::min(read[axis], space.range(use.point[axis]).size());
       // The hardware fetches a panel's rows whole, and otherwise cache lines in pairs.
@@ -107,7 +107,7 @@ double footprintOf(const NestPlan& plan, const Shape& blocks) {
       most = std::max(most, elementCount(read) * bytesOf(use.node->dtype));
     }
   };
-  const Shape extents = extentsOfBlocks(plan.tiling, blocks);
+  const Dims extents = extentsOfBlocks(plan.tiling, blocks);
   addReads(plan.root, extents);
   for (const NestPlan::Inner& inner : plan.inner)
     addReads(inner.stage, extentsNeeded(inner.stage, plan.root, extents));
@@ -118,7 +118,7 @@ double footprintOf(const NestPlan& plan, const Shape& blocks) {
 }
 
 /// The bytes that reach a thread from outside its L2.
-double trafficOf(const NestPlan& plan, Shape share, const Target& target) {
+double trafficOf(const NestPlan& plan, Dims share, const Target& target) {
   const double once = footprintOf(plan, share);
   const auto cache = static_cast<double>(target.level2Bytes);
   const auto outermost = std::ranges::find_if(share, [](int64_t blocks) { return blocks > 1; });
@@ -143,8 +143,8 @@ int64_t NestPlan::blockCount() const {
   return elementCount(shareOf(1));
 }
 
-Shape NestPlan::shareOf(int64_t threads) const {
-  Shape share(sharedLoops());
+Dims NestPlan::shareOf(int64_t threads) const {
+  Dims share(sharedLoops());
   for (size_t i = 0; i < share.size(); ++i)
     share[i] = tiling.blockCount(i);
   int64_t blocks = ceilDiv(elementCount(share), threads);

@@ -20,7 +20,7 @@ struct NestPlan {
   int64_t blockCount() const;
   /// How many blocks of each dimension the largest share spans. A share is a run of blocks in the
   /// order of the loops.
-  Shape shareOf(int64_t threads) const;
+  Dims shareOf(int64_t threads) const;
 };
 
 /// Estimates when the last of so many threads is done: its arithmetic, the time that its data takes

@@ -30,15 +30,14 @@ NextPanel nextPanelOf(Value product, const Tiling& tiling, const Target& target)
 /// Among many threads, other cores wrote most rows, and each line of them takes long to arrive.
 std::optional<size_t> rowsToPrefetch(Value product, const ReductionOrder& order,
                                      const NestPlan& plan) {
-  const Shape shape = plannedShape(product);
+  const Dims shape = plannedShape(product);
   Axes rows = matrixAxesOf(product)->rows;
   std::erase_if(rows, [&](size_t axis) { return shape[axis] == 1; });
   const Value operand = product->operands[0];
   if (order.loops.size() != 1 || !order.unrolled.empty() || !isBuffer(operand) ||
       std::ranges::count(plan.inner, operand, &NestPlan::Inner::stage) != 0 ||
       strideOfVariable(product, 0, product->rank() + order.loops[0]) != 1 ||
-      std::min(elementCount(pick(shape, rows)), elementCount(product->reduction)) <
-          kFewestPrefetched)
+      std::min(elementCount(pick(shape, rows)), termsInSample(product)) < kFewestPrefetched)
     return std::nullopt;
   return rows.back();
 }

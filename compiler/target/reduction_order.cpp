@@ -33,8 +33,8 @@ ReductionOrder reductionOrderOf(Value node) {
   // Unrolling a window lets neighbours share loads. That pays for vectors, but shared broadcasts
   // would push accumulators out of their registers.
   const size_t innermost = variables.back();
-  const int64_t extent = node->reduction[innermost];
-  if (extent == kBatch || isSumOfSquares(node) || extent > kLargestUnrolledLoop ||
+  const Extent& extent = node->reduction[innermost];
+  if (!extent.isFixed() || isSumOfSquares(node) || extent.fixed() > kLargestUnrolledLoop ||
       (matrixAxesOf(node) && slidesWindow(node, node->rank() + innermost)))
     return {.loops = variables};
   variables.pop_back();

@@ -6,7 +6,7 @@
 
 namespace nnc {
 
-const Tiling& StageSchedule::tilingFor(const Shape& extents) const {
+const Tiling& StageSchedule::tilingFor(const Dims& extents) const {
   const auto covers = [&](const Tiling& tiling) {
     return std::ranges::equal(tiling.extents, extents, std::greater_equal());
   };

@@ -34,7 +34,7 @@ struct StageSchedule {
   bool prefetchesResults = false;
 
   /// The smallest tiling that was made for at least these extents, or else the first.
-  const Tiling& tilingFor(const Shape& extents) const;
+  const Tiling& tilingFor(const Dims& extents) const;
 };
 
 /// The loops of one stage, with the stages that are computed inside them.

@@ -67,7 +67,7 @@ StageSchedule scheduleInside(Value scratch, Value root, const Tiling& tiling, si
   StageSchedule stage{.depth = depth, .reduction = scheduleReduction(scratch)};
   IndexSpace space;
   for (const Region& block : kindsOfBlocks(space, root, tiling, depth)) {
-    const Shape extents = extentsOf(space, regionNeeded(space, scratch, root, block));
+    const Dims extents = extentsOf(space, regionNeeded(space, scratch, root, block));
     if (std::ranges::count(stage.tilings, extents, &Tiling::extents) == 0)
       stage.tilings.push_back(tilePart(scratch, extents, target));
   }
@@ -88,7 +88,7 @@ bool isWorthSharing(double cycles, const Graph& graph) {
   int64_t operations = 0;
   return std::ranges::any_of(graph.nodes(), [&](Value node) {
     if (node->kind() != OpKind::Source)
-      operations += elementCount(node->domain(), graph.batch);
+      operations += elementCount(plannedDomain(node));
     return operations > cost::kSmallProgramOperations;
   });
 }

@@ -20,7 +20,7 @@ public:
 
   void expand(const Use& use) {
     uses.push_back(use);
-    const Shape reduction = withBatch(use.node->reduction, use.node->graph->batch);
+    const Dims reduction = plannedReduction(use.node);
     const Point point = joined(use.point, space_.anyPoint(reduction));
     for (size_t i = 0; i < use.node->operands.size(); ++i)
       visit({use.node->operands[i], operandPoint(space_, use.node, i, point),
@@ -63,7 +63,8 @@ bool isTransform(Value node) {
     return false;
   const Value matrix = node->operands[1];
   return matrix->op == Op::Constant && matrix->rank() == 2 && !overhangs(node, 1) &&
-         std::ranges::max(matrix->shape) <= kLargestTransformAxis;
+         isFixed(matrix->shape) && isFixed(node->reduction) &&
+         std::ranges::max(fixed(matrix->shape)) <= kLargestTransformAxis;
 }
 
 bool isSumOfSquares(Value node) {
@@ -74,8 +75,8 @@ bool isSumOfSquares(Value node) {
 bool needsLoop(Value node) {
   if (node->op == Op::Contract)
     return !isTransform(node);
-  return node->op == Op::Reduce && (std::ranges::count(node->reduction, kBatch) != 0 ||
-                                    elementCount(node->reduction) > kLargestUnrolledWindow);
+  return node->op == Op::Reduce &&
+         (!isFixed(node->reduction) || termsInSample(node) > kLargestUnrolledWindow);
 }
 
 bool isTilingPool(Value node) {
@@ -107,7 +108,7 @@ Value loopedReductionOf(Value root) {
 
 int64_t strideOfVariable(Value node, size_t operand, size_t variable) {
   const Value tensor = node->operands[operand];
-  const Shape strides = stridesOf(tensor->layout, plannedShape(tensor)).ofAxis;
+  const Dims strides = stridesOf(tensor->layout, plannedShape(tensor)).ofAxis;
   int64_t stride = 0;
   for (size_t axis = 0; axis < strides.size(); ++axis)
     stride += node->maps[operand][axis].coefficient(variable) * strides[axis];
@@ -121,8 +122,8 @@ std::vector<Use> usesOf(IndexSpace& space, Value root, const Point& point,
   return std::move(collector.uses);
 }
 
-Shape extentsOf(const IndexSpace& space, const Region& region) {
-  Shape extents;
+Dims extentsOf(const IndexSpace& space, const Region& region) {
+  Dims extents;
   for (const IndexSpan& span : region)
     extents.push_back(space.range(span.count).high);
   return extents;
@@ -137,6 +138,7 @@ Region regionNeeded(IndexSpace& space, Value stage, Value root, const Region& re
   std::erase_if(uses, [&](const Use& use) { return use.node != stage; });
   ensure(uses.size() == 1, "a kernel reads each of its scratch stages in one place");
 
+  const Dims bounds = plannedShape(stage);
   Region needed;
   for (size_t axis = 0; axis < stage->rank(); ++axis) {
     if (stage->shape[axis] == kBatch) {
@@ -150,8 +152,8 @@ Region regionNeeded(IndexSpace& space, Value stage, Value root, const Region& re
         start = start + Index::variable(variable) * coefficient;
     const Interval offsets = space.range(index - start);
     // At an edge the region moves inwards and keeps its size, so that one nest serves all blocks.
-    const int64_t count = std::min(offsets.size(), stage->shape[axis]);
-    needed.push_back({space.clamp(start + offsets.low, {0, stage->shape[axis] - count}), count});
+    const int64_t count = std::min(offsets.size(), bounds[axis]);
+    needed.push_back({space.clamp(start + offsets.low, {0, bounds[axis] - count}), count});
   }
   return needed;
 }

@@ -63,7 +63,7 @@ struct IndexSpan {
 using Region = std::vector<IndexSpan>;
 
 /// The largest counts of a region.
-Shape extentsOf(const IndexSpace& space, const Region& region);
+Dims extentsOf(const IndexSpace& space, const Region& region);
 
 /// The part of the Scratch node `stage` that `root` needs for `region`.
 Region regionNeeded(IndexSpace& space, Value stage, Value root, const Region& region);

@@ -14,7 +14,7 @@ constexpr int64_t kLargestTile = 192;
 
 /// For each axis, the tile size at which small divisions and the indices of transform matrices
 /// become constants.
-Shape granulesOf(Value root, const Shape& extents) {
+Dims granulesOf(Value root, const Dims& extents) {
   IndexSpace space;
   const Point point = space.anyPoint(extents);
   const std::vector<Use> uses = usesOf(space, root, point);
@@ -23,7 +23,7 @@ Shape granulesOf(Value root, const Shape& extents) {
   const bool transforms =
       std::ranges::any_of(uses, [](const Use& use) { return isTransform(use.node); });
   const int64_t largest = transforms ? kLargestTile : kLargestGranule;
-  Shape granules(extents.size(), 1);
+  Dims granules(extents.size(), 1);
   const auto require = [&](const Index& index, const auto& sizeFor) {
     for (size_t axis = 0; axis < point.size(); ++axis) {
       const auto variable = point[axis].asVariable();
@@ -49,8 +49,8 @@ Shape granulesOf(Value root, const Shape& extents) {
 
 /// If the stage moves elements between two layouts, widens the tile along the axes that are dense
 /// in the one that its lanes do not suit. It can then be transposed in registers.
-void widenForTransposing(Value root, size_t laneAxis, const Shape& extents, const Target& target,
-                         Shape& tile) {
+void widenForTransposing(Value root, size_t laneAxis, const Dims& extents, const Target& target,
+                         Dims& tile) {
   IndexSpace space;
   const Point point = space.anyPoint(extents);
   for (const Use& use : usesOf(space, root, point)) {
@@ -79,9 +79,9 @@ void widenForTransposing(Value root, size_t laneAxis, const Shape& extents, cons
 
 } // namespace
 
-Shape tileShape(Value root, const Axes& order, const Lanes& lanes, const Shape& extents,
-                const Target& target) {
-  Shape tile = granulesOf(root, extents);
+Dims tileShape(Value root, const Axes& order, const Lanes& lanes, const Dims& extents,
+               const Target& target) {
+  Dims tile = granulesOf(root, extents);
   if (lanes.axis)
     tile[*lanes.axis] = 1;
   if (elementCount(tile) > kLargestTile)
@@ -94,7 +94,7 @@ Shape tileShape(Value root, const Axes& order, const Lanes& lanes, const Shape& 
   // Independent accumulators hide latency. Neighbouring windows also share their loads.
   const bool isWindow = anchor && !readsOnce(anchor, 0);
   const int64_t window =
-      anchor ? ceilDiv(elementCount(anchor->shape), elementCount(root->shape)) : 1;
+      anchor ? ceilDiv(elementCount(plannedSample(anchor)), elementCount(plannedSample(root))) : 1;
   int64_t room = (anchor ? target.multiplyAddsInFlight : 2) / (elementCount(tile) * window);
 
   if (lanes.axis) {

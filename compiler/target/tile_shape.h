@@ -6,7 +6,7 @@ namespace nnc {
 
 /// The size of a register tile along each axis of a stage that is not a matrix product.
 /// `order` lists the axes from the outermost loop to the innermost.
-Shape tileShape(Value root, const Axes& order, const Lanes& lanes, const Shape& extents,
-                const Target& target);
+Dims tileShape(Value root, const Axes& order, const Lanes& lanes, const Dims& extents,
+               const Target& target);
 
 } // namespace nnc

@@ -40,7 +40,7 @@ int64_t rowsWithinSamples(const MatrixShape& matrix, RegisterTile tile, int64_t 
 
 /// Rows in blocks that stay in cache while each panel of the second operand passes over them.
 std::vector<Dimension> tileMatrix(Value root, Value product, const MatrixAxes& axes,
-                                  const Shape& extents, bool isWhole, const Target& target) {
+                                  const Dims& extents, bool isWhole, const Target& target) {
   const MatrixShape matrix = matrixOf(root, product, axes, extents);
   const int64_t width = tileWidthOf(product, matrix, target);
   const int64_t samples = isBatched(pick(root->shape, axes.rows)) ? extents[0] : 1;
@@ -52,7 +52,8 @@ std::vector<Dimension> tileMatrix(Value root, Value product, const MatrixAxes& a
   if (isWhole) {
     const int64_t groups = elementCount(pick(extents, axes.groups));
     const int64_t tileBytes = ceilDiv(bytesPerRow(product, axes), groups) * matrix.window * tile;
-    const int64_t weightBytes = elementCount(product->operands[1]->shape) * bytesOf(product->dtype);
+    const int64_t weightBytes =
+        elementCount(plannedSample(product->operands[1])) * bytesOf(product->dtype);
     // Small weights stay in L2 anyway, so the rows can be kept closer.
     const bool weightsStay = weightBytes <= target.level2Bytes / 4;
     const int64_t cacheBytes = weightsStay ? target.level1Bytes : target.level2Bytes;
@@ -70,16 +71,16 @@ std::vector<Dimension> tileMatrix(Value root, Value product, const MatrixAxes& a
 
 /// Blocks that make the root ask for one strip of rows and one tile of columns of a Scratch product
 /// at a time.
-Shape blockForStrips(Value root, Value stage, const MatrixAxes& axes, const Shape& tile,
-                     const Target& target) {
+Dims blockForStrips(Value root, Value stage, const MatrixAxes& axes, const Dims& tile,
+                    const Target& target) {
   const Value product = anchorOf(stage);
-  Shape strip = isTransform(product->operands[0]) ? stripOf(product, axes, target)
-                                                  : bandOf(stage, axes, target);
+  Dims strip = isTransform(product->operands[0]) ? stripOf(product, axes, target)
+                                                 : bandOf(stage, axes, target);
   strip[axes.columns] =
       std::max(product->operands[1]->layout.panel->size,
                tileWidthOf(product, matrixOf(stage, product, axes, strip), target));
 
-  const Shape extents = plannedShape(root);
+  const Dims extents = plannedShape(root);
   const auto needed = [&](size_t axis, int64_t tiles) {
     IndexSpace space;
     Region region;
@@ -87,11 +88,11 @@ Shape blockForStrips(Value root, Value stage, const MatrixAxes& axes, const Shap
       region.push_back({0, std::min(tile[i] * (i == axis ? tiles : 1), extents[i])});
     return extentsOf(space, regionNeeded(space, stage, root, region));
   };
-  Shape block = tile;
+  Dims block = tile;
   for (size_t axis = 0; axis < block.size(); ++axis) {
-    const Shape least = needed(axis, 1);
+    const Dims least = needed(axis, 1);
     const auto fits = [&](int64_t tiles) {
-      const Shape wanted = needed(axis, tiles);
+      const Dims wanted = needed(axis, tiles);
       return std::ranges::all_of(allAxes(strip.size()), [&](size_t i) {
         return wanted[i] <= std::max(strip[i], least[i]);
       });
@@ -108,9 +109,9 @@ Shape blockForStrips(Value root, Value stage, const MatrixAxes& axes, const Shap
 }
 
 /// Blocks that are whole along inner axes, with just enough work in each.
-Shape blockForWork(Value root, const Axes& order, const Shape& tile, const Shape& extents,
-                   const Target& target) {
-  Shape block = tile;
+Dims blockForWork(Value root, const Axes& order, const Dims& tile, const Dims& extents,
+                  const Target& target) {
+  Dims block = tile;
   int64_t tiles = cost::kBlockInstructions / workOf(root, tile, target);
   for (const size_t axis : std::views::reverse(order)) {
     const int64_t all = ceilDiv(extents[axis], tile[axis]);
@@ -120,7 +121,7 @@ Shape blockForWork(Value root, const Axes& order, const Shape& tile, const Shape
   return block;
 }
 
-std::vector<Dimension> tileAxes(Value root, const Lanes& lanes, const Shape& extents,
+std::vector<Dimension> tileAxes(Value root, const Lanes& lanes, const Dims& extents,
                                 const std::vector<Value>& scratch, const Target& target) {
   Axes order = root->layout.orderFor(root->rank());
   const std::optional<MatrixAxes> strips =
@@ -128,16 +129,16 @@ std::vector<Dimension> tileAxes(Value root, const Lanes& lanes, const Shape& ext
   if (strips && lanes.axis)
     order = movedLast(order, {*lanes.axis});
 
-  const Shape tile = tileShape(root, order, lanes, extents, target);
-  const Shape block = strips ? blockForStrips(root, scratch.back(), *strips, tile, target)
-                             : blockForWork(root, order, tile, extents, target);
+  const Dims tile = tileShape(root, order, lanes, extents, target);
+  const Dims block = strips ? blockForStrips(root, scratch.back(), *strips, tile, target)
+                            : blockForWork(root, order, tile, extents, target);
   std::vector<Dimension> dimensions;
   for (const size_t axis : order)
     dimensions.push_back({{axis}, tile[axis], block[axis]});
   return dimensions;
 }
 
-Tiling chooseTiling(Value root, const Shape& extents, bool isWhole, const std::vector<Value>& inner,
+Tiling chooseTiling(Value root, const Dims& extents, bool isWhole, const std::vector<Value>& inner,
                     const Target& target) {
   Tiling tiling{.extents = extents, .lanes = chooseLanes(root, target)};
   const Value anchor = anchorOf(root);
@@ -154,7 +155,7 @@ Tiling tileWhole(Value root, const std::vector<Value>& inner, const Target& targ
   return chooseTiling(root, plannedShape(root), true, inner, target);
 }
 
-Tiling tilePart(Value stage, const Shape& extents, const Target& target) {
+Tiling tilePart(Value stage, const Dims& extents, const Target& target) {
   return chooseTiling(stage, extents, false, {}, target);
 }
 
@@ -175,12 +176,12 @@ void resizeBlocks(Value root, Tiling& tiling, size_t dimension, int64_t size,
   }
 }
 
-int64_t workOf(Value root, const Shape& extents, const Target& target) {
+int64_t workOf(Value root, const Dims& extents, const Target& target) {
   const auto whole = static_cast<double>(elementCount(plannedShape(root)));
   double work = 0;
   for (const Value node : nodesOfStage(root)) {
     // Whatever is smaller than the root is recomputed for each of its elements.
-    const int64_t points = elementCount(node->domain(), node->graph->batch);
+    const int64_t points = elementCount(plannedDomain(node));
     if (node->kind() != OpKind::Source)
       work += std::max(static_cast<double>(points), whole);
   }

@@ -20,7 +20,7 @@ struct Tiling {
   };
 
   /// Of the region that it was made for.
-  Shape extents;
+  Dims extents;
   /// The one with the batch axis comes first.
   std::vector<Dimension> dimensions;
   Lanes lanes;
@@ -37,12 +37,12 @@ struct Tiling {
 Tiling tileWhole(Value root, const std::vector<Value>& inner, const Target& target);
 
 /// For the part of a Scratch stage that one block of its reader needs.
-Tiling tilePart(Value stage, const Shape& extents, const Target& target);
+Tiling tilePart(Value stage, const Dims& extents, const Target& target);
 
 /// Makes a dimension's blocks, and if need be its tiles, this large.
 void resizeBlocks(Value root, Tiling& tiling, size_t dimension, int64_t size, const Target& target);
 
 /// A rough count of the vector instructions that a stage runs for those extents.
-int64_t workOf(Value root, const Shape& extents, const Target& target);
+int64_t workOf(Value root, const Dims& extents, const Target& target);
 
 } // namespace nnc

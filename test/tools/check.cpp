@@ -39,7 +39,7 @@ using Run = NamedElements (*)(const Trial&, const Graph& meaning);
 NamedElements interpretByName(const Graph& graph, const Trial& trial,
                               int precision = kFullPrecision) {
   std::vector<Elements> results =
-      interpret(graph, trial.sources, static_cast<int64_t>(trial.count), precision);
+      interpret(graph, trial.sources, {static_cast<int64_t>(trial.count)}, precision);
   NamedElements named;
   for (size_t i = 0; i < results.size(); ++i)
     named[graph.results[i].name] = std::move(results[i]);

@@ -33,7 +33,8 @@ class Objective {
 public:
   Objective(const Graph& model, const Result& result, runtime::Random& random)
       : graph_(pruned(model, {result})), sources_(seededSources(model, kSamples, random)),
-        weights_(noise(static_cast<size_t>(elementCount(result.value->shape, kSamples)), random)) {}
+        weights_(noise(static_cast<size_t>(elementCount(dimsAt(result.value->shape, {kSamples}))),
+                       random)) {}
 
   /// The float inputs and the trainable parameters.
   std::vector<Value> variables() const {
@@ -53,7 +54,7 @@ public:
     std::vector<Result> results;
     for (const Value gradient : gradientsOf(result, seed, variables()))
       results.push_back({.value = gradient});
-    return interpret(pruned(graph_, results), sources_, kSamples);
+    return interpret(pruned(graph_, results), sources_, {kSamples});
   }
 
   /// By central differences.
@@ -63,7 +64,7 @@ public:
       Elements& elements = moved[variable->name];
       for (size_t i = 0; i < elements.size(); ++i)
         elements[i] += distance * direction[i];
-      return dot(interpret(graph_, moved, kSamples)[0], weights_);
+      return dot(interpret(graph_, moved, {kSamples})[0], weights_);
     };
     return (valueAt(kStep) - valueAt(-kStep)) / (2 * kStep);
   }

@@ -72,7 +72,8 @@ public:
     return bytes(name, count * sizeof(float));
   }
   GuardedBuffer* roomFor(const Result& result) {
-    const int64_t size = elementCount(result.value->shape, static_cast<int64_t>(trial_.count));
+    const int64_t size =
+        elementCount(dimsAt(result.value->shape, {static_cast<int64_t>(trial_.count)}));
     return floats(result.name, static_cast<size_t>(size));
   }
 

@@ -10,6 +10,7 @@
 
 #include <fmt/format.h>
 
+#include <deque>
 #include <iostream>
 #include <numeric>
 
@@ -26,10 +27,12 @@ constexpr Option kStep{"--train", "", "give the results of a training step"};
 
 /// Describes one sample of `node`, which must outlive the description.
 nnc_tensor describe(Value node) {
+  static std::deque<Dims> shapes;
+  const Dims& shape = shapes.emplace_back(dimsAt(node->shape, {}));
   const size_t skipped = isBatched(node->shape) ? 1 : 0;
   return {.name = node->name.c_str(),
-          .shape = node->shape.data() + skipped,
-          .size = static_cast<size_t>(elementCount(node->shape)),
+          .shape = shape.data() + skipped,
+          .size = static_cast<size_t>(elementCount(shape)),
           .rank = static_cast<int32_t>(node->rank() - skipped)};
 }
 
@@ -85,11 +88,11 @@ NamedElements readSources(const Graph& model, const Arguments& arguments) {
 int64_t sampleCount(const Graph& model, const NamedElements& sources) {
   for (const Value input : model.nodesOf(Op::Input))
     if (isBatched(input->shape) && sources.contains(input->name))
-      return std::ssize(sources.at(input->name)) / elementCount(input->shape);
+      return std::ssize(sources.at(input->name)) / elementCount(dimsAt(input->shape, {}));
   return 1;
 }
 
-void writeNpy(const std::string& path, const Shape& shape, const Elements& elements) {
+void writeNpy(const std::string& path, const Dims& shape, const Elements& elements) {
   const std::vector<float> floats(elements.begin(), elements.end());
   writeFile(path, data::npyHeader(shape).append(reinterpret_cast<const char*>(floats.data()),
                                                 floats.size() * sizeof(float)));
@@ -109,9 +112,9 @@ void run(const Arguments& arguments) {
 
   const NamedElements sources = readSources(model, arguments);
   const int64_t count = sampleCount(model, sources);
-  const std::vector<Elements> results = interpret(graph, sources, count);
+  const std::vector<Elements> results = interpret(graph, sources, {count});
   for (size_t i = 0; i < results.size(); ++i) {
-    const Shape shape = withBatch(graph.results[i].value->shape, count);
+    const Dims shape = dimsAt(graph.results[i].value->shape, {count});
     if (paths.empty())
       fmt::print("{} {}: {:.10g}\n", graph.results[i].name, toString(shape),
                  fmt::join(results[i], " "));

@@ -22,7 +22,7 @@ uint64_t classCount(const Graph& model) {
   int64_t classes = std::numeric_limits<int32_t>::max();
   for (const Result& output : model.resultsOf(Result::Role::Output))
     if (output.value->rank() > 1)
-      classes = std::min(classes, output.value->shape[1]);
+      classes = std::min(classes, output.value->shape[1].fixed());
   return static_cast<uint64_t>(classes);
 }
 
@@ -30,7 +30,7 @@ Elements seeded(Value source, int64_t count, runtime::Random random) {
   if (const auto& given = source->parameter.values)
     return {given->begin(), given->end()};
   const uint64_t classes = source->dtype == DType::I32 ? classCount(*source->graph) : 2;
-  Elements elements(static_cast<size_t>(elementCount(source->shape, count)));
+  Elements elements(static_cast<size_t>(elementCount(dimsAt(source->shape, {count}))));
   for (double& element : elements) {
     if (source->op == Op::Param)
       element = drawParameter(source->parameter, random);

@@ -101,7 +101,7 @@ void bench(const Arguments& arguments) {
   const bool simulates = arguments.has(kSimulate);
   const Pool pool(threadCount(arguments));
   const int threads = pool.get()->threads;
-  const CompileOptions options = compileOptions(arguments, graph.batch);
+  const CompileOptions options = compileOptions(arguments, graph.sizes.batch);
   if (arguments.has(kProfile) && options.machine.cpus.size() > 1)
     failUsage("--profile takes one --cpu, because each has kernels of its own");
   if (simulates && options.gpu)

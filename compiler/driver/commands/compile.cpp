@@ -31,7 +31,7 @@ constexpr Option kDepfile{"--depfile", "FILE", "also list the files read, as a r
 enum class Stage { Ast, Graph, Schedule, Loops, Llvm, Asm };
 
 CompileOptions optionsFor(const Arguments& arguments, const Graph& model) {
-  CompileOptions options = compileOptions(arguments, model.batch);
+  CompileOptions options = compileOptions(arguments, model.sizes.batch);
   options.name = arguments.text(kName).value_or("");
   if (arguments.has(kName) && !isIdentifier(options.name))
     failUsage("--name takes a letter followed by letters, digits and underscores, not '{}'",
@@ -41,7 +41,7 @@ CompileOptions optionsFor(const Arguments& arguments, const Graph& model) {
 
 void printGraph(std::ostream& out, Graph model, const CompileOptions& options) {
   if (options.passes && options.passes->empty() && !options.train) {
-    model.batch = options.batch;
+    model.sizes.batch = options.batch;
     print(out, model);
   } else {
     print(out, optimizedGraph(model, options));

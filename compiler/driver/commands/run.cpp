@@ -84,8 +84,8 @@ public:
   }
 
 private:
-  static Shape shapeOf(const TensorInfo& output, size_t samples) {
-    Shape shape = output.sampleShape();
+  static Dims shapeOf(const TensorInfo& output, size_t samples) {
+    Dims shape = output.sampleShape();
     if (isBatched(output.shape) || samples != 1)
       shape.insert(shape.begin(), static_cast<int64_t>(samples));
     return shape;
@@ -121,7 +121,7 @@ void checkCall(const Arguments& arguments, const Signature& signature) {
 
 void run(const Arguments& arguments) {
   const auto [graph, filesRead] = loadModelWithFiles(arguments, {kInput});
-  CompileOptions options = compileOptions(arguments, graph.batch);
+  CompileOptions options = compileOptions(arguments, graph.sizes.batch);
   const Signature signature = signatureOf(graph);
   checkCall(arguments, signature);
   checkFiles(arguments.all(kOutput), filesRead, Streams::Allow);

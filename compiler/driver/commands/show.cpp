@@ -4,6 +4,7 @@
 #include "driver/output_file.h"
 #include "driver/pictures/diagram.h"
 #include "driver/report.h"
+#include "graph/access.h"
 
 #include <llvm/Support/JSON.h>
 
@@ -49,10 +50,10 @@ std::vector<Layer> layersOf(const Graph& model) {
     Layer& layer = layers.back();
     layer.shape = node->shape;
     if (node->op == Op::Contract)
-      layer.flops += 2 * elementCount(node->domain());
+      layer.flops += 2 * elementCount(plannedSample(node)) * termsInSample(node);
     for (const Value operand : node->operands) {
       if (operand->op == Op::Param && !counted[operand->id])
-        layer.parameters += elementCount(operand->shape);
+        layer.parameters += elementCount(plannedShape(operand));
       counted[operand->id] = true;
     }
   }
@@ -112,7 +113,7 @@ void printAsJson(const ModelPlan& plan, const std::vector<Layer>& layers) {
   json::Array layerRows;
   for (const Layer& layer : layers)
     layerRows.push_back(json::Object{{"layer", jsonText(describe(layer.origin))},
-                                     {"shape", withBatch(layer.shape, program.batch)},
+                                     {"shape", dimsAt(layer.shape, {program.batch})},
                                      {"parameters", layer.parameters},
                                      {"flops", layer.flops}});
   json::Array kernelRows;
@@ -135,7 +136,7 @@ void show(const Arguments& arguments) {
   const auto [model, filesRead] = loadModelWithFiles(arguments);
   checkFiles(arguments.all(kPicture), filesRead, Streams::Allow);
 
-  const CompileOptions options = compileOptions(arguments, model.batch);
+  const CompileOptions options = compileOptions(arguments, model.sizes.batch);
   const ModelPlan plan = planModel(model, options);
   if (picture)
     writeFile(*picture,

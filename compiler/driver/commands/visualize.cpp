@@ -40,10 +40,10 @@ Value layerLabelled(const Graph& model, const std::string& label) {
 
 /// The bands from top to bottom, and the text that explains them.
 struct Sheet {
-  void add(Band band, std::string_view what, int64_t count, const Shape& each) {
+  void add(Band band, std::string_view what, int64_t count, const Dims& each) {
     legend += fmt::format("{}: {}{}, each {}\n", what,
                           band.tiles < count ? fmt::format("the first {} of ", band.tiles) : "",
-                          count, toString(each.empty() ? Shape{1} : each));
+                          count, toString(each.empty() ? Dims{1} : each));
     bands.push_back(std::move(band.picture));
   }
 
@@ -65,7 +65,7 @@ void addResponses(Sheet& sheet, Projector& projector) {
     list += fmt::format("  activation [{}] = {:.4g}\n",
                         fmt::join(positionOf(offset, features.shape), ", "), features.data[offset]);
   }
-  Shape shape = input.shape;
+  Dims shape = input.shape;
   shape.insert(shape.begin(), std::ssize(strongest));
   sheet.add(drawProjections(input, {shape, projections.data()}), "projections", shape[0],
             input.shape);

@@ -6,13 +6,13 @@ namespace nnc {
 namespace {
 
 /// The shape that a layer's input had before it was flattened to `size` values.
-Shape unflattened(std::span<const Value> layer, int64_t size) {
+Dims unflattened(std::span<const Value> layer, int64_t size) {
   for (const Value node : layer)
     for (Value operand : node->operands) {
       while (operand->op == Op::Reshape)
         operand = operand->operands[0];
       if (operand->op != Op::Param && std::ranges::count(layer, operand) == 0 &&
-          elementCount(operand->shape) == size)
+          elementCount(sampleShapeOf(operand->shape)) == size)
         return sampleShapeOf(operand->shape);
     }
   return {size};
@@ -21,11 +21,11 @@ Shape unflattened(std::span<const Value> layer, int64_t size) {
 Filters filtersOf(std::span<const Value> layer, Value reader, size_t operand) {
   const Value weight = reader->operands[operand];
   if (weight->rank() > 2)
-    return {weight->name, weight->shape};
+    return {weight->name, fixed(weight->shape)};
   const bool areColumns =
       reader->op == Op::Contract && dependsOn({reader->maps[operand][0]}, reader->rank());
-  Shape shape = unflattened(layer, weight->shape[areColumns ? 0 : 1]);
-  shape.insert(shape.begin(), weight->shape[areColumns ? 1 : 0]);
+  Dims shape = unflattened(layer, weight->shape[areColumns ? 0 : 1].fixed());
+  shape.insert(shape.begin(), weight->shape[areColumns ? 1 : 0].fixed());
   return {weight->name, shape, areColumns};
 }
 

@@ -9,7 +9,7 @@ namespace nnc {
 struct Filters {
   std::string parameter;
   /// With an axis for the filters first.
-  Shape shape;
+  Dims shape;
   /// Whether the parameter is a matrix with a filter in each column.
   bool areColumns = false;
 };

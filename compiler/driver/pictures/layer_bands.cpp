@@ -8,18 +8,18 @@ namespace {
 
 /// A part of a tensor.
 struct Box {
-  Shape start;
-  Shape shape;
+  Dims start;
+  Dims shape;
 };
 
 /// The smallest box that has all channels and every value but zeros; all of a tensor of zeros.
 Box supportOf(const TensorView& tensor) {
   const size_t rank = tensor.shape.size();
-  Shape first = tensor.shape;
-  Shape last(rank);
+  Dims first = tensor.shape;
+  Dims last(rank);
   const int64_t width = tensor.shape.back();
   const auto include = [&](const float& value) {
-    const Shape position = positionOf(&value - tensor.data, tensor.shape);
+    const Dims position = positionOf(&value - tensor.data, tensor.shape);
     for (size_t axis = 1; axis < rank; ++axis) {
       first[axis] = std::min(first[axis], position[axis]);
       last[axis] = std::max(last[axis], position[axis]);
@@ -33,7 +33,7 @@ Box supportOf(const TensorView& tensor) {
       include(*std::find_if(row.rbegin(), row.rend(), isSet));
     }
   }
-  Box box{Shape(rank), tensor.shape};
+  Box box{Dims(rank), tensor.shape};
   for (size_t axis = 1; axis < rank && first[axis] <= last[axis]; ++axis) {
     box.start[axis] = first[axis];
     box.shape[axis] = last[axis] - first[axis] + 1;
@@ -42,7 +42,7 @@ Box supportOf(const TensorView& tensor) {
 }
 
 /// Grows the boxes around their centres to one shape, within a tensor of shape `whole`.
-void growAlike(std::vector<Box>& boxes, const Shape& whole) {
+void growAlike(std::vector<Box>& boxes, const Dims& whole) {
   for (size_t axis = 0; axis < whole.size(); ++axis) {
     int64_t extent = 0;
     for (const Box& box : boxes)
@@ -56,12 +56,12 @@ void growAlike(std::vector<Box>& boxes, const Shape& whole) {
 }
 
 Picture croppedTile(const TensorView& tensor, const Box& box, Shading shading) {
-  const Shape strides = rowMajorStrides(tensor.shape);
+  const Dims strides = rowMajorStrides(tensor.shape);
   const float* corner =
       tensor.data + std::inner_product(strides.begin(), strides.end(), box.start.begin(), 0L);
   std::vector<float> values(elementCount(box.shape));
   for (int64_t offset = 0; offset < std::ssize(values); offset += box.shape.back()) {
-    const Shape position = positionOf(offset, box.shape);
+    const Dims position = positionOf(offset, box.shape);
     std::copy_n(corner + std::inner_product(strides.begin(), strides.end(), position.begin(), 0L),
                 box.shape.back(), &values[offset]);
   }
@@ -117,8 +117,8 @@ Band drawProjections(const TensorView& input, const TensorView& projections) {
   });
 }
 
-Shape positionOf(int64_t offset, const Shape& shape) {
-  Shape position(shape.size());
+Dims positionOf(int64_t offset, const Dims& shape) {
+  Dims position(shape.size());
   for (size_t axis = shape.size(); axis-- > 0; offset /= shape[axis])
     position[axis] = offset % shape[axis];
   return position;

@@ -18,6 +18,6 @@ std::vector<int64_t> strongestActivations(const TensorView& features, size_t cou
 Band drawProjections(const TensorView& input, const TensorView& projections);
 
 /// The index along each axis of the element at a row-major offset.
-Shape positionOf(int64_t offset, const Shape& shape);
+Dims positionOf(int64_t offset, const Dims& shape);
 
 } // namespace nnc

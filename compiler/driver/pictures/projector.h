@@ -27,8 +27,8 @@ private:
 
   runtime::Buffer packed_;
   Session session_;
-  Shape inputShape_;
-  Shape layerShape_;
+  Dims inputShape_;
+  Dims layerShape_;
   std::vector<float> features_;
   /// All zeros between calls.
   std::vector<float> seed_;

@@ -60,14 +60,13 @@ int64_t zoomFor(const Picture& tile, int64_t count) {
 } // namespace
 
 TensorView TensorView::operator[](int64_t index) const {
-  const Shape inner(shape.begin() + 1, shape.end());
+  const Dims inner(shape.begin() + 1, shape.end());
   return {inner, data + index * elementCount(inner)};
 }
 
-Shape sampleShapeOf(Shape shape) {
-  if (isBatched(shape) || (shape.size() > 1 && shape[0] == 1))
-    shape.erase(shape.begin());
-  return shape.empty() ? Shape{1} : shape;
+Dims sampleShapeOf(const Shape& shape) {
+  const Dims sample = fixed({shape.begin() + (isBatched(shape) ? 1 : 0), shape.end()});
+  return sample.empty() ? Dims{1} : sample;
 }
 
 Shading Shading::aroundZero(const TensorView& tensor) {

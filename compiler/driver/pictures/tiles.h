@@ -10,7 +10,7 @@ namespace nnc {
 
 /// Row-major values that live elsewhere.
 struct TensorView {
-  Shape shape;
+  Dims shape;
   const float* data = nullptr;
 
   std::span<const float> values() const { return {data, data + elementCount(shape)}; }
@@ -19,7 +19,7 @@ struct TensorView {
 };
 
 /// Without the batch axis, which an ONNX model may have fixed at 1.
-Shape sampleShapeOf(Shape shape);
+Dims sampleShapeOf(const Shape& shape);
 
 /// The values that are drawn black and white.
 struct Shading {

@@ -103,7 +103,7 @@ bool needsSeveralSamples(const Graph& model, const std::vector<std::string>& fro
   const Graph statistics = pruned(training, training.resultsOf(Result::Role::Update));
   return std::ranges::any_of(statistics.nodes(), [](Value node) {
     const Shape& summed = node->reduction;
-    return std::ranges::count(summed, kBatch) > 0 && elementCount(summed, 1) == 1;
+    return productOf(summed) == kBatch;
   });
 }
 

@@ -29,8 +29,9 @@ std::optional<Parameter> startOfProduct(Value x) {
       continue;
     // A matrix may be stored either way round. A kernel's first axis is left out even if the
     // convolution is transposed.
-    const int64_t fanIn = weight->rank() > 2 ? elementCount(weight->shape) / weight->shape[0]
-                                             : elementCount(x->reduction);
+    const int64_t fanIn = weight->rank() > 2
+                              ? elementCount(fixed(weight->shape)) / weight->shape[0].fixed()
+                              : elementCount(dimsAt(x->reduction, {}));
     return Parameter{.init = Parameter::Init::Uniform,
                      .scale = 1 / std::sqrt(static_cast<double>(fanIn))};
   }

@@ -19,7 +19,7 @@ struct Contraction {
   Shape reduction;
 };
 
-Contraction describe(int64_t samples, const Shape& positions, const Shape& weight,
+Contraction describe(const Extent& samples, const Shape& positions, const Dims& weight,
                      const Window& window, int64_t groups) {
   const int64_t outPerGroup = weight[0] / groups;
   const int64_t inPerGroup = weight[1];
@@ -43,16 +43,16 @@ Contraction describe(int64_t samples, const Shape& positions, const Shape& weigh
 
 void checkKernel(Value x, Value weight, const Window& window) {
   checkWindow(x->shape, window);
-  if (weight->rank() != x->rank() || isBatched(weight->shape) ||
+  if (weight->rank() != x->rank() || !isFixed(weight->shape) ||
       spaceOf(weight->shape) != kernelOf(window))
     fail("weights of shape {} do not hold a {} kernel for the input {}", toString(weight->shape),
          toString(kernelOf(window)), toString(x->shape));
 }
 
-void checkChannels(Value x, Value weight, int64_t expected) {
+void checkChannels(Value x, Value weight, const Extent& expected) {
   if (x->shape[1] != expected)
     fail("weights of shape {} need {} channels, but the input is {}", toString(weight->shape),
-         expected, toString(x->shape));
+         toString(expected), toString(x->shape));
 }
 
 Value addBias(Value y, Value bias) {
@@ -69,10 +69,10 @@ void checkGroups(int64_t inChannels, int64_t outChannels, int64_t groups) {
 
 Value convolution(Value x, Value weight, Value bias, const Window& window, int64_t groups) {
   checkKernel(x, weight, window);
-  checkGroups(x->shape[1], weight->shape[0], groups);
+  checkGroups(x->shape[1].fixed(), weight->shape[0].fixed(), groups);
   checkChannels(x, weight, weight->shape[1] * groups);
   const Shape positions = windowCounts(x->shape, window);
-  const Contraction form = describe(x->shape[0], positions, weight->shape, window, groups);
+  const Contraction form = describe(x->shape[0], positions, fixed(weight->shape), window, groups);
   const Value y = contract(x, form.input, weight, form.weight, form.shape, form.reduction);
   return addBias(reshape(y, joined({x->shape[0], weight->shape[0]}, positions)), bias);
 }
@@ -81,16 +81,17 @@ Value transposedConvolution(Value x, Value weight, Value bias, const Window& win
                             int64_t groups) {
   checkKernel(x, weight, window);
   checkChannels(x, weight, weight->shape[0]);
-  checkGroups(x->shape[1], groups, groups);
+  checkGroups(x->shape[1].fixed(), groups, groups);
   Shape shape = {x->shape[0], weight->shape[1] * groups};
   for (const WindowAxis& axis : window) {
-    const int64_t uncropped = (x->shape[shape.size()] - 1) * axis.stride + axis.reach();
+    const Extent uncropped = (x->shape[shape.size()] - 1) * axis.stride + axis.reach();
     shape.push_back(uncropped - axis.pad.before - axis.pad.after);
-    if (shape.back() < 1)
-      fail("the padding crops all {} elements that {} gives along axis {}", uncropped,
+    if (isAlwaysAtMost(shape.back(), 0))
+      fail("the padding crops all {} elements that {} gives along axis {}", toString(uncropped),
            toString(x->shape), shape.size() - 1);
   }
-  const Contraction form = describe(x->shape[0], spaceOf(x->shape), weight->shape, window, groups);
+  const Contraction form =
+      describe(x->shape[0], spaceOf(x->shape), fixed(weight->shape), window, groups);
   const Value seed = reshape(x, form.shape);
   return addBias(transposedContract(shape, form.input, weight, form.weight, form.reduction, seed),
                  bias);
@@ -98,7 +99,8 @@ Value transposedConvolution(Value x, Value weight, Value bias, const Window& win
 
 Value locallyConnected(Value x, Value weight, Value bias, const Window& window) {
   const Shape filter = joined({weight->shape[0], x->shape[1]}, kernelOf(window));
-  const Contraction form = describe(x->shape[0], windowCounts(x->shape, window), filter, window, 1);
+  const Contraction form =
+      describe(x->shape[0], windowCounts(x->shape, window), fixed(filter), window, 1);
   const IndexMap allButSample = variables(form.shape.size() + form.reduction.size() - 1, 1);
   const Value y = contract(x, form.input, weight, allButSample, form.shape, form.reduction);
   return bias ? y + bias : y;

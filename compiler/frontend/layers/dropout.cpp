@@ -44,12 +44,15 @@ Value randomNumbers(Graph& graph, const Shape& shape) {
   constexpr uint64_t kGoldenRatio = 0x9e3779b9; // Spreads consecutive numbers over all 32 bits.
   const uint64_t stream = graph.nodes().size();
   Value counter = scramble(scalarLabel(graph, kRandomKey) + wrapped(stream * kGoldenRatio));
-  const Shape strides = rowMajorStrides(withBatch(shape, 1));
+  const auto stepOf = [&](const Extent& stride) {
+    return stride.isFixed() ? scalarLike(counter, wrapped(stride.fixed() * kGoldenRatio))
+                            : sizeValue(graph, stride, DType::I32) * wrapped(kGoldenRatio);
+  };
+  const Shape strides = rowMajorStrides(shape);
   if (isBatched(shape))
-    counter = counter + scalarLabel(graph, kFirstSample) * wrapped(strides[0] * kGoldenRatio);
+    counter = counter + scalarLabel(graph, kFirstSample) * stepOf(strides[0]);
   for (size_t axis = 0; axis < shape.size(); ++axis)
-    counter =
-        counter + iota(graph, shape, axis, DType::I32) * wrapped(strides[axis] * kGoldenRatio);
+    counter = counter + iota(graph, shape, axis, DType::I32) * stepOf(strides[axis]);
   return cast(shiftRight(scramble(counter), 32 - kRandomBits), DType::F32);
 }
 

@@ -46,10 +46,7 @@ void track(Value statistic, Value measured, double momentum, const std::string& 
 
 /// Bessel's correction of a variance over all of `x` but the channels.
 Value unbiased(Value variance, Value x) {
-  const int64_t perSample = elementCount(x->shape) / x->shape[1];
-  Value count = scalarLike(x, static_cast<double>(perSample));
-  if (isBatched(x->shape))
-    count = count * batchSize(*x->graph);
+  const Value count = sizeValue(*x->graph, *exactQuotient(productOf(x->shape), x->shape[1]));
   return variance * (count / maximum(count - 1, 1));
 }
 

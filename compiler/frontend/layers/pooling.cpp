@@ -30,7 +30,7 @@ int64_t tapsWithin(Interval counted, const WindowAxis& axis, int64_t position) {
 
 /// The means of `count` bins, which overlap where they do not divide the axis evenly.
 Value binAverages(Value x, size_t axis, int64_t count) {
-  const int64_t extent = x->shape[axis];
+  const int64_t extent = x->shape[axis].fixed();
   checkTable({ceilDiv(extent, count), count});
   return resample(x, axis, count, [&](int64_t bin) {
     const int64_t start = bin * extent / count;
@@ -62,8 +62,8 @@ Value averagePool(Value x, const Window& window, Rounding rounding, bool countPa
   for (const size_t at : spatialAxes(x)) {
     const WindowAxis& axis = window[at - kFirstSpatialAxis];
     const Padding pad = countPadding ? axis.pad : Padding{};
-    const Interval counted{-pad.before, x->shape[at] + pad.after - 1};
-    const int64_t positions = y->shape[at];
+    const Interval counted{-pad.before, x->shape[at].fixed() + pad.after - 1};
+    const int64_t positions = y->shape[at].fixed();
     const auto terms = [&](int64_t position) { return tapsWithin(counted, axis, position); };
     if (terms(0) == axis.kernel && terms(positions - 1) == axis.kernel) {
       commonTerms *= static_cast<double>(axis.kernel);
@@ -77,7 +77,7 @@ Value averagePool(Value x, const Window& window, Rounding rounding, bool countPa
   return commonTerms == 1 ? y : y * (1 / commonTerms);
 }
 
-Value adaptiveAveragePool(Value x, const Shape& size) {
+Value adaptiveAveragePool(Value x, const Dims& size) {
   if (size.size() != spaceOf(x->shape).size() || std::ranges::min(size) < 1)
     fail("cannot pool {} to the size {}", toString(x->shape), toString(size));
   if (elementCount(size) == 1)
@@ -85,11 +85,12 @@ Value adaptiveAveragePool(Value x, const Shape& size) {
   Window evenBins;
   for (const size_t axis : spatialAxes(x)) {
     const int64_t count = size[axis - kFirstSpatialAxis];
-    if (x->shape[axis] % count != 0)
+    if (x->shape[axis].fixed() % count != 0)
       x = binAverages(x, axis, count);
-    evenBins.push_back({.kernel = x->shape[axis] / count, .stride = x->shape[axis] / count});
+    evenBins.push_back(
+        {.kernel = x->shape[axis].fixed() / count, .stride = x->shape[axis].fixed() / count});
   }
-  return spaceOf(x->shape) == size ? x : averagePool(x, evenBins);
+  return spaceOf(x->shape) == toShape(size) ? x : averagePool(x, evenBins);
 }
 
 Value globalAveragePool(Value x) {

@@ -13,7 +13,7 @@ Value averagePool(Value x, const Window& window, Rounding rounding = Rounding::D
                   bool countPadding = true);
 
 /// `size` has the result's spatial extents.
-Value adaptiveAveragePool(Value x, const Shape& size);
+Value adaptiveAveragePool(Value x, const Dims& size);
 
 Value globalAveragePool(Value x);
 Value globalMaxPool(Value x);

@@ -21,7 +21,7 @@ void checkScale(Value x, size_t axis, int64_t scale) {
     fail("cannot upsample axis {} of {} by {}", axis, toString(x->shape), scale);
 }
 
-Shape inserted(Shape shape, size_t axis, int64_t extent) {
+Shape inserted(Shape shape, size_t axis, const Extent& extent) {
   shape.insert(shape.begin() + static_cast<int64_t>(axis), extent);
   return shape;
 }
@@ -49,23 +49,23 @@ Value interpolateAlong(Value x, size_t axis, int64_t scale) {
   const Value rest = byPhase([](double offset) { return 1 - std::abs(offset); });
   const Value other = select(share, select(isBefore, neighbour(-1), neighbour(1)), 0);
   Shape shape = x->shape;
-  shape[axis] *= scale;
+  shape[axis] = shape[axis] * scale;
   return reshape(own * rest + other * share, shape);
 }
 
-Shape shapeAlong(Value x, size_t axis, int64_t extent) {
+Shape shapeAlong(Value x, size_t axis, const Extent& extent) {
   return inserted(Shape(x->rank() - 1, 1), axis, extent);
 }
 
 } // namespace
 
-void checkTable(const Shape& shape) {
+void checkTable(const Dims& shape) {
   if (elementCount(shape) > kMaxTableSize)
     fail("this layer needs a table of shape {}, which is past the limit of {} elements",
          toString(shape), kMaxTableSize);
 }
 
-std::vector<double> newTable(const Shape& shape) {
+std::vector<double> newTable(const Dims& shape) {
   checkTable(shape);
   return std::vector<double>(elementCount(shape));
 }
@@ -73,7 +73,7 @@ std::vector<double> newTable(const Shape& shape) {
 Value flatten(Value x) {
   if (x->rank() == 0)
     fail("cannot flatten a scalar");
-  return reshape(x, {x->shape[0], elementCount({x->shape.begin() + 1, x->shape.end()})});
+  return reshape(x, {x->shape[0], productOf({x->shape.begin() + 1, x->shape.end()})});
 }
 
 Value pad(Value x, const std::vector<Padding>& padding, double fill) {
@@ -82,9 +82,9 @@ Value pad(Value x, const std::vector<Padding>& padding, double fill) {
   size_t axis = firstResizedAxis(x, padding.size());
   for (const auto [before, after] : padding) {
     if (before != 0 || after != 0) {
-      if (shape[axis] == kBatch || shape[axis] + before + after < 1)
+      if (shape[axis] == kBatch || isAlwaysAtMost(shape[axis] + before + after, 0))
         fail("cannot pad axis {} of {} by {} and {}", axis, toString(x->shape), before, after);
-      shape[axis] += before + after;
+      shape[axis] = shape[axis] + before + after;
       map[axis] = map[axis] - before;
     }
     ++axis;
@@ -92,7 +92,7 @@ Value pad(Value x, const std::vector<Padding>& padding, double fill) {
   return map == variables(x->rank()) && shape == x->shape ? x : view(x, shape, map, fill);
 }
 
-Value upsampleNearest(Value x, const Shape& scales) {
+Value upsampleNearest(Value x, const Dims& scales) {
   const size_t first = firstResizedAxis(x, scales.size());
   Shape repeated;
   Shape merged;
@@ -104,12 +104,12 @@ Value upsampleNearest(Value x, const Shape& scales) {
     repeated.push_back(x->shape[axis]);
     if (scale > 1)
       repeated.push_back(scale);
-    merged.push_back(scale > 1 ? elementCount({x->shape[axis], scale}) : x->shape[axis]);
+    merged.push_back(x->shape[axis] * scale);
   }
   return merged == x->shape ? x : reshape(view(x, repeated, map), merged);
 }
 
-Value upsampleLinear(Value x, const Shape& scales) {
+Value upsampleLinear(Value x, const Dims& scales) {
   size_t axis = firstResizedAxis(x, scales.size());
   for (const int64_t scale : scales) {
     checkScale(x, axis, scale);

@@ -12,10 +12,10 @@ namespace nnc {
 inline constexpr int64_t kMaxTableSize = int64_t{1} << 24;
 
 /// Throws UserError if a table of this shape is past the limit.
-void checkTable(const Shape& shape);
+void checkTable(const Dims& shape);
 
 /// Room for a table within the limit, filled with zeros.
-std::vector<double> newTable(const Shape& shape);
+std::vector<double> newTable(const Dims& shape);
 
 /// Merges all axes but the first.
 Value flatten(Value x);
@@ -24,10 +24,10 @@ Value flatten(Value x);
 Value pad(Value x, const std::vector<Padding>& padding, double fill = 0);
 
 /// Repeats each element `scales[i]` times along the i-th of the last `scales.size()` axes.
-Value upsampleNearest(Value x, const Shape& scales);
+Value upsampleNearest(Value x, const Dims& scales);
 
 /// Interpolates along the same axes, as PyTorch does with `align_corners=False`.
-Value upsampleLinear(Value x, const Shape& scales);
+Value upsampleLinear(Value x, const Dims& scales);
 
 /// The weights of some elements of an axis, by index.
 using Taps = std::map<int64_t, double>;

@@ -22,10 +22,10 @@ void checkRange(std::string_view what, int64_t value, int64_t least) {
   Shape padded = spaceOf(input);
   for (size_t i = 0; i < window.size(); ++i) {
     reach.push_back(window[i].reach());
-    padded[i] += window[i].pad.before + window[i].pad.after;
+    padded[i] = padded[i] + window[i].pad.before + window[i].pad.after;
   }
   const auto spell = [](const Shape& size) {
-    return fmt::format("{}{}", fmt::join(size, "x"), size.size() == 1 ? "-long" : "");
+    return fmt::format("{}{}", fmt::join(fixed(size), "x"), size.size() == 1 ? "-long" : "");
   };
   fail("a {} kernel{} does not fit the {} input {}{}", spell(kernelOf(window)),
        reach == kernelOf(window) ? "" : ", dilated to " + spell(reach) + ",", spell(spaceOf(input)),
@@ -63,14 +63,14 @@ Shape windowCounts(const Shape& input, const Window& window, Rounding rounding) 
   checkWindow(input, window);
   Shape counts;
   for (const WindowAxis& axis : window) {
-    const int64_t end = axis.pad.before + input[kFirstSpatialAxis + counts.size()];
-    const int64_t room = end + axis.pad.after - axis.reach();
-    int64_t moves = floorDiv(room, axis.stride);
+    const Extent end = axis.pad.before + input[kFirstSpatialAxis + counts.size()];
+    const Extent room = end + axis.pad.after - axis.reach();
+    Extent moves = floorDiv(room, axis.stride);
     if (rounding == Rounding::Up) {
       moves = ceilDiv(room, axis.stride);
-      moves -= moves * axis.stride >= end ? 1 : 0;
+      moves = moves - (moves.fixed() * axis.stride >= end.fixed() ? 1 : 0);
     }
-    if (moves < 0)
+    if (isAlwaysAtMost(moves, -1))
       failToFit(input, window);
     counts.push_back(moves + 1);
   }

@@ -43,7 +43,7 @@ struct Weights {
 
 /// The weight has a `filter` for each of `filters`.
 Weights declareWeights(Call call, const Shape& filters, const Shape& filter, const Shape& bias) {
-  const Parameter start = scaledTo(elementCount(filter));
+  const Parameter start = scaledTo(productOf(filter).fixed());
   return {call.declare("weight", joined(filters, filter), start),
           call["bias"].flag() ? call.declare("bias", bias, start) : Value()};
 }
@@ -60,8 +60,8 @@ Datum convLayer(Call call) {
   const int64_t channels = call["channels"].atLeast(1);
   const int64_t groups = call["groups"].atLeast(1);
   const Window window = windowOf(call);
-  checkGroups(x->shape[1], channels, groups);
-  const Shape filter = joined({x->shape[1] / groups}, kernelOf(window));
+  checkGroups(channelsOf(x), channels, groups);
+  const Shape filter = joined({channelsOf(x) / groups}, kernelOf(window));
   const auto [weight, bias] = declareWeights(call, {channels}, filter, {channels});
   return convolution(x, weight, bias, window, groups);
 }
@@ -73,13 +73,13 @@ Datum convTransposeLayer(Call call) {
   if (call["pad"].is<Word>())
     call["pad"].failExpecting("a number or a list");
   Window window = windowOf(call);
-  const Shape extra = spatialSizes(call["output_pad"], x, 0);
+  const Dims extra = spatialSizes(call["output_pad"], x, 0);
   for (size_t i = 0; i < window.size(); ++i) {
     if (extra[i] >= std::max(window[i].stride, window[i].dilation))
       call["output_pad"].failExpecting("less than the stride or the dilation");
     window[i].pad.after -= extra[i];
   }
-  checkGroups(x->shape[1], channels, groups);
+  checkGroups(channelsOf(x), channels, groups);
   const Shape filter = joined({channels / groups}, kernelOf(window));
   const auto [weight, bias] = declareWeights(call, {x->shape[1]}, filter, {channels});
   return transposedConvolution(x, weight, bias, window, groups);
@@ -115,7 +115,7 @@ Datum layerNormLayer(Call call) {
 // Free parameters.
 
 Parameter literalStart(const Given& init, const Shape& shape) {
-  const int64_t count = elementCount(shape);
+  const int64_t count = elementCount(fixed(shape));
   if (init.is<double>() && count > kMaxListSize)
     return filledWith(init.number());
   Literal literal = init.literal();
@@ -133,8 +133,9 @@ Datum freeParameter(Call call) {
   const Shape shape = call["shape"].shape();
   if (std::ranges::count(shape, kBatch) > 0)
     failAt(call["shape"].span, "a parameter cannot have a batch axis");
-  Parameter parameter = call["init"].isWord("uniform") ? scaledTo(shape.empty() ? 1 : shape[0])
-                                                       : literalStart(call["init"], shape);
+  Parameter parameter = call["init"].isWord("uniform")
+                            ? scaledTo(shape.empty() ? 1 : shape[0].fixed())
+                            : literalStart(call["init"], shape);
   parameter.role = call["train"].flag() ? Role::Trainable : Role::Fixed;
   return call.declare({}, shape, parameter);
 }
@@ -231,10 +232,11 @@ Datum reshapeLayer(Call call) {
   if (isBatched(x->shape) && !isBatched(shape))
     failAt(call["shape"].span, "the new shape of {} must start with batch", toString(x->shape));
   if (open) {
-    if (elementCount(x->shape) % elementCount(shape) != 0)
+    const std::optional<Extent> rest = exactQuotient(productOf(x->shape), productOf(shape));
+    if (!rest)
       fail("no size in place of -1 fits: a sample of {} does not divide into parts of {}",
-           toString(x->shape), elementCount(shape));
-    shape[*open] = elementCount(x->shape) / elementCount(shape);
+           toString(x->shape), elementCount(dimsAt(shape, {})));
+    shape[*open] = *rest;
   }
   return reshape(x, shape);
 }
@@ -262,7 +264,7 @@ Datum concatLayer(Call call) {
 Datum sliceLayer(Call call) {
   const Value x = call.input();
   const size_t axis = axisOf(call["axis"], x, "slice");
-  const auto position = [extent = x->shape[axis]](int64_t bound) {
+  const auto position = [extent = x->shape[axis].fixed()](int64_t bound) {
     return std::clamp<int64_t>(bound < 0 ? bound + extent : bound, 0, extent);
   };
   const int64_t start = position(call["start"].integer());
@@ -279,7 +281,7 @@ Datum padLayer(Call call) {
 }
 
 Datum upsampleLayer(Call call) {
-  const Shape scales = spatialSizes(call["scale"], call.input(), 1);
+  const Dims scales = spatialSizes(call["scale"], call.input(), 1);
   const Given& mode = call["mode"];
   if (mode.isWord("nearest"))
     return upsampleNearest(call.input(), scales);

@@ -119,7 +119,7 @@ Literal Given::literal() const {
   return result;
 }
 
-int64_t Given::extent() const {
+Extent Given::extent() const {
   return isWord(kBatchWord.text) ? kBatch : atLeast(1);
 }
 

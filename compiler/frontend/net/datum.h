@@ -85,7 +85,7 @@ struct Given {
   std::vector<Given> items() const;
   Literal literal() const;
   /// A positive size or `batch`.
-  int64_t extent() const;
+  Extent extent() const;
   Shape shape() const;
 
   [[noreturn]] void failExpecting(std::string_view expected) const;

@@ -204,8 +204,9 @@ Datum Expander::valueOf(const ast::Binary& binary, const Span&, const Variables&
 Datum Expander::valueOf(const ast::ShapeOf& shape, const Span&, const Variables& variables) {
   const Value x = evaluate("what has a shape", *shape.tensor, variables).tensor();
   std::vector<Datum> extents;
-  for (const int64_t extent : x->shape)
-    extents.push_back(extent == kBatch ? Datum(kBatchWord) : Datum(static_cast<double>(extent)));
+  for (const Extent& extent : x->shape)
+    extents.push_back(extent == kBatch ? Datum(kBatchWord)
+                                       : Datum(static_cast<double>(extent.fixed())));
   return List(std::move(extents));
 }
 

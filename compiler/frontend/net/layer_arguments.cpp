@@ -31,7 +31,7 @@ double fraction(const Given& given) {
 int64_t channelsOf(Value x) {
   if (x->rank() < 2)
     fail("expected an input of shape [batch, channels, ...], but it is {}", toString(x->shape));
-  return x->shape[1];
+  return x->shape[1].fixed();
 }
 
 std::vector<double> channelValues(const Given& given, Value x) {
@@ -70,8 +70,8 @@ Axes reducedAxes(const Given& given, Value x) {
   return axes;
 }
 
-Shape spatialSizes(const Given& given, Value x, int64_t least) {
-  Shape sizes;
+Dims spatialSizes(const Given& given, Value x, int64_t least) {
+  Dims sizes;
   for (const Given& item : perSpatialAxis(given, x))
     sizes.push_back(item.atLeast(least));
   return sizes;
@@ -90,14 +90,15 @@ std::vector<Padding> paddingOf(const Given& given, Value x, int64_t least) {
 
 Window windowOf(const Invocation& call) {
   const Value x = call.input();
-  const Shape kernel = spatialSizes(call["kernel"], x, 1);
-  const Shape stride = spatialSizes(call["stride"], x, 1);
-  const Shape dilation = spatialSizes(call["dilation"], x, 1);
+  const Dims kernel = spatialSizes(call["kernel"], x, 1);
+  const Dims stride = spatialSizes(call["stride"], x, 1);
+  const Dims dilation = spatialSizes(call["dilation"], x, 1);
   const bool same = call["pad"].isWord("same");
   Window window;
   for (size_t i = 0; i < kernel.size(); ++i) {
     WindowAxis axis{kernel[i], stride[i], dilation[i]};
-    axis.pad = same ? samePadding(spaceOf(x->shape)[i], axis) : paddingOf(call["pad"], x, 0)[i];
+    axis.pad =
+        same ? samePadding(spaceOf(x->shape)[i].fixed(), axis) : paddingOf(call["pad"], x, 0)[i];
     window.push_back(axis);
   }
   return window;

@@ -22,7 +22,7 @@ size_t axisOf(const Given& given, Value x, std::string_view action);
 Axes reducedAxes(const Given& given, Value x);
 
 /// One size for all spatial axes, or a list with one for each.
-Shape spatialSizes(const Given& given, Value x, int64_t least);
+Dims spatialSizes(const Given& given, Value x, int64_t least);
 /// Likewise, but an item of the list may be a pair `[before, after]`.
 std::vector<Padding> paddingOf(const Given& given, Value x, int64_t least);
 /// From the arguments `kernel`, `stride`, `dilation` and `pad`, which may be `same`.

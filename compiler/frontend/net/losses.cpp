@@ -92,7 +92,7 @@ Value scoresFor(const Loss& loss, Value output) {
   if (activation.kind == Kind::Softmax) {
     Shape before = last->shape;
     before.resize(activation.axis);
-    if (elementCount(before) != 1 || last->shape[activation.axis] != shape[1])
+    if (elementCount(dimsAt(before, {})) != 1 || last->shape[activation.axis] != shape[1])
       fail("cross_entropy finds the classes along axis 1 of {}, but the net ends in a softmax "
            "along axis {} of {}",
            toString(shape), activation.axis, toString(last->shape));
@@ -136,7 +136,7 @@ void probeLabels(Graph& graph, const Loss& loss, const Result& output, Value tar
     if (loss.labels != Labels::Values)
       fail("unstandardize needs labels that are values, which {} does not take", loss.name);
     const Shape measured = joined({kBatch}, node->shape);
-    if (elementCount(measured) != elementCount(target->shape))
+    if (elementCount(dimsAt(measured, {})) != elementCount(dimsAt(target->shape, {})))
       fail("unstandardize acts on {}, but the labels are {}", toString(measured),
            toString(target->shape));
     graph.results.push_back({Result::Role::Probe, node->name, reshape(target, measured)});
@@ -175,7 +175,8 @@ Value expandLoss(Graph& graph, const ast::Call& call, Expander& expander,
   Axes allButBatch = allAxes(terms->rank());
   allButBatch.erase(allButBatch.begin());
   const Value sum = reshape(reduceAxes(Op::Add, terms, allButBatch), {kBatch});
-  const double factor = weight.value_or(1) / static_cast<double>(elementCount(terms->shape));
+  const double factor =
+      weight.value_or(1) / static_cast<double>(elementCount(dimsAt(terms->shape, {})));
   return factor == 1 ? sum : sum * factor;
 }
 

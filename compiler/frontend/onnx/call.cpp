@@ -23,7 +23,7 @@ const std::string& Call::inputName(size_t index) const {
   return node_.inputs[index];
 }
 
-Dims Call::dims(size_t index) const {
+Form Call::dims(size_t index) const {
   return scope_.dimsOf(inputName(index));
 }
 

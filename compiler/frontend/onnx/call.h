@@ -20,7 +20,7 @@ public:
   bool hasInput(size_t index) const;
   /// The first input after all that the translation has asked about.
   size_t firstIgnoredInput() const { return inputsSeen_; }
-  Dims dims(size_t index) const;
+  Form dims(size_t index) const;
   /// Refuses a tensor without elements.
   Tensor input(size_t index, Use use = Use::Operand);
   std::vector<Tensor> inputs(Use use = Use::Operand);

@@ -13,7 +13,7 @@ namespace nnc::onnx {
 namespace {
 
 Tensor knownVector(Graph& graph, Numbers numbers, DType type) {
-  const Shape shape = {std::ssize(numbers)};
+  const Dims shape = {std::ssize(numbers)};
   checkTable(shape);
   return knownTensor(graph, shape, std::move(numbers), type);
 }
@@ -37,7 +37,7 @@ void constantOfShape(Call& call) {
                                              : knownTensor(call.graph(), {}, {{0}}, DType::F32);
   if (fill.numbers->size() != 1)
     fail("the attribute value must be one number");
-  const Dims dims = Dims::of(*call.known(0).numbers);
+  const Form dims = Form::of(*call.known(0).numbers);
   if (elementCount(dims.shape) == 0)
     return call.yield(knownTensor(call.graph(), dims.shape, {}, fill.type));
   call.yield(expanded(knownTensor(call.graph(), {}, *fill.numbers, fill.type), dims));
@@ -76,7 +76,7 @@ void reduceProd(Call& call) {
     fail("only a product of all elements is supported");
   Number product = productOf(*x.numbers);
   product.value = convertedTo(x.type, product.value);
-  const Shape shape(call.integer("keepdims", 1) != 0 ? x.rank() : 0, 1);
+  const Dims shape(call.integer("keepdims", 1) != 0 ? x.rank() : 0, 1);
   call.yield(knownTensor(call.graph(), shape, {product}, x.type));
 }
 
@@ -125,7 +125,7 @@ void mod(Call& call) {
   const Tensor a = call.input(0, Use::Setting);
   const Tensor b = call.input(1, Use::Setting);
   checkDivisors(b, call.budget());
-  const Dims dims = broadcastDims({a, b});
+  const Form dims = broadcastDims({a, b});
   Numbers numbers = *call.fold(expanded(a, dims)).numbers;
   const Numbers divisors = *call.fold(expanded(b, dims)).numbers;
   for (size_t i = 0; i < numbers.size(); ++i) {

@@ -123,7 +123,7 @@ void extremum(Call& call) {
 /// A single number is a constant, except as the bias that follows a product with one column.
 void add(Call& call) {
   const auto useOf = [&](size_t index) {
-    const bool isBias = call.dims(index).shape == Shape{1} && call.isProduct(1 - index);
+    const bool isBias = call.dims(index).shape == Dims{1} && call.isProduct(1 - index);
     return isBias ? Use::Weight : Use::Operand;
   };
   call.yield(combined(operandPair(call, useOf(0), useOf(1)), chained<Op::Add>));

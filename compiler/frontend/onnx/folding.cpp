@@ -22,7 +22,7 @@ constexpr int64_t kStepsPerNode = 64;
 
 /// A graph with only what `value` is computed from, for one sample.
 Graph isolated(Value value, Budget& budget) {
-  checkTable(value->shape);
+  checkTable(dimsAt(value->shape, {}));
   std::map<size_t, Value> needed;
   for (std::vector<Value> pending{value}; !pending.empty();) {
     const Value node = pending.back();
@@ -33,13 +33,13 @@ Graph isolated(Value value, Budget& budget) {
     if (needed.emplace(node->id, node).second)
       pending.insert(pending.end(), node->operands.begin(), node->operands.end());
   }
-  Graph graph({}, kTrialBatches.back());
+  Graph graph({}, {kTrialBatches.back()});
   for (auto& [id, node] : needed) {
     std::vector<Value> operands = node->operands;
     for (Value& operand : operands)
       operand = needed.at(operand->id);
     Operation operation = *node;
-    operation.shape = withBatch(node->shape, 1);
+    operation.shape = toShape(dimsAt(node->shape, {}));
     node = graph.add(std::move(operation), std::move(operands));
   }
   graph.results = {{.value = needed.at(value->id)}};
@@ -48,8 +48,8 @@ Graph isolated(Value value, Budget& budget) {
 
 Elements evaluate(const Graph& graph, int64_t batch, Rounder round, Budget& budget) {
   for (const Value node : graph.nodes())
-    budget.spend(elementCount(node->domain(), batch));
-  Elements elements = interpret(graph, {}, batch).front();
+    budget.spend(elementCount(dimsAt(node->domain(), {batch})));
+  Elements elements = interpret(graph, {}, {batch}).front();
   if (round)
     std::ranges::transform(elements, elements.begin(), round);
   return elements;
@@ -60,7 +60,7 @@ Numbers numbersOf(Value value, Rounder round, Budget& budget) {
   Numbers numbers;
   for (const double element : evaluate(graph, 1, round, budget))
     numbers.push_back({element});
-  if (graph.nodesOf(Op::BatchSize).empty())
+  if (graph.nodesOf(Op::Size).empty())
     return numbers;
   for (const int64_t batch : kTrialBatches) {
     const Elements elements = evaluate(graph, batch, round, budget);
@@ -86,19 +86,19 @@ void failComputingWithBatch() {
   fail("this computes with the symbolic batch size; fix it with --shape");
 }
 
-Tensor knownTensor(Graph& graph, Shape shape, Numbers numbers, DType type) {
+Tensor knownTensor(Graph& graph, Dims shape, Numbers numbers, DType type) {
   const auto constantOf = [&](auto field) {
     std::vector<double> values(numbers.size());
     std::ranges::transform(numbers, values.begin(), field);
-    return constant(graph, shape, std::move(values));
+    return constant(graph, toShape(shape), std::move(values));
   };
   Tensor tensor;
   tensor.countsSamples = std::ranges::any_of(numbers, &Number::perSample);
   if (!numbers.empty())
     tensor.value = constantOf(&Number::value);
   if (tensor.countsSamples)
-    tensor.value =
-        select(constantOf(&Number::perSample), tensor.value * batchSize(graph), tensor.value);
+    tensor.value = select(constantOf(&Number::perSample), tensor.value * sizeValue(graph, kBatch),
+                          tensor.value);
   tensor.shape = std::move(shape);
   tensor.type = type;
   tensor.numbers = std::make_shared<const Numbers>(std::move(numbers));
@@ -141,13 +141,14 @@ Value wrappedTo(DType type, Value x) {
 
 // Positions are only ever folded, which looks at one sample: the last of each trial batch.
 Tensor samplePositions(Graph& graph) {
-  Tensor positions(broadcastTo(batchSize(graph) - 1, {kBatch}), {{1}, BatchPlace()}, DType::I64);
+  Tensor positions(broadcastTo(sizeValue(graph, kBatch) - 1, {kBatch}), {{1}, BatchPlace()},
+                   DType::I64);
   positions.isPosition = true;
   return positions;
 }
 
 Numbers indicesWithinSample(const Tensor& indices, int64_t size, Budget& budget) {
-  const Value start = (batchSize(*indices.value->graph) - 1) * static_cast<double>(size);
+  const Value start = (sizeValue(*indices.value->graph, kBatch) - 1) * static_cast<double>(size);
   return numbersOf(indices.value - start, nullptr, budget);
 }
 

@@ -22,7 +22,7 @@ private:
 [[noreturn]] void failComputingWithBatch();
 
 /// The tensor with these elements. Those that count samples read the graph's batch size.
-Tensor knownTensor(Graph& graph, Shape shape, Numbers numbers, DType type);
+Tensor knownTensor(Graph& graph, Dims shape, Numbers numbers, DType type);
 
 using Rounder = double (*)(double);
 

@@ -32,8 +32,8 @@ std::string placeOf(const ModelNode& node) {
 /// Such as "[?, 3, ?, ?]".
 std::string declaredShape(const Port& port) {
   std::vector<std::string> extents;
-  for (const int64_t extent : *port.shape)
-    extents.push_back(extent == kBatch ? "?" : std::to_string(extent));
+  for (const Extent& extent : *port.shape)
+    extents.push_back(extent == kBatch ? "?" : toString(extent));
   return fmt::format("[{}]", fmt::join(extents, ", "));
 }
 
@@ -99,7 +99,7 @@ private:
     if (std::ranges::count(shape, kBatch) > (isBatched(shape) ? 1 : 0))
       fail("{} has symbolic axes besides the batch; fix them with --shape INPUT=DIMS",
            declaredShape(port));
-    Dims dims{withBatch(shape, 1)};
+    Form dims{dimsAt(shape, {})};
     if (isBatched(shape))
       dims.batch.emplace();
     if (batchOfOne_)
@@ -188,7 +188,7 @@ void fixShapes(Model& model, const std::map<std::string, Shape>& shapes) {
       std::ranges::transform(model.inputs, names.begin(), &Port::name);
       fail("--shape names {:?}, but the model's inputs are {:?}", name, fmt::join(names, ", "));
     }
-    const auto fits = [](int64_t declared, int64_t given) {
+    const auto fits = [](const Extent& declared, const Extent& given) {
       return declared == kBatch || declared == given;
     };
     if (port->shape && !std::ranges::equal(*port->shape, shape, fits))

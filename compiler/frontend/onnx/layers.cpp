@@ -21,12 +21,12 @@ namespace nnc::onnx {
 namespace {
 
 /// The dims of a factor with the axis that the product sums over reduced to 1.
-Dims withoutInnerAxis(const Tensor& factor, size_t axis) {
+Form withoutInnerAxis(const Tensor& factor, size_t axis) {
   return strided(factor, axis, 0, 1);
 }
 
 Tensor matrixProduct(const Tensor& a, const Tensor& b) {
-  const Dims dims =
+  const Form dims =
       broadcastDims({withoutInnerAxis(a, a.rank() - 1), withoutInnerAxis(b, b.rank() - 2)});
   const bool isDense = b.rank() == 2 && !isBatched(b.value->shape);
   const std::vector<Value> values = isDense ? std::vector{a.value, b.value} : aligned({a, b});
@@ -75,7 +75,7 @@ void gemm(Call& call) {
 }
 
 /// With the explicit padding. `kernel` is that of the weights, if there are any.
-Window windowOf(const Call& call, const Shape& input, const Shape& kernel) {
+Window windowOf(const Call& call, const Shape& input, const Dims& kernel) {
   const size_t rank = spaceOf(input).size();
   const Integers sizes = kernel.empty() || call.attribute("kernel_shape")
                              ? call.integers("kernel_shape", rank, {})
@@ -97,12 +97,12 @@ std::string autoPad(const Call& call) {
   return call.text("auto_pad", "NOTSET");
 }
 
-Window slidingWindow(const Call& call, const Shape& input, const Shape& kernel = {}) {
+Window slidingWindow(const Call& call, const Shape& input, const Dims& kernel = {}) {
   Window window = windowOf(call, input, kernel);
   const std::string mode = autoPad(call);
   for (size_t i = 0; i < window.size() && mode != "NOTSET"; ++i) {
     Padding& pad = window[i].pad;
-    pad = mode == "VALID" ? Padding() : samePadding(spaceOf(input)[i], window[i]);
+    pad = mode == "VALID" ? Padding() : samePadding(spaceOf(input)[i].fixed(), window[i]);
     if (mode == "SAME_LOWER")
       std::swap(pad.before, pad.after);
   }
@@ -110,14 +110,14 @@ Window slidingWindow(const Call& call, const Shape& input, const Shape& kernel =
 }
 
 /// Here padding crops the result, and follows from the result's size if that is given.
-Window transposedWindow(const Call& call, const Shape& input, const Shape& kernel) {
+Window transposedWindow(const Call& call, const Shape& input, const Dims& kernel) {
   Window window = windowOf(call, input, kernel);
   const std::string mode = autoPad(call);
   const Integers extra = call.integers("output_padding", window.size(), 0);
   const Integers wanted = call.integers("output_shape", window.size(), 0);
   for (size_t i = 0; i < window.size(); ++i) {
     WindowAxis& axis = window[i];
-    const int64_t extent = spaceOf(input)[i];
+    const int64_t extent = spaceOf(input)[i].fixed();
     if (wanted[i] != 0 || mode.starts_with("SAME")) {
       const int64_t full = axis.stride * (extent - 1) + axis.reach() + extra[i];
       const int64_t excess = full - (wanted[i] != 0 ? wanted[i] : extent * axis.stride);
@@ -134,7 +134,7 @@ void convolve(Call& call) {
   const Tensor x = call.input(0);
   const Value weight = call.weight(1);
   const Value bias = call.optionalWeight(2);
-  const Window window = kWindow(call, x.samplesFirst()->shape, spaceOf(weight->shape));
+  const Window window = kWindow(call, x.samplesFirst()->shape, fixed(spaceOf(weight->shape)));
   call.yield(x.with(kLayer(x.value, weight, bias, window, call.integer("group", 1))));
 }
 
@@ -170,7 +170,7 @@ Value lrn(Value x, Call& call) {
     if (size % 2 != 0 || y->rank() < 2)
       return y;
     IndexMap map = variables(y->rank());
-    map[1] = y->shape[1] - 1 - map[1];
+    map[1] = y->shape[1].fixed() - 1 - map[1];
     return view(y, y->shape, map);
   };
   return mirrored(applyLayer("lrn", {mirrored(x)},
@@ -238,7 +238,7 @@ void layerNormalization(Call& call) {
   const Value weight = call.weight(1, Use::Affine);
   const Value bias = call.optionalWeight(2, Use::Affine);
   for (const Value operand : {weight, bias})
-    if (operand && broadcastDims({x, {operand->shape}}).shape != x.shape)
+    if (operand && broadcastDims({x, {fixed(operand->shape)}}).shape != x.shape)
       fail("weights of shape {} do not fit {}", toString(operand->shape), toString(x.shape));
   call.yield(x.with(layerNorm(x.value, axes, weight, bias, epsilonOf(call))));
   call.yield(x.with(meanAxes(x.value, axes)));
@@ -267,7 +267,7 @@ void softmaxNode(Call& call) {
   const Axes axes = isOld ? valueAxesFrom(x, axis) : Axes{x.valueAxis(axis)};
   Shape merged = x.value->shape;
   for (const size_t later : std::span(axes).subspan(1))
-    merged[axes[0]] *= std::exchange(merged[later], 1);
+    merged[axes[0]] = merged[axes[0]] * std::exchange(merged[later], 1);
   call.yield(x.with(reshape(kSoftmax(reshape(x.value, merged), axes[0]), x.value->shape)));
 }
 
@@ -284,7 +284,7 @@ Value extremumOver(Value x, const Axes& axes) {
 
 /// By a division, since a product with the reciprocal may fall just short of a whole number.
 Value meanOver(Value x, const Axes& axes) {
-  return sumOver(x, axes) / static_cast<double>(elementCount(pick(x->shape, axes)));
+  return sumOver(x, axes) / static_cast<double>(productOf(pick(x->shape, axes)).fixed());
 }
 
 Value lengthOver(Value x, const Axes& axes) {

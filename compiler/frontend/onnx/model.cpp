@@ -61,7 +61,8 @@ Port decode(const ::onnx::ValueInfoProto& proto) {
     port.shape.emplace();
     // Some exporters write -1 for a symbolic axis.
     for (const auto& axis : tensor.shape().dim())
-      port.shape->push_back(axis.has_dim_value() ? std::max(axis.dim_value(), kBatch) : kBatch);
+      port.shape->push_back(axis.has_dim_value() && axis.dim_value() >= 0 ? axis.dim_value()
+                                                                          : kBatch);
   }
   return port;
 }

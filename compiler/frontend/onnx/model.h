@@ -16,7 +16,7 @@ std::optional<DType> typeNumbered(int64_t number);
 /// A tensor that is stored in the file. Copies share the elements.
 struct Data {
   std::optional<DType> type;
-  Shape shape;
+  Dims shape;
   /// The elements of an F32 tensor.
   std::shared_ptr<const std::vector<float>> floats;
   /// Those of any other.

@@ -17,7 +17,7 @@ namespace {
 
 /// The extent that an axis of `x` must have so that, with `others`, it holds all elements.
 Number remainingExtent(const Tensor& x, const Numbers& others) {
-  const Dims dims = Dims::of(others);
+  const Form dims = Form::of(others);
   const int64_t total = elementCount(x.shape);
   const int64_t given = elementCount(dims.shape);
   if (given == 0 || total % given != 0)
@@ -84,7 +84,7 @@ void concatNode(Call& call) {
   const size_t rank = call.dims(0).rank();
   const size_t axis = axisIn(rank, call.integer("axis"));
   std::vector<Tensor> parts;
-  std::vector<Dims> crossSections;
+  std::vector<Form> crossSections;
   for (size_t index = 0; index < call.inputCount(); ++index) {
     if (call.dims(index).rank() != rank)
       fail("cannot concatenate tensors with {} and {} axes", rank, call.dims(index).rank());
@@ -96,7 +96,7 @@ void concatNode(Call& call) {
   if (parts.empty())
     return call.forward(0);
 
-  Dims dims = broadcastDims(crossSections);
+  Form dims = broadcastDims(crossSections);
   std::vector<Value> values = aligned(parts);
   const auto batched = std::ranges::find_if(values, [](Value x) { return isBatched(x->shape); });
   const size_t extraAxes = batched == values.end() ? 0 : (*batched)->rank() - rank;
@@ -109,7 +109,7 @@ void concatNode(Call& call) {
     }
   }
   const Value whole = concat(values, axis + extraAxes);
-  dims.shape[axis] = whole->shape[axis + extraAxes];
+  dims.shape[axis] = whole->shape[axis + extraAxes].fixed();
   call.yield({whole, dims, parts[0].type});
 }
 
@@ -214,7 +214,7 @@ void tile(Call& call) {
     merged[axis].value *= repeats[axis].value;
     merged[axis].perSample |= repeats[axis].perSample;
   }
-  call.yield(reshaped(expanded(reshaped(x, apart), Dims::of(copies)), merged));
+  call.yield(reshaped(expanded(reshaped(x, apart), Form::of(copies)), merged));
 }
 
 /// The element that stands in for `index`, which may lie outside an axis of `extent` elements.
@@ -276,14 +276,15 @@ void padNode(Call& call) {
 
 struct Blocks {
   int64_t size;
-  int64_t samples, channels, height, width;
+  Extent samples;
+  int64_t channels, height, width;
 };
 
 Blocks blocksOf(const Call& call, const Shape& shape) {
   const int64_t size = call.integer("blocksize");
   if (shape.size() != 4 || size < 1)
     fail("cannot move blocks of size {} in {}", size, toString(shape));
-  return {size, shape[0], shape[1], shape[2], shape[3]};
+  return {size, shape[0], shape[1].fixed(), shape[2].fixed(), shape[3].fixed()};
 }
 
 void depthToSpace(Call& call) {
@@ -316,7 +317,7 @@ void spaceToDepth(Call& call) {
 }
 
 void expand(Call& call) {
-  call.yield(expanded(call.input(0), Dims::of(*call.known(1).numbers)));
+  call.yield(expanded(call.input(0), Form::of(*call.known(1).numbers)));
 }
 
 constexpr std::array kOperators = std::to_array<Operator>({

@@ -136,7 +136,7 @@ bool isUpsampling(const Stretch& stretch, const Method& method) {
 Tensor resized(Tensor x, const std::vector<Stretch>& stretches, const Method& method,
                Budget& budget) {
   const bool isNearest = method.mode == "nearest";
-  Shape factors(x.value->rank(), 1);
+  Dims factors(x.value->rank(), 1);
   for (const Stretch& stretch : stretches) {
     if (stretch.scale() == 1)
       continue;

@@ -34,7 +34,7 @@ bool Scope::contains(const std::string& name) const {
   return computed_.contains(name) || stored_.contains(name);
 }
 
-Dims Scope::dimsOf(const std::string& name) const {
+Form Scope::dimsOf(const std::string& name) const {
   if (computed_.contains(name))
     return computed_.at(name);
   return {stored_.at(name).data.shape};
@@ -103,7 +103,7 @@ Value Scope::addParameter(const std::string& name, const Stored& stored, Use use
   while (parameterNames_[unique]++ != 0)
     unique = fmt::format("{}.{}", unique, parameterNames_[unique]);
   return param(
-      graph_, unique, stored.data.shape,
+      graph_, unique, toShape(stored.data.shape),
       {.role = stored.isTrainedFor(use) ? Parameter::Role::Trainable : Parameter::Role::Fixed,
        .init = Parameter::Init::Given,
        .values = stored.data.floats});

@@ -27,7 +27,7 @@ public:
   Budget& budget() { return budget_; }
 
   bool contains(const std::string& name) const;
-  Dims dimsOf(const std::string& name) const;
+  Form dimsOf(const std::string& name) const;
   /// Adds a stored tensor to the graph when it is first used.
   Tensor get(const std::string& name, Use use);
   /// The value of a tensor that is computed at run time and has the model's axes; else null.

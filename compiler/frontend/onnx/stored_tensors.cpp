@@ -19,7 +19,7 @@ using ::onnx::TensorProto;
 
 static_assert(std::endian::native == std::endian::little, "ONNX stores numbers little-endian");
 
-Shape shapeOf(const TensorProto& tensor) {
+Dims shapeOf(const TensorProto& tensor) {
   return {tensor.dims().begin(), tensor.dims().end()};
 }
 
@@ -137,7 +137,7 @@ TensorReader::TensorReader(const std::string& modelPath)
     : folder_(fs::canonical(fs::absolute(modelPath).parent_path())) {}
 
 void TensorReader::announce(const TensorProto& tensor) {
-  const Shape shape = shapeOf(tensor);
+  const Dims shape = shapeOf(tensor);
   checkRank(shape.size());
   // An empty axis must not hide the others, whose product later arithmetic may take.
   double room = 1;

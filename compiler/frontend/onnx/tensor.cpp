@@ -14,8 +14,8 @@ namespace {
 /// Past this many pieces, `taken` reads through a table of indices, which is less code.
 constexpr size_t kMaxPieces = 16;
 
-Shape valueShape(const Dims& dims) {
-  Shape shape = dims.shape;
+Shape valueShape(const Form& dims) {
+  Shape shape = toShape(dims.shape);
   if (shape.empty() || shape[0] != 1 || (dims.batch && dims.batch->axis != 0))
     return joined({kBatch}, shape);
   shape[0] = kBatch;
@@ -24,10 +24,10 @@ Shape valueShape(const Dims& dims) {
 
 /// The value of `x` as [batch, one sample], with axes of extent 1 in front to give a sample `rank`.
 Value withOwnBatchAxis(const Tensor& x, size_t rank) {
-  return reshape(x.value, joined(joined({kBatch}, Shape(rank - x.rank(), 1)), x.shape));
+  return reshape(x.value, joined(joined({kBatch}, Shape(rank - x.rank(), 1)), toShape(x.shape)));
 }
 
-int64_t elementsAfter(const Shape& shape, size_t axis) {
+int64_t elementsAfter(const Dims& shape, size_t axis) {
   return rowMajorStrides(shape)[axis];
 }
 
@@ -63,9 +63,9 @@ std::vector<Run> runsOf(const std::vector<int64_t>& indices) {
 
 } // namespace
 
-Dims Dims::of(const Numbers& extents) {
+Form Form::of(const Numbers& extents) {
   checkRank(extents.size());
-  Dims dims;
+  Form dims;
   for (const Number extent : extents) {
     if (extent.value < 0)
       fail("an axis cannot have the size {}", extent.value);
@@ -78,16 +78,17 @@ Dims Dims::of(const Numbers& extents) {
   return dims;
 }
 
-Numbers Dims::extents() const {
+Numbers Form::extents() const {
   Numbers extents;
   for (size_t axis = 0; axis < rank(); ++axis)
     extents.push_back({static_cast<double>(shape[axis]), batch && batch->axis == axis});
   return extents;
 }
 
-Tensor::Tensor(Value samples, Dims dims, DType type)
-    : Dims(std::move(dims)),
-      value(reshape(samples, isBatched(samples->shape) ? valueShape(*this) : shape)), type(type) {}
+Tensor::Tensor(Value samples, Form dims, DType type)
+    : Form(std::move(dims)),
+      value(reshape(samples, isBatched(samples->shape) ? valueShape(*this) : toShape(shape))),
+      type(type) {}
 
 size_t Tensor::valueAxis(size_t axis) const {
   const size_t result = axis + value->rank() - rank();
@@ -103,7 +104,7 @@ Value Tensor::samplesFirst() const {
 }
 
 Tensor Tensor::with(Value result) const {
-  Shape sample = withBatch(result->shape, 1);
+  Dims sample = dimsAt(result->shape, {});
   if (!isPlain())
     sample.erase(sample.begin());
   return {result, {sample, batch}, type};
@@ -120,7 +121,7 @@ int64_t wholeNumber(double number) {
 }
 
 Tensor reshaped(const Tensor& x, const Numbers& extents) {
-  Dims dims = Dims::of(extents);
+  Form dims = Form::of(extents);
   if (x.batch.has_value() != dims.batch.has_value())
     failMixingSamples();
   if (elementCount(x.shape) != elementCount(dims.shape))
@@ -141,7 +142,7 @@ Tensor transposed(const Tensor& x, const Axes& order) {
     fail("the order of axes must name each of the {} axes once", x.rank());
   if (std::ranges::is_sorted(order))
     return x;
-  Dims dims{.batch = x.batch};
+  Form dims{.batch = x.batch};
   Axes orderAfterBatch{0};
   for (const size_t axis : order) {
     if (x.batch && x.batch->axis == axis)
@@ -189,19 +190,19 @@ Tensor taken(const Tensor& x, size_t axis, const std::vector<int64_t>& indices) 
   return x.with(concat(pieces, along));
 }
 
-Tensor expanded(const Tensor& x, const Dims& dims) {
-  const Dims result = broadcastDims({x, dims});
+Tensor expanded(const Tensor& x, const Form& dims) {
+  const Form result = broadcastDims({x, dims});
   if (!result.batch && !isBatched(x.value->shape))
-    return {broadcastTo(x.value, result.shape), result, x.type};
+    return {broadcastTo(x.value, toShape(result.shape)), result, x.type};
   const Value source = isBatched(x.value->shape) ? withOwnBatchAxis(x, result.rank()) : x.value;
-  return {broadcastTo(source, joined({kBatch}, result.shape)), result, x.type};
+  return {broadcastTo(source, joined({kBatch}, toShape(result.shape))), result, x.type};
 }
 
-Dims broadcastDims(const std::vector<Dims>& operands) {
-  Dims result;
-  for (const Dims& operand : operands)
-    result.shape = broadcastShapes(result.shape, operand.shape);
-  for (const Dims& operand : operands) {
+Form broadcastDims(const std::vector<Form>& operands) {
+  Form result;
+  for (const Form& operand : operands)
+    result.shape = fixed(broadcastShapes(toShape(result.shape), toShape(operand.shape)));
+  for (const Form& operand : operands) {
     if (!operand.batch)
       continue;
     const BatchPlace place{operand.batch->axis + result.rank() - operand.rank(),
@@ -211,7 +212,7 @@ Dims broadcastDims(const std::vector<Dims>& operands) {
       failMixingSamples();
     result.batch = place;
   }
-  for (const Dims& operand : operands) {
+  for (const Form& operand : operands) {
     const size_t missing = result.rank() - operand.rank();
     if (result.batch && !operand.batch && result.batch->axis >= missing &&
         operand.shape[result.batch->axis - missing] != 1)
@@ -235,7 +236,7 @@ std::vector<Value> aligned(const std::vector<Tensor>& operands) {
 
 Tensor combined(const std::vector<Tensor>& operands,
                 const std::function<Value(const std::vector<Value>&)>& function) {
-  const Dims dims = broadcastDims({operands.begin(), operands.end()});
+  const Form dims = broadcastDims({operands.begin(), operands.end()});
   return {function(aligned(operands)), dims, operands[0].type};
 }
 

@@ -39,23 +39,23 @@ struct Number {
 using Numbers = std::vector<Number>;
 
 /// A shape as the model sees it.
-struct Dims {
+struct Form {
   /// With a batch of one.
-  Shape shape;
+  Dims shape;
   std::optional<BatchPlace> batch;
 
   /// One entry for each axis. An entry that counts samples has them outermost.
-  static Dims of(const Numbers& extents);
+  static Form of(const Numbers& extents);
   Numbers extents() const;
   size_t rank() const { return shape.size(); }
 };
 
-struct Tensor : Dims {
+struct Tensor : Form {
   Tensor() = default;
   /// `samples` may have any shape with the elements in the right order.
-  Tensor(Value samples, Dims dims, DType type = DType::F32);
+  Tensor(Value samples, Form dims, DType type = DType::F32);
   /// Of a value that has no batch axis.
-  explicit Tensor(Value value) : Tensor(value, {value->shape}) {}
+  explicit Tensor(Value value) : Tensor(value, {fixed(value->shape)}) {}
 
   /// Null if there are no elements.
   Value value;
@@ -91,10 +91,10 @@ Tensor squeezed(const Tensor& x, const Axes& axes);
 Tensor strided(const Tensor& x, size_t axis, int64_t start, int64_t count, int64_t step = 1);
 /// The elements at `indices` along `axis`.
 Tensor taken(const Tensor& x, size_t axis, const std::vector<int64_t>& indices);
-Tensor expanded(const Tensor& x, const Dims& dims);
+Tensor expanded(const Tensor& x, const Form& dims);
 
 /// The dims that `operands` broadcast to.
-Dims broadcastDims(const std::vector<Dims>& operands);
+Form broadcastDims(const std::vector<Form>& operands);
 /// The values of `operands`, in shapes that broadcast as the tensors do.
 std::vector<Value> aligned(const std::vector<Tensor>& operands);
 /// Applies an elementwise function to tensors that broadcast. The type is the first operand's.

@@ -22,7 +22,7 @@ public:
     part_ = block[0];
     firstRun_ = block[1] * schedule.resultThreads;
     const size_t termDigit = schedule.threadsFollowTerms ? 1 : 0;
-    Shape threads(2, schedule.resultThreads);
+    Dims threads(2, schedule.resultThreads);
     threads[termDigit] = schedule.termThreads;
     const Point thread = kernel.launchThreads(threads);
     termThread_ = thread[termDigit];

@@ -47,7 +47,7 @@ OperandTile::Source OperandTile::locate(const Point& point) const {
   const std::vector<Layout::Margin> overhang = overhangOf(product, side_.operand);
   for (size_t axis = 0; axis < read.size(); ++axis)
     if (overhang[axis] != Layout::Margin{})
-      source.inBounds.push_back({read[axis], {0, operand->shape[axis] - 1}});
+      source.inBounds.push_back({read[axis], {0, plannedShape(operand)[axis] - 1}});
   return source;
 }
 

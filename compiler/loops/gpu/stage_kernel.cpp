@@ -13,7 +13,7 @@ StageKernel::StageKernel(Value root, const Schedule& schedule, bool finishes,
     : root_(root), anchor_(anchorOf(root)), schedule_(schedule), finishes_(finishes),
       placements_(placements), builder_(kernel_, kernel_.body), buffers_(kernel_, placements),
       evaluator_(builder_, buffers_, root) {
-  kernel_.samples = kernel_.space.freeVariable({1, root->graph->batch});
+  kernel_.samples = kernel_.space.freeVariable({1, root->graph->sizes.batch});
   if (schedule.finish)
     kernel_.buffers.push_back({.dtype = anchor_->dtype, .alignment = kGpuAlignment});
 }
@@ -22,13 +22,13 @@ int64_t StageKernel::alignmentOf(Value buffer) const {
   return loops::alignmentOf(placements_[buffer->id]);
 }
 
-Point StageKernel::launchBlocks(const Shape& counts) {
+Point StageKernel::launchBlocks(const Dims& counts) {
   kernel_.blockCount = elementCount(counts);
   kernel_.block = kernel_.space.freeVariable({0, elementCount(counts) - 1});
   return kernel_.space.unflatten(kernel_.block, counts);
 }
 
-Point StageKernel::launchThreads(const Shape& counts) {
+Point StageKernel::launchThreads(const Dims& counts) {
   kernel_.threads = elementCount(counts);
   kernel_.thread = kernel_.space.freeVariable({0, kernel_.threads - 1});
   return kernel_.space.unflatten(kernel_.thread, counts);

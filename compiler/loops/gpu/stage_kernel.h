@@ -32,8 +32,8 @@ public:
   int64_t alignmentOf(Value buffer) const;
 
   // Each of these is called once, and gives the digits of the block's or the thread's number.
-  Point launchBlocks(const Shape& counts);
-  Point launchThreads(const Shape& counts);
+  Point launchBlocks(const Dims& counts);
+  Point launchThreads(const Dims& counts);
   const Index& thread() const { return kernel_.thread; }
   size_t addSharedBuffer(DType dtype, int64_t bytes);
 

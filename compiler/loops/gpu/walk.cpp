@@ -6,11 +6,14 @@
 namespace nnc::loops::gpu {
 
 Walk::Walk(KernelBuilder& builder, const Axes& variables, const Shape& domain)
-    : builder_(builder), variables_(variables), extents_(pick(domain, variables)),
-      perSample_(elementCount(extents_)),
-      count_(builder.extent(isBatched(extents_) ? kBatch : 1) * perSample_) {
-  planned_ = builder.space().range(count_).high;
-  extents_ = withBatch(extents_, planned_ / perSample_);
+    : builder_(builder), variables_(variables) {
+  const Shape shape = pick(domain, variables);
+  for (const Extent& extent : shape) {
+    extents_.push_back(builder.space().range(builder.extent(extent)).high);
+    perSample_ *= extent == kBatch ? 1 : extents_.back();
+  }
+  planned_ = elementCount(extents_);
+  count_ = builder.extent(isBatched(shape) ? kBatch : 1) * perSample_;
 }
 
 int64_t Walk::widestRun() const {

@@ -28,9 +28,9 @@ public:
 private:
   KernelBuilder& builder_;
   Axes variables_;
-  Shape extents_;
-  int64_t perSample_;
-  int64_t planned_;
+  Dims extents_;
+  int64_t perSample_ = 1;
+  int64_t planned_ = 1;
   Index count_;
 };
 

@@ -78,7 +78,7 @@ struct ProductSchedule {
   /// How many stages' worth of terms a block takes.
   int64_t steps() const { return ceilDiv(size.terms, termsPerStage() * parts); }
   /// By part, group, tile of rows and tile of columns.
-  Shape blocks() const {
+  Dims blocks() const {
     return {parts, size.groups, ceilDiv(size.rows, rows.tile()),
             ceilDiv(size.columns, columns.tile())};
   }

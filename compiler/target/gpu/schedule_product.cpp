@@ -61,7 +61,7 @@ ProductSchedule matricesOf(Value root, Value product) {
   };
   schedule.terms = outermostFirst(terms, strides[claim(1) > claim(0) ? 1 : 0], domain);
   for (Side& side : sides) {
-    const Shape& own = strides[side.operand];
+    const Dims& own = strides[side.operand];
     side.axes = outermostFirst(side.axes, own, domain);
     const auto innermostStride = [&](const Axes& axes) {
       return axes.empty() || own[axes.back()] == 0 ? INT64_MAX : own[axes.back()];
@@ -70,7 +70,7 @@ ProductSchedule matricesOf(Value root, Value product) {
   }
 
   // Results are stored along the columns.
-  const Shape stored = stridesOf(root->layout, plannedShape(root)).ofAxis;
+  const Dims stored = stridesOf(root->layout, plannedShape(root)).ofAxis;
   const auto closest = [&](const Side& side) {
     return side.axes.empty() ? INT64_MAX : std::ranges::min(pick(stored, side.axes));
   };
@@ -78,7 +78,7 @@ ProductSchedule matricesOf(Value root, Value product) {
   schedule.columns = sides[columns];
   schedule.rows = sides[1 - columns];
   const auto count = [&](const Axes& axes) {
-    return elementCount(pick(domain, axes), root->graph->batch);
+    return elementCount(pick(plannedDomain(product), axes));
   };
   schedule.size = {count(schedule.groups), count(schedule.rows.axes), count(schedule.columns.axes),
                    count(schedule.terms)};

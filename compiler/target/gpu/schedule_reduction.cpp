@@ -37,7 +37,7 @@ int64_t powerOfTwoAbove(int64_t count) {
 }
 
 /// The batch counts as 1, as no run may cross its end.
-int64_t innermostExtent(const Axes& variables, const Shape& domain) {
+int64_t innermostExtent(const Axes& variables, const Dims& domain) {
   const auto inner = std::ranges::find_if(variables.rbegin(), variables.rend(),
                                           [&](size_t variable) { return domain[variable] > 1; });
   return inner == variables.rend() ? 1 : domain[*inner];
@@ -86,7 +86,7 @@ ReductionSchedule spread(const Work& work, bool mayCut, const Gpu& gpu) {
 
 Work workOn(Value root, const Axes& results) {
   return {.results = elementCount(plannedShape(root)),
-          .innerResults = innermostExtent(results, root->shape)};
+          .innerResults = innermostExtent(results, plannedSample(root))};
 }
 
 } // namespace
@@ -95,10 +95,11 @@ ReductionSchedule scheduleReduction(Value root, const Axes& results, const Gpu& 
   Work work = workOn(root, results);
   Axes terms;
   if (const Value anchor = anchorOf(root)) {
-    const Shape strides = mainStrides(anchor);
+    const Dims strides = mainStrides(anchor);
     terms = outermostFirst(termVariablesOf(anchor), strides, anchor->domain());
-    work.terms = elementCount(anchor->reduction, root->graph->batch);
-    work.innerTerms = innermostExtent(terms, anchor->domain());
+    work.terms = elementCount(plannedReduction(anchor));
+    work.innerTerms =
+        innermostExtent(terms, dimsAtBounds(anchor->domain(), root->graph->sizes.withBatch(1)));
     work.termsAreAdjacent = work.innerTerms >= kSectorFloats && strides[terms.back()] == 1;
   }
   ReductionSchedule schedule = spread(work, true, gpu);

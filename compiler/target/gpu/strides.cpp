@@ -47,10 +47,10 @@ private:
 
 } // namespace
 
-Shape stridesThrough(Value node, size_t operand) {
+Dims stridesThrough(Value node, size_t operand) {
   const MainReads reads(node);
-  const Shape domain = withBatch(node->domain(), node->graph->batch);
-  Shape strides(domain.size());
+  const Dims domain = plannedDomain(node);
+  Dims strides(domain.size());
   for (size_t variable = 0; variable < domain.size(); ++variable) {
     Point next(domain.size());
     next[variable] = domain[variable] > 1 ? 1 : 0;
@@ -60,11 +60,11 @@ Shape stridesThrough(Value node, size_t operand) {
   return strides;
 }
 
-Shape mainStrides(Value node) {
+Dims mainStrides(Value node) {
   return stridesThrough(node, MainReads(node).mainOf(node));
 }
 
-Axes outermostFirst(Axes variables, const Shape& strides, const Shape& domain) {
+Axes outermostFirst(Axes variables, const Dims& strides, const Shape& domain) {
   std::ranges::sort(variables, {}, [&](size_t v) {
     return std::tuple(domain[v] != kBatch, strides[v] != 0, -strides[v], v);
   });
