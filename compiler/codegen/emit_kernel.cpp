@@ -1,5 +1,6 @@
 #include "codegen/emit_kernel.h"
 
+#include "codegen/emit_arithmetic.h"
 #include "codegen/emit_index.h"
 #include "codegen/function_builder.h"
 #include "codegen/gpu/intrinsics.h"
@@ -9,7 +10,6 @@
 #include <llvm/IR/Module.h>
 #include <llvm/TargetParser/Triple.h>
 
-#include <cmath>
 #include <numeric>
 
 namespace nnc {
@@ -25,7 +25,7 @@ public:
   KernelEmitter(llvm::IRBuilder<>& builder, const Kernel& kernel, llvm::Value* samples,
                 std::vector<llvm::Value*> buffers)
       : function_(*builder.GetInsertBlock()->getParent()), kernel_(kernel),
-        triple_(function_.getParent()->getTargetTriple()), builder_(builder),
+        triple_(function_.getParent()->getTargetTriple()), builder_(builder), arithmetic_(builder),
         indices_(builder_, kernel.space), buffers_(std::move(buffers)),
         values_(kernel.registers.size()), slots_(kernel.registers.size()),
         masks_(kernel.registers.size()) {
@@ -45,16 +45,11 @@ public:
   }
 
   void operator()(const Constant& s) {
-    llvm::Type* type = vectorOf(s.result);
-    set(s.result, type->isFPOrFPVectorTy()
-                      ? llvm::ConstantFP::get(type, s.value)
-                      : llvm::ConstantInt::get(type, static_cast<uint32_t>(std::llround(s.value))));
+    set(s.result, splat(llvmConstantOf(typeOf(s.result), s.value, function_.getContext())));
   }
 
   void operator()(const IndexValue& s) {
-    llvm::Value* indices = indexVector(s.index);
-    llvm::Type* type = vectorOf(s.result);
-    set(s.result, type->isFPOrFPVectorTy() ? builder_.CreateSIToFP(indices, type) : indices);
+    set(s.result, arithmetic_.convert(indexVector(s.index), DType::I32, typeOf(s.result)));
   }
 
   void operator()(const IndexOf& s) {
@@ -79,8 +74,8 @@ public:
   void operator()(const Compute& s) {
     if (s.opcode == Opcode::Copy && !slots_[s.result.number])
       slots_[s.result.number] = stackSlot(builder_, vectorOf(s.result));
-    if (s.opcode == Opcode::Less || s.opcode == Opcode::Equal)
-      setMask(s.result, compare(s));
+    if (llvm::Value* mask = slots_[s.result.number] ? nullptr : maskOf(s))
+      setMask(s.result, mask);
     else
       set(s.result, compute(s));
   }
@@ -99,6 +94,8 @@ public:
           resize(load(vectorOf(element, s.mayOverread ? kernel_.lanes : lanes), 0), kernel_.lanes));
     else
       set(s.result, fromLanes(element, lanes, [&](int64_t lane) { return load(element, lane); }));
+    if (typeOf(s.result) == DType::Bool) // A caller's true may be any byte but zero.
+      setMask(s.result, isNonZero(s.result));
   }
 
   void operator()(const Store& s) {
@@ -146,7 +143,7 @@ public:
   }
 
   void operator()(const IfNonZero& s) {
-    emitIf(builder_, isNonZero(laneOf(get(s.value), 0)), [&] { emitBlock(s.body); });
+    emitIf(builder_, arithmetic_.isNonZero(laneOf(get(s.value), 0)), [&] { emitBlock(s.body); });
   }
 
   void operator()(Barrier /*statement*/) { nvptx::barrier(builder_); }
@@ -199,11 +196,12 @@ private:
     builder_.SetInsertPoint(after);
   }
 
+  DType typeOf(Register value) const { return kernel_.registers[value.number]; }
   static llvm::Type* vectorOf(llvm::Type* element, int64_t lanes) {
     return llvm::FixedVectorType::get(element, static_cast<unsigned>(lanes));
   }
   llvm::Type* vectorOf(Register value) {
-    llvm::Type* element = llvmTypeOf(kernel_.registers[value.number], function_.getContext());
+    llvm::Type* element = llvmTypeOf(typeOf(value), function_.getContext());
     return kernel_.lanes == 1 ? element : vectorOf(element, kernel_.lanes);
   }
   llvm::Type* elementOf(const Access& access) {
@@ -248,10 +246,8 @@ private:
   /// Keeps the mask beside its ones and zeros, for selections to use directly.
   void setMask(Register result, llvm::Value* mask) {
     masks_[result.number] = mask;
-    llvm::Type* type = vectorOf(result);
-    llvm::Constant* one =
-        type->isFPOrFPVectorTy() ? llvm::ConstantFP::get(type, 1) : llvm::ConstantInt::get(type, 1);
-    set(result, builder_.CreateSelect(mask, one, llvm::Constant::getNullValue(type)));
+    llvm::Value* one = splat(llvmConstantOf(typeOf(result), 1, function_.getContext()));
+    set(result, builder_.CreateSelect(mask, one, llvm::Constant::getNullValue(one->getType())));
   }
 
   llvm::Value* splat(llvm::Value* scalar) {
@@ -301,45 +297,6 @@ private:
                                   indices_.constant(bounds.size()));
   }
 
-  llvm::Value* isNonZero(llvm::Value* value) {
-    llvm::Value* zero = llvm::Constant::getNullValue(value->getType());
-    return value->getType()->isFPOrFPVectorTy() ? builder_.CreateFCmpUNE(value, zero)
-                                                : builder_.CreateICmpNE(value, zero);
-  }
-
-  llvm::Value* compare(const Compute& s) {
-    llvm::Value* a = get(s.operands[0]);
-    llvm::Value* b = get(s.operands[1]);
-    const bool isLess = s.opcode == Opcode::Less;
-    if (a->getType()->isFPOrFPVectorTy())
-      return isLess ? builder_.CreateFCmpOLT(a, b) : builder_.CreateFCmpOEQ(a, b);
-    return isLess ? builder_.CreateICmpSLT(a, b) : builder_.CreateICmpEQ(a, b);
-  }
-
-  llvm::Value* extremum(bool isMax, llvm::Value* a, llvm::Value* b) {
-    if (triple_.isAArch64() || (triple_.isNVPTX() && a->getType()->isFloatTy()))
-      return isMax ? builder_.CreateMaximum(a, b) : builder_.CreateMinimum(a, b);
-    // Elsewhere this is one instruction, but it passes on a NaN only from `a`.
-    llvm::Value* bWins = isMax ? builder_.CreateFCmpOGT(b, a) : builder_.CreateFCmpOLT(b, a);
-    llvm::Value* result = builder_.CreateSelect(bWins, b, a);
-    if (const auto* constant = llvm::dyn_cast<llvm::Constant>(b); constant && !constant->isNaN())
-      return result;
-    // A lane of all ones is a NaN.
-    llvm::Type* bits =
-        a->getType()->getWithNewType(builder_.getIntNTy(a->getType()->getScalarSizeInBits()));
-    llvm::Value* isNan = builder_.CreateSExt(builder_.CreateFCmpUNO(b, b), bits);
-    return builder_.CreateBitCast(builder_.CreateOr(builder_.CreateBitCast(result, bits), isNan),
-                                  a->getType());
-  }
-
-  llvm::Value* convert(llvm::Value* value, llvm::Type* type) {
-    if (!type->isFPOrFPVectorTy() && value->getType() != type)
-      return builder_.CreateFreeze(builder_.CreateFPToSI(value, type));
-    if (!value->getType()->isFPOrFPVectorTy() && value->getType() != type)
-      return builder_.CreateSIToFP(value, type);
-    return value->getType() == type ? value : builder_.CreateFPCast(value, type);
-  }
-
   llvm::Value* swapLanes(llvm::Value* value, llvm::Value* distance) {
     const auto flipped = llvm::cast<llvm::Constant>(distance)->getUniqueInteger().getSExtValue();
     llvm::SmallVector<int> mask;
@@ -348,45 +305,48 @@ private:
     return builder_.CreateShuffleVector(value, mask);
   }
 
+  /// Which lanes of the result are 1, if it is known that all others are 0.
+  llvm::Value* maskOf(const Compute& s) {
+    llvm::Value* first = masks_[s.operands.front().number];
+    llvm::Value* last = masks_[s.operands.back().number];
+    if (s.opcode == Opcode::Less || s.opcode == Opcode::Equal)
+      return arithmetic_.compare(s.opcode, typeOf(s.operands[0]), get(s.operands[0]),
+                                 get(s.operands[1]));
+    if (s.opcode == Opcode::Convert)
+      return typeOf(s.result) == DType::Bool ? isNonZero(s.operands[0]) : first;
+    const bool isLogic =
+        s.opcode == Opcode::And || s.opcode == Opcode::Or || s.opcode == Opcode::Xor;
+    return isLogic && first && last ? arithmetic_.compute(s.opcode, DType::Bool, {first, last})
+                                    : nullptr;
+  }
+
+  llvm::Value* isNonZero(Register value) {
+    return masks_[value.number] ? masks_[value.number] : arithmetic_.isNonZero(get(value));
+  }
+
   llvm::Value* compute(const Compute& s) {
-    using Binary = llvm::Instruction::BinaryOps;
     const llvm::SmallVector<llvm::Value*> x = getAll(s.operands);
-    llvm::Type* type = vectorOf(s.result);
-    const auto binary = [&](Binary onFloats, Binary onIntegers) {
-      return builder_.CreateBinOp(type->isFPOrFPVectorTy() ? onFloats : onIntegers, x[0], x[1]);
-    };
-    llvm::Value* mask = masks_[s.operands[0].number];
-    // clang-format off
     switch (s.opcode) {
-    case Opcode::Copy:        return x[0];
-    case Opcode::Neg:         return builder_.CreateFNeg(x[0]);
-    case Opcode::Abs:         return builder_.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x[0]);
-    case Opcode::Sqrt:        return builder_.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, x[0]);
-    case Opcode::Convert:     return convert(x[0], type);
-    case Opcode::Reinterpret: return builder_.CreateBitCast(x[0], type);
-    case Opcode::Add:         return binary(Binary::FAdd, Binary::Add);
-    case Opcode::Sub:         return binary(Binary::FSub, Binary::Sub);
-    case Opcode::Mul:         return binary(Binary::FMul, Binary::Mul);
-    case Opcode::Div:         return builder_.CreateFDiv(x[0], x[1]);
-    case Opcode::Max:         return extremum(true, x[0], x[1]);
-    case Opcode::Min:         return extremum(false, x[0], x[1]);
-    case Opcode::And:         return builder_.CreateAnd(x[0], x[1]);
-    case Opcode::Xor:         return builder_.CreateXor(x[0], x[1]);
-    case Opcode::ShiftLeft:   return builder_.CreateShl(x[0], builder_.CreateAnd(x[1], 31));
-    case Opcode::ShiftRight:  return builder_.CreateLShr(x[0], builder_.CreateAnd(x[1], 31));
-    case Opcode::Select:      return builder_.CreateSelect(mask ? mask : isNonZero(x[0]), x[1], x[2]);
-    // Not `fma`, which is a library call on a CPU without the instruction.
-    case Opcode::MulAdd:      return builder_.CreateIntrinsic(llvm::Intrinsic::fmuladd, {type}, x);
-    case Opcode::SwapLanes:   return swapLanes(x[0], x[1]);
-    default:                  unreachable("comparison");
+    case Opcode::Copy:
+      return x[0];
+    case Opcode::Convert:
+      return arithmetic_.convert(x[0], typeOf(s.operands[0]), typeOf(s.result));
+    case Opcode::Reinterpret:
+      return builder_.CreateBitCast(x[0], vectorOf(s.result));
+    case Opcode::Select:
+      return builder_.CreateSelect(isNonZero(s.operands[0]), x[1], x[2]);
+    case Opcode::SwapLanes:
+      return swapLanes(x[0], x[1]);
+    default:
+      return arithmetic_.compute(s.opcode, typeOf(s.result), x);
     }
-    // clang-format on
   }
 
   llvm::Function& function_;
   const Kernel& kernel_;
   llvm::Triple triple_;
   llvm::IRBuilder<>& builder_;
+  ArithmeticEmitter arithmetic_;
   IndexEmitter indices_;
   std::vector<llvm::Value*> buffers_;
   // By register. An accumulator has a stack slot instead of a value, until LLVM promotes it.
@@ -396,25 +356,6 @@ private:
 };
 
 } // namespace
-
-llvm::Type* llvmTypeOf(DType dtype, llvm::LLVMContext& context) {
-  if (dtype == DType::I32)
-    return llvm::Type::getInt32Ty(context);
-  return dtype == DType::F64 ? llvm::Type::getDoubleTy(context) : llvm::Type::getFloatTy(context);
-}
-
-llvm::Constant* constantArrayOf(const Program::Constant& constant, llvm::LLVMContext& context) {
-  const auto convertedTo = [&](auto element) {
-    std::vector<decltype(element)> elements;
-    elements.reserve(constant.values->size());
-    for (const double value : *constant.values)
-      elements.push_back(static_cast<decltype(element)>(value));
-    return llvm::ConstantDataArray::get(context, elements);
-  };
-  return constant.dtype == DType::I32   ? convertedTo(int32_t{})
-         : constant.dtype == DType::F64 ? convertedTo(double{})
-                                        : convertedTo(float{});
-}
 
 void emitKernel(llvm::Function& function, const Kernel& kernel) {
   llvm::IRBuilder<> builder(llvm::BasicBlock::Create(function.getContext(), "entry", &function));

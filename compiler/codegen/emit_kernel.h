@@ -7,11 +7,6 @@
 
 namespace nnc {
 
-llvm::Type* llvmTypeOf(DType dtype, llvm::LLVMContext& context);
-
-llvm::Constant* constantArrayOf(const loops::Program::Constant& constant,
-                                llvm::LLVMContext& context);
-
 /// Fills in `function`, whose arguments are the first block, the end block, the number of samples
 /// and a pointer for each of the kernel's buffers.
 void emitKernel(llvm::Function& function, const loops::Kernel& kernel);

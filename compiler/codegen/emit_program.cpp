@@ -1,5 +1,6 @@
 #include "codegen/emit_program.h"
 
+#include "codegen/emit_arithmetic.h"
 #include "codegen/emit_kernel.h"
 #include "codegen/float_mode.h"
 #include "codegen/function_builder.h"
@@ -41,8 +42,8 @@ public:
         launchers_.emplace(call.kernel.get(),
                            emitLauncher(*call.kernel, *call.threading,
                                         name_ + ".k" + std::to_string(launchers_.size())));
-    for (const loops::Program::Constant& constant : program_.constants)
-      constants_.push_back(emitConstant(constant));
+    for (const auto& constant : program_.constants)
+      constants_.push_back(emitConstant(*constant));
     std::vector<llvm::Function*> parts;
     const llvm::ArrayRef calls = program_.calls;
     for (size_t first = 0; first < calls.size(); first += kCallsInPart)
@@ -162,8 +163,11 @@ private:
     });
   }
 
-  llvm::Value* emitConstant(const loops::Program::Constant& constant) {
-    llvm::Constant* data = constantArrayOf(constant, module_.getContext());
+  llvm::Value* emitConstant(const Literal& constant) {
+    const std::span bytes = constant.bytes();
+    llvm::Constant* data = llvm::ConstantDataArray::getRaw(
+        {reinterpret_cast<const char*>(bytes.data()), bytes.size()}, constant.size(),
+        llvmTypeOf(constant.dtype(), module_.getContext()));
     return new llvm::GlobalVariable(module_, data->getType(), true,
                                     llvm::GlobalValue::PrivateLinkage, data, name_ + ".constant");
   }

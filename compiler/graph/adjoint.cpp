@@ -292,15 +292,26 @@ Value tapNumbers(Value node) {
   return numbers;
 }
 
-/// Over the domain of a maximum or minimum: the seed at the first tap that wins, or an even share
-/// of it at each, else zero.
-Value seedAtWinners(Value node, Value seed) {
+/// For each term of a product, the product of the others. `totals` gives each term what a combiner
+/// makes of all that go into the same result.
+Value productOfOthers(Value terms, const std::function<Value(Op combiner, Value)>& totals) {
+  const Value isZero = equal(terms, 0);
+  const Value nonZero = select(isZero, 1, terms);
+  return select(totals(Op::Add, isZero) - isZero, 0, totals(Op::Mul, nonZero) / nonZero);
+}
+
+/// The seed's share for each point of the domain of a Reduce that is not a sum. For a maximum or
+/// minimum: all of it at the first tap that wins, or an even share at each, else zero.
+Value seedAtTaps(Value node, Value seed) {
   const Shape domain = node->domain();
   const auto atEachTap = [&](Value x) { return view(x, domain, variables(node->rank())); };
   const auto overTaps = [&](Op combiner, Value x) {
     return reduce(combiner, x, variables(domain.size()), node->shape, node->reduction);
   };
   const Value windows = view(node->operands[0], domain, node->maps[0], node->outsideValue());
+  const auto totals = [&](Op combiner, Value x) { return atEachTap(overTaps(combiner, x)); };
+  if (node->combiner == Op::Mul)
+    return atEachTap(seed) * productOfOthers(windows, totals);
   const Value wins = equal(windows, atEachTap(node));
   if (node->sharesTies)
     return select(wins, atEachTap(seed / overTaps(Op::Add, wins)), 0);
@@ -318,8 +329,23 @@ Value viewGradient(Value node, Value seed, size_t operand) {
 
 Value reduceGradient(Value node, Value seed, size_t operand) {
   const auto isSingle = [](const Extent& extent) { return extent == 1; };
-  const bool chooses = node->combiner != Op::Add && !std::ranges::all_of(node->reduction, isSingle);
-  return scatterToOperand(node, operand, {whole(chooses ? seedAtWinners(node, seed) : seed)});
+  const bool isSum = node->combiner == Op::Add || std::ranges::all_of(node->reduction, isSingle);
+  return scatterToOperand(node, operand, {whole(isSum ? seed : seedAtTaps(node, seed))});
+}
+
+Value scatterGradient(Value node, Value seed, size_t /*operand*/) {
+  const Value updates = node->operands[0];
+  const auto atEachUpdate = [&](Value x) { return gather(x, node->operands[1], node->axis); };
+  const auto totals = [&](Op combiner, Value x) {
+    return atEachUpdate(scatter(combiner, x, node->operands[1], node->axis, node->shape));
+  };
+  const Value share = atEachUpdate(seed);
+  if (node->combiner == Op::Add)
+    return share;
+  if (node->combiner == Op::Mul)
+    return share * productOfOthers(updates, totals);
+  const Value wins = equal(updates, atEachUpdate(node));
+  return select(wins, share / maximum(totals(Op::Add, wins), 1), 0);
 }
 
 Value contractGradient(Value node, Value seed, size_t operand) {

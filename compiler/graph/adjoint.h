@@ -12,6 +12,8 @@ Value viewGradient(Value node, Value seed, size_t operand);
 /// For a maximum or minimum, the first of equal winners takes the whole gradient, unless the node
 /// shares ties.
 Value reduceGradient(Value node, Value seed, size_t operand);
+/// For a maximum or minimum, equal winners share it.
+Value scatterGradient(Value node, Value seed, size_t operand);
 Value contractGradient(Value node, Value seed, size_t operand);
 
 /// The gradient of `contract(a, mapA, b, mapB, seed->shape, reduction)` with respect to an `a` of

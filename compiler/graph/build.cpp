@@ -72,10 +72,11 @@ Value concatAfterVarying(Value first, Value second, size_t axis) {
 }
 
 Value addElementwise(Operation operation, const std::vector<Operand>& operands) {
-  const auto firstTensor = std::ranges::find_if(
-      operands, [](const Operand& operand) { return static_cast<bool>(operand.tensor()); });
-  ensure(firstTensor != operands.end(), "an elementwise op has a tensor operand");
-  const Value like = firstTensor->tensor();
+  const auto lastTensor = std::find_if(operands.rbegin(), operands.rend(), [](const Operand& x) {
+    return static_cast<bool>(x.tensor());
+  });
+  ensure(lastTensor != operands.rend(), "an elementwise op has a tensor operand");
+  const Value like = lastTensor->tensor();
   operation.dtype = like->dtype;
   for (const Operand& operand : operands)
     if (operand.tensor())
@@ -108,10 +109,15 @@ Value param(Graph& graph, std::string name, Shape shape, Parameter parameter) {
 }
 
 Value constant(Graph& graph, Shape shape, std::vector<double> values, DType dtype) {
+  return constant(graph, std::move(shape), Literal(dtype, {values.begin(), values.end()}));
+}
+
+Value constant(Graph& graph, Shape shape, Literal values) {
+  const DType dtype = values.dtype();
   return graph.add({.op = Op::Constant,
                     .dtype = dtype,
                     .shape = std::move(shape),
-                    .values = std::make_shared<const std::vector<double>>(std::move(values))});
+                    .values = std::make_shared<const Literal>(std::move(values))});
 }
 
 Value iota(Graph& graph, Shape shape, size_t axis, DType dtype) {
@@ -124,8 +130,8 @@ Value sizeValue(Graph& graph, const Extent& extent, DType dtype) {
   return graph.add({.op = Op::Size, .dtype = dtype, .extent = extent});
 }
 
-Value scalarLike(Value like, double value) {
-  return constant(*like->graph, {}, {value}, like->dtype);
+Value scalarLike(Value like, Number value) {
+  return constant(*like->graph, {}, Literal(like->dtype, {value}));
 }
 
 Value elementwise(Op op, const std::vector<Operand>& operands) {
@@ -227,10 +233,17 @@ Value gather(Value x, Value indices, size_t axis) {
                        {conformedTo(shape, x, axis), conformedTo(shape, indices)});
 }
 
+Value scatter(Op combiner, Value updates, Value indices, size_t axis, Shape shape) {
+  return updates->graph->add({.op = Op::Scatter,
+                              .dtype = updates->dtype,
+                              .shape = std::move(shape),
+                              .axis = axis,
+                              .combiner = combiner},
+                             {updates, indices});
+}
+
 Value scatterAdd(Value updates, Value indices, size_t axis, Shape shape) {
-  return updates->graph->add(
-      {.op = Op::ScatterAdd, .dtype = updates->dtype, .shape = std::move(shape), .axis = axis},
-      {updates, indices});
+  return scatter(Op::Add, updates, indices, axis, std::move(shape));
 }
 
 Value reduce(Op combiner, Value x, IndexMap map, Shape shape, Shape reduction) {

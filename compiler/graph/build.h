@@ -14,28 +14,30 @@ Value input(Graph& graph, std::string name, Shape shape, DType dtype = DType::F3
 Value label(Graph& graph, std::string name, Shape shape, DType dtype = DType::F32);
 Value param(Graph& graph, std::string name, Shape shape, Parameter parameter);
 Value constant(Graph& graph, Shape shape, std::vector<double> values, DType dtype = DType::F32);
+Value constant(Graph& graph, Shape shape, Literal values);
 Value iota(Graph& graph, Shape shape, size_t axis, DType dtype = DType::F32);
 /// A scalar that holds the extent.
 Value sizeValue(Graph& graph, const Extent& extent, DType dtype = DType::F32);
 /// A scalar in the graph and element type of `like`.
-Value scalarLike(Value like, double value);
+Value scalarLike(Value like, Number value);
 
 /// An operand of an elementwise function: a tensor or a plain number.
 class Operand {
 public:
   Operand(Value tensor) : tensor_(tensor) {}
-  Operand(double number) : number_(number) {}
+  Operand(Number number) : number_(number) {}
 
   /// Null for a number.
   Value tensor() const { return tensor_; }
-  double number() const { return number_; }
+  Number number() const { return number_; }
 
 private:
   Value tensor_;
-  double number_ = 0;
+  Number number_ = 0;
 };
 
-/// Broadcasts as NumPy does. At least one operand is a tensor.
+/// Broadcasts as NumPy does. At least one operand is a tensor, whose type the numbers take. For a
+/// Select, that is the condition only if both alternatives are numbers.
 Value elementwise(Op op, const std::vector<Operand>& operands);
 
 Value operator-(Value x);
@@ -68,6 +70,7 @@ Value view(Value x, Shape shape, IndexMap map, double fill = 0);
 Value reshape(Value x, Shape shape);
 Value concat(const std::vector<Value>& parts, size_t axis);
 Value gather(Value x, Value indices, size_t axis);
+Value scatter(Op combiner, Value updates, Value indices, size_t axis, Shape shape);
 Value scatterAdd(Value updates, Value indices, size_t axis, Shape shape);
 Value reduce(Op combiner, Value x, IndexMap map, Shape shape, Shape reduction);
 Value contract(Value a, IndexMap mapA, Value b, IndexMap mapB, Shape shape, Shape reduction);

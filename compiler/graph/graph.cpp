@@ -13,14 +13,14 @@ Shape Operation::domain() const {
   return extents;
 }
 
-std::optional<double> Operation::splat() const {
+std::optional<Number> Operation::splat() const {
   if (op == Op::Constant && values->size() == 1)
-    return values->front();
+    return (*values)[0];
   return std::nullopt;
 }
 
 double Operation::outsideValue() const {
-  return op == Op::View ? fill : neutralOf(combiner);
+  return op == Op::View ? fill : neutralOf(combiner, dtype);
 }
 
 int64_t Node::startOfPart(size_t operand) const {

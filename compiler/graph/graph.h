@@ -2,6 +2,7 @@
 
 #include "graph/affine.h"
 #include "graph/layout.h"
+#include "graph/literal.h"
 #include "graph/op.h"
 #include "graph/parameter.h"
 #include "graph/tensor_type.h"
@@ -58,7 +59,7 @@ struct Operation {
 
   std::string name;
   Parameter parameter;
-  std::shared_ptr<const std::vector<double>> values;
+  std::shared_ptr<const Literal> values;
   size_t axis = 0;
   Extent extent;
   /// One for each operand.
@@ -78,7 +79,7 @@ struct Operation {
   /// The extents of all variables of `maps`.
   Shape domain() const;
   /// The value, if this is a constant with the same value everywhere.
-  std::optional<double> splat() const;
+  std::optional<Number> splat() const;
   /// What a read through `maps` yields outside the operand.
   double outsideValue() const;
 

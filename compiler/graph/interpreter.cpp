@@ -76,17 +76,27 @@ void forEachPoint(Dims domain, const std::vector<Access>& accesses, Visit visit)
   } while (advance(point, domain, inner));
 }
 
-double evaluateScalar(const Node& node, std::span<const double> operands) {
-  if (isFloat(node.dtype))
-    return infoOf(node.op).evaluate(operands);
-  if (node.op == Op::Mul) // A double would round the product.
-    return static_cast<int32_t>(std::llround(operands[0]) * std::llround(operands[1]));
-  return convertedTo(node.dtype, infoOf(node.op).evaluate(operands));
+/// An elementwise op whose operands all have the type. Half floats are not rounded yet.
+Number apply(Op op, DType dtype, std::span<const Number> operands) {
+  constexpr size_t kMostOperands = 4;
+  if (isFloat(dtype)) {
+    std::array<double, kMostOperands> x{};
+    std::ranges::copy(operands, x.begin());
+    return infoOf(op).onFloats(x);
+  }
+  std::array<WideInteger, kMostOperands> x{};
+  std::ranges::copy(operands, x.begin());
+  const WideInteger result = infoOf(op).onIntegers(x, static_cast<int>(8 * bytesOf(dtype)));
+  return fromBits(dtype, static_cast<uint64_t>(result));
 }
 
-double rounded(double number, int precision) {
+bool isHeldAsDouble(DType dtype) {
+  return dtype == DType::F32 || dtype == DType::F64;
+}
+
+Number rounded(Number number, int precision) {
   int exponent = 0;
-  const double fraction = std::frexp(number, &exponent);
+  const double fraction = std::frexp(static_cast<double>(number), &exponent);
   return std::ldexp(std::nearbyint(std::ldexp(fraction, precision)), exponent - precision);
 }
 
@@ -96,12 +106,17 @@ public:
       : sources_(sources), sizes_(sizes), values_(graph.nodes().size()) {}
 
   const Elements& operator[](Value node) const { return values_[node->id]; }
-  void compute(Value node) { values_[node->id] = evaluate(node); }
+  void compute(Value node) {
+    values_[node->id] = evaluate(node);
+    if (!isHeldAsDouble(node->dtype))
+      for (Number& element : values_[node->id])
+        element = convertedTo(node->dtype, element);
+  }
   void round(Value node, int precision) {
     // Even the sum of equal terms errs, which rounding only its result would hide.
     const bool isSum = node->kind() == OpKind::Reduction && node->combiner == Op::Add;
     const double drift = isSum ? std::ldexp(node->id % 2 == 0 ? 1 : -1, -precision) : 0;
-    for (double& element : values_[node->id])
+    for (Number& element : values_[node->id])
       element = std::abs(element) < std::numeric_limits<float>::min()
                     ? 0
                     : rounded(element, precision) * (1 + drift);
@@ -122,19 +137,20 @@ private:
     case Op::Iota:
       return iota(node);
     case Op::Size:
-      return {static_cast<double>(node->extent.at(sizes_))};
+      return {castNumber(node->extent.at(sizes_), DType::I64, node->dtype)};
     case Op::Reshape:
       return (*this)[node->operands[0]];
     case Op::Concat:
       return concat(node);
     case Op::Gather:
       return gather(node);
-    case Op::ScatterAdd:
-      return scatterAdd(node);
+    case Op::Scatter:
+      return scatter(node);
     case Op::View:
     case Op::Reduce:
+      return readThroughMap(node);
     case Op::Contract:
-      return readThroughMaps(node);
+      return isFloat(node->dtype) ? contract<double>(node) : contract<uint64_t>(node);
     default:
       return elementwise(node);
     }
@@ -164,11 +180,7 @@ private:
   }
 
   Elements constant(Value node) const {
-    Elements result = node->splat() ? Elements(sizeOf(node), *node->splat()) : *node->values;
-    if (!isFloat(node->dtype))
-      for (double& element : result)
-        element = convertedTo(node->dtype, element);
-    return result;
+    return node->splat() ? Elements(sizeOf(node), *node->splat()) : node->values->numbers();
   }
 
   Elements iota(Value node) const {
@@ -176,7 +188,7 @@ private:
     const Access alongAxis{{shape[node->axis]}, {Affine::variable(node->axis)}};
     Elements result(sizeOf(node));
     forEachPoint(shape, {whole(node), alongAxis}, [&](const auto& at, int64_t i) {
-      result[at[0][i]] = static_cast<double>(at[1][i]);
+      result[at[0][i]] = castNumber(at[1][i], DType::I64, node->dtype);
     });
     return result;
   }
@@ -192,7 +204,7 @@ private:
     return result;
   }
 
-  /// For a Gather or ScatterAdd, calls `visit` with the offsets of each element of `picked` and of
+  /// For a Gather or Scatter, calls `visit` with the offsets of each element of `picked` and of
   /// the element of `table` that its index names.
   template <typename Visit>
   void forEachPick(Value node, Value picked, Value table, Visit visit) const {
@@ -202,9 +214,9 @@ private:
     const int64_t stride = rowMajorStrides(first.shape)[node->axis];
     forEachPoint(shapeOf(picked), {whole(picked), broadcast(indices), first},
                  [&](const auto& at, int64_t i) {
-                   const int64_t index = std::llround((*this)[indices][at[1][i]]);
+                   const Number index = (*this)[indices][at[1][i]];
                    if (index >= 0 && index < first.shape[node->axis])
-                     visit(at[0][i], at[2][i] + static_cast<size_t>(index * stride));
+                     visit(at[0][i], at[2][i] + static_cast<size_t>(index) * stride);
                  });
   }
 
@@ -216,11 +228,11 @@ private:
     return result;
   }
 
-  Elements scatterAdd(Value node) const {
+  Elements scatter(Value node) const {
     const Value updates = node->operands[0];
-    Elements result(sizeOf(node));
+    Elements result = allOutside(node);
     forEachPick(node, updates, node,
-                [&](size_t from, size_t to) { result[to] += (*this)[updates][from]; });
+                [&](size_t from, size_t to) { combine(node, result[to], (*this)[updates][from]); });
     return result;
   }
 
@@ -233,31 +245,61 @@ private:
     forEachPoint(shapeOf(node), accesses, [&](const auto& at, int64_t i) {
       for (size_t operand = 0; operand < operands.size(); ++operand)
         operands[operand] = (*this)[node->operands[operand]][at[operand + 1][i]];
-      result[at[0][i]] = evaluateScalar(*node, operands);
+      result[at[0][i]] = interpretElement(*node, operands);
     });
     return result;
   }
 
-  Elements readThroughMaps(Value node) const {
+  Elements allOutside(Value node) const {
+    Elements result(sizeOf(node), convertedTo(node->dtype, node->outsideValue()));
+    return result;
+  }
+
+  static void combine(Value node, Number& total, Number term) {
+    total = apply(node->combiner, node->dtype, std::array{total, term});
+  }
+
+  /// Calls `visit` for the points of the node's domain, with the offsets in it and its operands.
+  template <typename Visit>
+  void forEachRead(Value node, Visit visit) const {
     std::vector<Access> accesses = {whole(node)};
     for (size_t i = 0; i < node->operands.size(); ++i)
       accesses.push_back({shapeOf(node->operands[i]), node->maps[i]});
-    const Dims domain = dimsAt(node->domain(), sizes_);
-    const Elements& a = (*this)[node->operands.front()];
-    const Elements& b = (*this)[node->operands.back()];
-    Elements result(sizeOf(node), node->outsideValue());
-    if (node->op == Op::View)
-      forEachPoint(domain, accesses,
-                   [&](const auto& at, int64_t i) { result[at[0][i]] = a[at[1][i]]; });
-    else if (node->op == Op::Contract)
-      forEachPoint(domain, accesses, [&](const auto& at, int64_t i) {
-        result[at[0][i]] += a[at[1][i]] * b[at[2][i]];
+    forEachPoint(dimsAt(node->domain(), sizes_), accesses, visit);
+  }
+
+  Elements readThroughMap(Value node) const {
+    const Elements& x = (*this)[node->operands[0]];
+    Elements result = allOutside(node);
+    forEachRead(node, [&](const auto& at, int64_t i) {
+      if (node->op == Op::View)
+        result[at[0][i]] = x[at[1][i]];
+      else
+        combine(node, result[at[0][i]], x[at[1][i]]);
+    });
+    return result;
+  }
+
+  /// Most of the time goes here, so it computes in a type of the machine's.
+  template <typename Native>
+  Elements contract(Value node) const {
+    constexpr bool kOnBits = std::is_integral_v<Native>;
+    const auto native = [&](Value operand) {
+      std::vector<Native> elements(sizeOf(operand));
+      std::ranges::transform((*this)[operand], elements.begin(), [&](Number x) {
+        return kOnBits ? static_cast<Native>(toBits(node->dtype, x)) : static_cast<Native>(x);
       });
-    else
-      forEachPoint(domain, accesses, [&](const auto& at, int64_t i) {
-        double& total = result[at[0][i]];
-        total = infoOf(node->combiner).evaluate(std::array{total, a[at[1][i]]});
-      });
+      return elements;
+    };
+    const std::vector<Native> a = native(node->operands[0]);
+    const std::vector<Native> b = native(node->operands[1]);
+    std::vector<Native> sums(sizeOf(node));
+    forEachRead(node,
+                [&](const auto& at, int64_t i) { sums[at[0][i]] += a[at[1][i]] * b[at[2][i]]; });
+    Elements result(sums.size());
+    std::ranges::transform(sums, result.begin(), [&](Native sum) -> Number {
+      return kOnBits ? fromBits(node->dtype, static_cast<uint64_t>(sum)) : sum;
+    });
     return result;
   }
 
@@ -280,6 +322,15 @@ std::vector<size_t> countReaders(const Graph& graph) {
 }
 
 } // namespace
+
+Number interpretElement(const Node& node, std::span<const Number> operands) {
+  const DType first = node.operands[0]->dtype;
+  if (node.op == Op::Select)
+    return operands[0] != 0 ? operands[1] : operands[2];
+  if (node.op == Op::Cast && !(isHeldAsDouble(first) && isHeldAsDouble(node.dtype)))
+    return castNumber(operands[0], first, node.dtype);
+  return apply(node.op, node.dtype, operands);
+}
 
 std::vector<Elements> interpret(const Graph& graph, const NamedElements& sources,
                                 const Sizes& sizes, int precision) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "graph/dtype.h"
+
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -22,10 +24,13 @@ enum class Op {
   Iota,     ///< Each element's index along `axis`.
   Size,     ///< The value of `extent`, as a scalar.
 
-  // Elementwise. Operands have the result's rank or are scalars; axes of extent 1 broadcast.
+  // Elementwise. Operands have the result's rank or are scalars; axes of extent 1 broadcast. They
+  // have the result's type, but for a Cast's operand and a Select's condition.
   Neg,
   Abs,
-  Sqrt, ///< The gradient at 0 is 0, not infinite, so that a norm has PyTorch's gradient there.
+  Sqrt,  ///< The gradient at 0 is 0, not infinite, so that a norm has PyTorch's gradient there.
+  Round, ///< To the nearest whole number, and from halfway to the even one.
+  Floor,
   Exp,
   Expm1, ///< `exp(x) - 1`, accurate near 0.
   Log,
@@ -33,20 +38,31 @@ enum class Op {
   Tanh,
   Sigmoid,
   Erf,
-  Cast,   ///< To the node's element type; towards zero when that is an integer.
+  Sin,
+  Cos,
+  Atan,
+  Cast,   ///< To the node's element type; see `castNumber`.
   Detach, ///< The operand, with no gradient.
   Add,
   Sub,
   Mul,
-  Div,
-  Pow, ///< As in C. Like Sqrt, it has a gradient of 0 for a base of 0 where that would be infinite.
+  Div, ///< Integers go towards zero, and give 0 if the divisor is 0.
+  Rem, ///< What is left of that, with the dividend's sign, as from C's `fmod`.
+  /// As in C, and for integers towards zero. Like Sqrt, it has a gradient of 0 for a base of 0
+  /// where that would be infinite.
+  Pow,
   Max, ///< NaN if either operand is. On a tie the second gets the gradient, unless `sharesTies`.
   Min,
   Less, ///< 1 or 0, in the operands' element type.
   Equal,
+  And, ///< Bit by bit, as are Or and Xor.
+  Or,
   Xor,
-  ShiftRight, ///< Shifts zeros in.
-  Select,     ///< The second operand where the first is not zero, else the third.
+  ShiftLeft,  ///< 0 for a count that is negative, or not below the type's number of bits.
+  ShiftRight, ///< Likewise. Shifts zeros in.
+  /// The first operand, an index. The call fails if that is negative or not below the second.
+  CheckIndex,
+  Select, ///< The second operand where the first is not zero, else the third.
   /// The first operand while training, else the second. If `name` is not empty, it is a parameter
   /// of the same layer, and freezing that parameter selects the second operand too.
   IfTraining,
@@ -59,11 +75,12 @@ enum class Op {
   Reshape, ///< The same elements in row-major order.
   Concat,  ///< The operands, one after another along `axis`.
   /// `out[i] = x[i, but with indices[i] along axis]`, or 0 where that lies outside `x`. Both
-  /// operands have the result's rank, and broadcast along the other axes. The indices are I32.
+  /// operands have the result's rank, and broadcast along the other axes. Any integers are indices.
   Gather,
-  /// The adjoint of Gather, with the same `indices` and `axis`: each element of the first operand
-  /// is added to the element of the result that Gather would have read for it.
-  ScatterAdd,
+  /// Combines each element of the first operand into the element of the result that a Gather with
+  /// the same `indices` and `axis` would have read for it. The result starts as the combiner's
+  /// neutral value. With Add, this is the adjoint of Gather.
+  Scatter,
   Reduce,   ///< `out[i] = combiner over k of x[map(i, k)]`, skipping what lies outside `x`.
   Contract, ///< `out[i] = sum over k of a[mapA(i, k)] * b[mapB(i, k)]`, zero outside either.
 };
@@ -75,6 +92,9 @@ inline constexpr size_t kFloor = 0, kBias = 1, kEstimate = 2, kExact = 3;
 
 enum class OpKind { Source, Elementwise, Movement, Reduction };
 
+/// Holds the operands of integer arithmetic, of any type, with room to spare.
+using WideInteger = __int128_t;
+
 /// One row of the op table.
 struct OpInfo {
   static constexpr int kVariadic = -1;
@@ -83,8 +103,10 @@ struct OpInfo {
   std::string_view name;
   OpKind kind;
   int arity;
-  /// Elementwise ops only: the meaning for one element.
-  double (*evaluate)(std::span<const double> operands);
+  /// The meaning of an elementwise op for one element of a float type, and of an integer type with
+  /// so many bits, which keeps the low ones. Null if the op does not take such types.
+  double (*onFloats)(std::span<const double> operands);
+  WideInteger (*onIntegers)(std::span<const WideInteger> operands, int bits);
   /// The gradient with respect to one operand of `node`, given the gradient `seed` of its result;
   /// null if it is zero. For an elementwise op it has a shape that broadcasts to the result's, and
   /// the caller sums it down to the operand's. Absent for sources.
@@ -94,7 +116,18 @@ struct OpInfo {
 const OpInfo& infoOf(Op op);
 std::optional<Op> opNamed(std::string_view name);
 
-/// The value that leaves the other operand of Add, Max or Min as it is.
-double neutralOf(Op combiner);
+/// Whether a node of that op can have the type. Bool takes logic and comparisons, but no
+/// arithmetic.
+bool isDefinedOn(Op op, DType dtype);
+
+/// Whether a function of floats is one that code can only approximate. It does so in float32, also
+/// for F64.
+bool isTranscendental(Op op);
+
+/// Whether a Reduce or Scatter can combine with the op: Add, Mul, Max or Min.
+bool isCombiner(Op op);
+
+/// The value that leaves the other operand of a combiner as it is, once converted to the type.
+double neutralOf(Op combiner, DType dtype);
 
 } // namespace nnc

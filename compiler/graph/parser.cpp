@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <limits>
 #include <map>
 #include <utility>
@@ -47,11 +48,16 @@ auto parseList(Scanner& in, ParseItem parseItem, size_t maxItems = kMaxRank) {
   return items;
 }
 
-template <typename Number>
-std::shared_ptr<const std::vector<Number>> parseValues(Scanner& in) {
-  const auto parseValue = [&] { return in.number<Number>(); };
-  return std::make_shared<const std::vector<Number>>(
-      in.at('[') ? parseList(in, parseValue, kMaxConstantElements) : std::vector{parseValue()});
+/// Only whole numbers are read with more digits than a double has, so that none is rounded twice.
+Number parseElement(Scanner& in) {
+  Scanner again = in;
+  const auto number = in.number<double>();
+  return std::abs(number) >= 0x1p53 && std::abs(number) <= 0x1p64 ? again.number<Number>() : number;
+}
+
+template <typename ParseValue>
+auto parseValues(Scanner& in, ParseValue parseValue) {
+  return in.at('[') ? parseList(in, parseValue, kMaxConstantElements) : std::vector{parseValue()};
 }
 
 /// Deeper brackets would overflow the stack.
@@ -104,12 +110,23 @@ size_t parseAxis(Scanner& in) {
   return static_cast<size_t>(in.natural());
 }
 
-Op parseOp(Scanner& in) {
-  const std::string_view name = in.word();
+Op opCalled(const Scanner& in, std::string_view name) {
   const std::optional<Op> op = opNamed(name);
   if (!op)
     in.failAtLastToken(fmt::format("there is no op called {}", name));
   return *op;
+}
+
+/// With its combiner, if it has one.
+Operation parseOp(Scanner& in) {
+  const std::string_view name = in.word();
+  if (name.starts_with(syntax::kScatterPrefix))
+    return {.op = Op::Scatter,
+            .combiner = opCalled(in, name.substr(syntax::kScatterPrefix.size()))};
+  Operation operation{.op = opCalled(in, name)};
+  if (operation.op == Op::Reduce)
+    operation.combiner = opCalled(in, in.word());
+  return operation;
 }
 
 /// A node's rank comes after its indices. Until then, `k0` has this number.
@@ -165,7 +182,8 @@ bool acceptParameterField(Scanner& in, Parameter& parameter) {
   else if (in.acceptKey("scale"))
     parameter.scale = in.number<double>();
   else if (in.acceptKey("values"))
-    parameter.values = parseValues<float>(in);
+    parameter.values = std::make_shared<const std::vector<float>>(
+        parseValues(in, [&] { return in.number<float>(); }));
   else
     return false;
   return true;
@@ -191,8 +209,6 @@ bool acceptAttribute(Scanner& in, Operation& operation) {
 DType parseDType(Scanner& in) {
   std::vector<std::string_view> names;
   for (const DTypeInfo& type : allDTypes()) {
-    if (!type.isComputed)
-      continue;
     if (in.accept(type.name))
       return type.dtype;
     names.push_back(type.name);
@@ -203,7 +219,7 @@ DType parseDType(Scanner& in) {
 /// An elementwise op may leave its type to its operands.
 void parseType(Scanner& in, Operation& operation, const std::vector<Value>& operands) {
   if (operation.kind() == OpKind::Elementwise && !in.at(':')) {
-    operation.dtype = operands[0]->dtype;
+    operation.dtype = operands.back()->dtype;
     for (const Value operand : operands)
       operation.shape = broadcastShapes(operation.shape, operand->shape);
     return;
@@ -308,15 +324,14 @@ private:
       in.failAtLastToken(fmt::format("%{} is already defined", name));
     in.expect('=');
 
-    Operation operation{.op = parseOp(in)};
-    if (operation.op == Op::Reduce)
-      operation.combiner = parseOp(in);
+    Operation operation = parseOp(in);
     if (operation.op == Op::Input || operation.op == Op::Label || operation.op == Op::Param)
       operation.name = in.name();
     if (operation.op == Op::Size)
       operation.extent = parseExtent(in);
+    Elements values;
     if (operation.op == Op::Constant)
-      operation.values = parseValues<double>(in);
+      values = parseValues(in, [&] { return parseElement(in); });
     std::vector<Value> operands;
     if (operation.kind() != OpKind::Source)
       operands = parseOperands(in, operation.maps);
@@ -324,6 +339,8 @@ private:
     }
     parseType(in, operation, operands);
     numberVariables(operation);
+    if (operation.op == Op::Constant)
+      operation.values = std::make_shared<const Literal>(operation.dtype, values);
 
     if (const auto storage = acceptOneOf<Storage>(in, syntax::kStorages)) {
       operation.storage = *storage;
@@ -333,19 +350,26 @@ private:
     values_[name] = graph_.add(std::move(operation), std::move(operands));
   }
 
-  /// After the first operand, a number stands for a scalar constant.
+  /// After the first operand, a number stands for a scalar constant of the last tensor's type.
   std::vector<Value> parseOperands(Scanner& in, std::vector<IndexMap>& maps) {
-    graph_.origin = {};
-    std::vector<Value> operands;
+    std::vector<Operand> operands;
+    Value like;
     do {
-      operands.push_back(operands.empty() || in.at('%')
-                             ? parseReference(in)
-                             : scalarLike(operands[0], in.number<double>()));
+      if (operands.empty() || in.at('%'))
+        operands.emplace_back(like = parseReference(in));
+      else
+        operands.emplace_back(parseElement(in));
       checkGraphSize(operands.size());
       if (in.at('['))
         maps.push_back(parseList(in, [&] { return parseIndex(in); }));
     } while (in.accept(','));
-    return operands;
+
+    graph_.origin = {};
+    std::vector<Value> values;
+    values.reserve(operands.size());
+    for (const Operand& operand : operands)
+      values.push_back(operand.tensor() ? operand.tensor() : scalarLike(like, operand.number()));
+    return values;
   }
 
   Value parseReference(Scanner& in) const {

@@ -42,6 +42,13 @@ std::string shapeText(const Shape& shape) {
   return listText(extents);
 }
 
+std::string valuesText(const Literal& values) {
+  std::vector<std::string> numbers(values.size());
+  for (size_t i = 0; i < numbers.size(); ++i)
+    numbers[i] = numberText(values.dtype(), values[i]);
+  return numbers.size() == 1 ? numbers[0] : listText(numbers);
+}
+
 /// Variables are `i0`, `i1`, ... for the `rank` axes of the result, then `k0`, `k1`, ...
 std::string indexText(const Affine& index, size_t rank) {
   return toString(index, [&](size_t variable) {
@@ -71,7 +78,10 @@ void printParameter(std::ostream& out, const Parameter& parameter) {
 }
 
 void printOperation(std::ostream& out, const Node& node) {
-  out << infoOf(node.op).name;
+  if (node.op == Op::Scatter)
+    out << syntax::kScatterPrefix << infoOf(node.combiner).name;
+  else
+    out << infoOf(node.op).name;
   if (node.op == Op::Reduce)
     out << ' ' << infoOf(node.combiner).name;
   if (node.op == Op::Input || node.op == Op::Label || node.op == Op::Param)
@@ -79,7 +89,7 @@ void printOperation(std::ostream& out, const Node& node) {
   if (node.op == Op::Size)
     out << ' ' << toString(node.extent, sizeText);
   if (node.op == Op::Constant)
-    out << ' ' << (node.splat() ? fmt::to_string(*node.splat()) : listText(*node.values));
+    out << ' ' << valuesText(*node.values);
   for (size_t i = 0; i < node.operands.size(); ++i)
     out << (i == 0 ? " " : ", ") << operandText(node, i);
   if (!node.reduction.empty())

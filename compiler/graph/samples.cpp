@@ -71,7 +71,7 @@ private:
       if (operand->rank() != 0 ? addsAxis : isPerSample(operand))
         x = withOwnAxis(operand, batched.rank() - 1);
       // The parts of a concatenation, and what is scattered, do not broadcast.
-      if (old->op == Op::Concat || (old->op == Op::ScatterAdd && operands.empty()))
+      if (old->op == Op::Concat || (old->op == Op::Scatter && operands.empty()))
         x = broadcastTo(x, joined({kBatch}, Shape(x->shape.begin() + 1, x->shape.end())));
       operands.push_back(x);
     }
@@ -151,7 +151,7 @@ bool keepsSamplesApart(Value node) {
     return runOfSamples(node) == runOfSamples(node->operands[0]);
   case Op::Gather:
     return !countsSamples(node->operands[0]->shape[node->axis]);
-  case Op::ScatterAdd:
+  case Op::Scatter:
     return node->axis != sampleAxisOf(node) && !countsSamples(node->operands[0]->shape[node->axis]);
   case Op::Iota:
   case Op::Concat:

@@ -81,9 +81,9 @@ int64_t Scanner::natural(int64_t most) {
   return value;
 }
 
-template <typename Number>
-Number Scanner::number() {
-  Number value = 0;
+template <typename Real>
+Real Scanner::number() {
+  Real value = 0;
   const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
   if (error == std::errc::invalid_argument)
     expected("a number");
@@ -95,6 +95,7 @@ Number Scanner::number() {
 
 template float Scanner::number();
 template double Scanner::number();
+template long double Scanner::number();
 
 void Scanner::expected(std::string_view what) const {
   throw ParseError(fmt::format("expected {}", what),

@@ -41,8 +41,8 @@ public:
   std::string name();
   int64_t natural(int64_t most = kMaxElements);
   /// A float or a double.
-  template <typename Number>
-  Number number();
+  template <typename Real>
+  Real number();
 
   /// Says that something else stands where `what` should.
   [[noreturn]] void expected(std::string_view what) const;

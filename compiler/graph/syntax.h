@@ -19,8 +19,11 @@ inline constexpr std::array<std::string_view, 6> kInits = {
 inline constexpr std::array<std::string_view, 6> kResultRoles = {"output", "loss",  "update",
                                                                  "probe",  "layer", "fault"};
 
+/// A Scatter is spelt with this and its combiner, as in `scatter_add`.
+inline constexpr std::string_view kScatterPrefix = "scatter_";
+
 constexpr bool hasAxis(Op op) {
-  return op == Op::Iota || op == Op::Concat || op == Op::Gather || op == Op::ScatterAdd;
+  return op == Op::Iota || op == Op::Concat || op == Op::Gather || op == Op::Scatter;
 }
 
 /// A name made of these needs no quotes.

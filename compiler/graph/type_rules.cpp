@@ -29,6 +29,7 @@ void checkSource(const Node& node) {
     if (productOf(node.shape) != static_cast<int64_t>(count))
       fail("{} values do not fill the shape {}", count, toString(node.shape));
   };
+  ensure(!node.values || node.values->dtype() == node.dtype, "a constant has its values' type");
   if (node.op == Op::Constant && !node.splat())
     checkCount(node.values->size());
   if (node.op == Op::Param && node.parameter.values)
@@ -42,33 +43,15 @@ void checkSource(const Node& node) {
     fail("a size is a scalar, not {}", toString(node.shape));
 }
 
-bool isDefinedOn(Op op, DType dtype) {
-  switch (op) {
-  case Op::Xor:
-  case Op::ShiftRight:
-    return dtype == DType::I32;
-  case Op::Exp:
-  case Op::Expm1:
-  case Op::Log:
-  case Op::Log1p:
-  case Op::Pow:
-  case Op::Tanh:
-  case Op::Sigmoid:
-  case Op::Erf:
-    return dtype == DType::F32;
-  case Op::Neg:
-  case Op::Abs:
-  case Op::Sqrt:
-  case Op::Div:
-  case Op::Max:
-  case Op::Min:
-  case Op::ScatterAdd:
-  case Op::Reduce:
-  case Op::Contract:
-    return isFloat(dtype);
-  default:
-    return infoOf(dtype).isComputed;
-  }
+void checkArithmetic(const Node& node) {
+  const bool combines = node.op == Op::Reduce || node.op == Op::Scatter;
+  if (combines ? !isCombiner(node.combiner) : node.combiner != Op::Add)
+    fail("{} cannot combine with {}", infoOf(node.op).name, infoOf(node.combiner).name);
+  const Op op = combines ? node.combiner : node.op;
+  if (!isDefinedOn(op, node.dtype))
+    fail("{} is not defined on {}", infoOf(op).name, nameOf(node.dtype));
+  if (node.sharesTies && op != Op::Max && op != Op::Min)
+    fail("only a maximum or minimum has ties to share");
 }
 
 /// Unlike the builders, a node does not take extents that merely may be equal.
@@ -109,9 +92,6 @@ void checkMaps(const Node& node) {
   if (std::ranges::any_of(node.reduction, [](const Extent& n) { return isAlwaysAtMost(n, 0); }))
     fail("the reduction over {} is empty", toString(node.reduction));
   const Shape domain = node.domain();
-  const bool isExtremum = node.combiner == Op::Max || node.combiner == Op::Min;
-  if (node.combiner != Op::Add && (node.op != Op::Reduce || !isExtremum))
-    fail("{} cannot combine with {}", infoOf(node.op).name, infoOf(node.combiner).name);
   for (size_t i = 0; i < node.maps.size(); ++i)
     checkMap(node.maps[i], node.operands[i]->shape, domain);
 }
@@ -141,7 +121,7 @@ void checkConcat(const Node& node) {
 }
 
 bool takesIndices(Op op) {
-  return op == Op::Gather || op == Op::ScatterAdd;
+  return op == Op::Gather || op == Op::Scatter;
 }
 
 void checkIndexing(const Node& node) {
@@ -162,10 +142,11 @@ void checkOperandTypes(const Node& node) {
   for (size_t i = 0; i < node.operands.size(); ++i) {
     const Value operand = node.operands[i];
     ensure(operand && operand->graph == node.graph, "operands belong to their user's graph");
+    const bool takesAnyType = node.op == Op::Cast || (node.op == Op::Select && i == 0);
     if (takesIndices(node.op) && i == 1) {
-      if (operand->dtype != DType::I32)
-        fail("indices are i32, not {}", nameOf(operand->dtype));
-    } else if (node.op != Op::Cast && operand->dtype != node.dtype) {
+      if (!isInteger(operand->dtype))
+        fail("indices must be integers, not {}", nameOf(operand->dtype));
+    } else if (!takesAnyType && operand->dtype != node.dtype) {
       fail("{} on {} has an operand of type {}", infoOf(node.op).name, nameOf(node.dtype),
            nameOf(operand->dtype));
     }
@@ -212,11 +193,7 @@ void checkTypes(const Node& node) {
   const auto arity = static_cast<int>(node.operands.size());
   if (info.arity == OpInfo::kVariadic ? arity == 0 : arity != info.arity)
     fail("{} cannot take {} operands", info.name, arity);
-  if (!isDefinedOn(node.op, node.dtype))
-    fail("{} is not defined on {}", info.name, nameOf(node.dtype));
-  const bool isExtremum = node.op == Op::Max || node.op == Op::Min || node.combiner != Op::Add;
-  if (node.sharesTies && !isExtremum)
-    fail("only a maximum or minimum has ties to share");
+  checkArithmetic(node);
   checkOperandTypes(node);
   checkShape(node.shape);
 

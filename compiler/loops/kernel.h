@@ -3,6 +3,7 @@
 #include "graph/index_space.h"
 #include "target/gpu/gpu.h"
 
+#include <algorithm>
 #include <numeric>
 #include <string>
 #include <variant>
@@ -17,13 +18,15 @@ struct Register {
   auto operator<=>(const Register&) const = default;
 };
 
-/// Lane by lane, and as the graph ops of the same names, unless it says otherwise.
+/// Lane by lane, and as the graph ops of the same names, unless it says otherwise. F16 and BF16 are
+/// only moved, selected and reinterpreted.
 enum class Opcode {
   Copy,
   Neg,
   Abs,
   Sqrt,
-  Convert,     ///< To the result's type, by value.
+  Round,
+  Convert,     ///< To the result's type, as Op::Cast.
   Reinterpret, ///< To the result's type, by bits.
   Add,
   Sub,
@@ -34,6 +37,7 @@ enum class Opcode {
   Less,
   Equal,
   And,
+  Or,
   Xor,
   ShiftLeft,
   ShiftRight,
@@ -70,7 +74,7 @@ using Block = std::vector<Statement>;
 
 struct Constant {
   Register result;
-  double value = 0;
+  Number value = 0; ///< Converted to the result's type.
 };
 
 /// An index as a number.
@@ -192,8 +196,8 @@ struct Kernel {
     /// Positive for a buffer in the thread's scratch, or in a GPU block's shared memory. The others
     /// are the call's, in order.
     int64_t scratchBytes = 0;
-    /// In bytes. Callers on a CPU promise no more than a float's.
-    int64_t alignment = 4;
+    /// In bytes. Callers on a CPU promise no more than an element's, and at most a float's.
+    int64_t alignment = std::min<int64_t>(bytesOf(dtype), sizeof(float));
     bool isWritten = false;
   };
 
@@ -210,7 +214,7 @@ struct Kernel {
   /// The threads in a block of a GPU, or 0 for a CPU, and which of them this is.
   int64_t threads = 0;
   Index thread;
-  /// Its schedule on a GPU, in a line.
+  /// Its schedule in a line: on a GPU, or for a Scatter.
   std::string description;
 
   Block body;

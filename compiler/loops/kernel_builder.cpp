@@ -1,7 +1,6 @@
 #include "loops/kernel_builder.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace nnc::loops {
 namespace {
@@ -34,14 +33,14 @@ Register KernelBuilder::define(const Key& key, const std::function<Statement(Reg
   return result;
 }
 
-Register KernelBuilder::constant(double value, DType dtype) {
-  return define({kConstantKey, dtype, {}, std::bit_cast<uint64_t>(value), 0},
+Register KernelBuilder::constant(Number value, DType dtype) {
+  return define({kConstantKey, dtype, {}, toBits(dtype, value), 0},
                 [&](Register result) { return Constant{result, value}; });
 }
 
 Register KernelBuilder::indexValue(const Index& index, DType dtype) {
   if (index.isConstant())
-    return constant(static_cast<double>(index.constant()), dtype);
+    return constant(castNumber(index.constant(), DType::I64, dtype), dtype);
   return define({kIndexKey, dtype, {}, 0, index},
                 [&](Register result) { return IndexValue{result, index}; });
 }

@@ -23,7 +23,7 @@ public:
     return perSample ? kernel_.samples * perSample->fixed() : extent.fixed();
   }
 
-  Register constant(double value, DType dtype = DType::F32);
+  Register constant(Number value, DType dtype = DType::F32);
   Register indexValue(const Index& index, DType dtype);
   Index indexOf(Register value, Interval range);
   /// Gives a Lookup variable its value. Does nothing if it is a constant.

@@ -3,7 +3,6 @@
 #include "graph/access.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 namespace nnc::loops {
@@ -42,8 +41,7 @@ void KernelPattern::add(Value node, Operation operation, const std::vector<Place
   nodes_.push_back(node);
   Part& part = parts_.emplace_back(Part{std::move(operation)});
   if (const auto values = std::exchange(part.operation.values, nullptr))
-    std::ranges::transform(*values, std::back_inserter(part.bits),
-                           [](double value) { return std::bit_cast<uint64_t>(value); });
+    part.values = *values;
   if (!isBuffer(node))
     return;
   const Placement& placement = placements[node->id];

@@ -21,8 +21,8 @@ public:
 private:
   struct Part {
     Operation operation;
-    /// The bits of a constant's values, which may be folded into the code.
-    std::vector<uint64_t> bits;
+    /// A constant's values, which may be folded into the code.
+    std::optional<Literal> values;
     /// Positions in `nodes_`.
     std::vector<size_t> operands;
 

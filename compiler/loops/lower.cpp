@@ -3,6 +3,7 @@
 #include "loops/gpu/lower_stage.h"
 #include "loops/kernel_pattern.h"
 #include "loops/lower_kernel.h"
+#include "loops/lower_scatter.h"
 #include "loops/plan_memory.h"
 #include "support/error.h"
 #include "target/scheduler.h"
@@ -129,7 +130,7 @@ private:
       return;
     if (node->op == Op::Constant) {
       if (numbers_.try_emplace(node->id, program_.constants.size()).second)
-        program_.constants.push_back({node->dtype, node->values});
+        program_.constants.push_back(node->values);
       return;
     }
     ensure(node->storage == Storage::Memory, "each source that is read has an address");
@@ -175,6 +176,8 @@ private:
 
 Program lower(const Graph& graph, const Bindings& bindings, const Target& target) {
   const auto lowerStage = [&](Value root, const std::vector<Placement>& placements) {
+    if (root->op == Op::Scatter)
+      return std::vector{lowerScatter(root, placements, target)};
     return std::vector{lowerKernel(root, placements, scheduleKernel(root, target))};
   };
   return ProgramLowering(graph, bindings, lowerStage, false).finish();
@@ -182,6 +185,8 @@ Program lower(const Graph& graph, const Bindings& bindings, const Target& target
 
 Program lower(const Graph& graph, const Bindings& bindings, const Gpu& gpu) {
   const auto lowerStage = [&](Value root, const std::vector<Placement>& placements) {
+    if (root->op == Op::Scatter)
+      return std::vector{lowerScatter(root, placements, gpu)};
     return gpu::lowerStage(root, placements, gpu);
   };
   return ProgramLowering(graph, bindings, lowerStage, true).finish();

@@ -12,9 +12,9 @@ namespace nnc::loops {
 namespace {
 
 constexpr std::array kOpcodeNames = {
-    "copy", "neg", "abs",        "sqrt",        "convert", "reinterpret", "add",
-    "sub",  "mul", "div",        "max",         "min",     "less",        "equal",
-    "and",  "xor", "shift_left", "shift_right", "select",  "mul_add",     "swap_lanes"};
+    "copy", "neg", "abs",        "sqrt",        "round",  "convert", "reinterpret", "add",
+    "sub",  "mul", "div",        "max",         "min",    "less",    "equal",       "and",
+    "or",   "xor", "shift_left", "shift_right", "select", "mul_add", "swap_lanes"};
 static_assert(kOpcodeNames.size() == static_cast<size_t>(Opcode::SwapLanes) + 1);
 
 class KernelPrinter {
@@ -39,7 +39,9 @@ public:
     printBlock(kernel_.body);
   }
 
-  void operator()(const Constant& s) { define(s.result, fmt::format("{}", s.value)); }
+  void operator()(const Constant& s) {
+    define(s.result, numberText(kernel_.registers[s.result.number], s.value));
+  }
   void operator()(const IndexValue& s) { define(s.result, "index " + text(s.index)); }
   void operator()(const IndexOf& s) {
     out_ << nameOfVariable(s.variable) << " = " << text(s.value) << '\n';

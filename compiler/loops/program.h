@@ -51,13 +51,8 @@ struct Call {
 
 /// A graph as a sequence of kernel calls on planned memory.
 struct Program {
-  struct Constant {
-    DType dtype;
-    std::shared_ptr<const std::vector<double>> values;
-  };
-
   std::vector<Call> calls;
-  std::vector<Constant> constants;
+  std::vector<std::shared_ptr<const Literal>> constants;
   /// The argument that is an nnc_listener or null, if there is one.
   std::optional<size_t> listener;
   /// The largest number of samples in one run.

@@ -33,7 +33,7 @@ private:
   using Accumulators = std::vector<Register>;
 
   Accumulators newAccumulators() {
-    const Register neutral = builder_.constant(neutralOf(node_->combiner), node_->dtype);
+    const Register neutral = builder_.constant(node_->outsideValue(), node_->dtype);
     if (2 * std::ssize(points_) > registers_)
       builder_.freeRegisters();
     Accumulators totals(points_.size());
@@ -168,7 +168,7 @@ private:
       if (activeLanes_ != 0 && activeLanes_ != builder_.lanes()) {
         const Register active =
             builder_.within(builder_.space().lane(builder_.lanes()), {0, activeLanes_ - 1});
-        const Register neutral = builder_.constant(neutralOf(node_->combiner), node_->dtype);
+        const Register neutral = builder_.constant(node_->outsideValue(), node_->dtype);
         factors.back() = builder_.compute(Opcode::Select, {active, factors.back(), neutral});
       }
     }

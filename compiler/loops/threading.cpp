@@ -27,7 +27,7 @@ void printSchedules(std::ostream& out, const Program& program) {
     if (!seen.insert(call.kernel.get()).second)
       continue;
     out << fmt::format("kernel k{}  # {}\n", seen.size() - 1, toString(call.shape));
-    if (call.threading)
+    if (call.kernel->description.empty())
       print(out, call.threading->schedule);
     else
       out << "  " << call.kernel->description << '\n';

@@ -1,5 +1,6 @@
 #include "loops/tile_evaluator.h"
 
+#include "loops/table_index.h"
 #include "loops/vector_math.h"
 #include "support/error.h"
 
@@ -26,13 +27,13 @@ std::vector<Point> siblingsOf(Value node, const Point& point) {
   return siblings;
 }
 
-std::optional<double> constantAt(Value node, const Point& point) {
+std::optional<Number> constantAt(Value node, const Point& point) {
   if (node->op != Op::Constant || node->splat())
     return node->splat();
   const Index offset = rowMajorPosition(point, fixed(node->shape));
   if (!offset.isConstant())
     return std::nullopt;
-  return node->values->at(offset.constant());
+  return (*node->values)[offset.constant()];
 }
 
 } // namespace
@@ -89,7 +90,7 @@ TileEvaluator::Read TileEvaluator::locate(Value node, size_t operand, const Poin
 }
 
 Register TileEvaluator::valueAt(Value node, const Point& point) {
-  if (const std::optional<double> number = constantAt(node, point))
+  if (const std::optional<Number> number = constantAt(node, point))
     return builder_.constant(*number, node->dtype);
   if (const auto known = known_.find({node->id, point}); known != known_.end())
     return known->second;
@@ -130,7 +131,7 @@ Register TileEvaluator::compute(Value node, const Point& point) {
     return operandAt(node, checked::kExact, point);
   if (node->kind() == OpKind::Reduction)
     return computeUnrolled(node, point);
-  ensure(node->kind() == OpKind::Elementwise, "concatenations are stored, and scatters inverted");
+  ensure(node->kind() == OpKind::Elementwise, "concatenations and scatters are stored");
   std::vector<Register> operands;
   operands.reserve(node->operands.size());
   for (size_t i = 0; i < node->operands.size(); ++i)
@@ -140,16 +141,10 @@ Register TileEvaluator::compute(Value node, const Point& point) {
 
 Register TileEvaluator::gather(Value node, const Point& point) {
   const Value table = node->operands[0];
-  const Register index = operandAt(node, 1, point);
-  const Register zero = builder_.constant(0, DType::I32);
-  const Register end =
-      builder_.constant(static_cast<double>(plannedShape(table)[node->axis]), DType::I32);
-  const Register isNegative = builder_.compute(Opcode::Less, {index, zero});
-  const Register isInside = builder_.compute(
-      Opcode::Less, {builder_.compute(Opcode::Select, {isNegative, end, index}), end});
-
+  const auto [isInside, index] = tableIndex(builder_, operandAt(node, 1, point),
+                                            {0, builder_.extent(table->shape[node->axis])});
   const Point source = operandPoint(builder_.space(), node, 0, point);
-  builder_.bind(source[node->axis], builder_.compute(Opcode::Select, {isInside, index, zero}));
+  builder_.bind(source[node->axis], index);
   return builder_.compute(Opcode::Select,
                           {isInside, valueAt(table, source), builder_.constant(0, node->dtype)});
 }

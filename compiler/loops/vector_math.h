@@ -5,16 +5,14 @@
 
 namespace nnc::loops {
 
-/// Emits an elementwise op of the graph. Transcendental functions become plain arithmetic, because
-/// LLVM would turn its own into calls to libm. Each errs by a few units in the last place, except
-/// that the error of Pow grows with the logarithm of its result, to about 1e-5.
+/// Emits an elementwise op of the graph.
 Register emitElementwise(KernelBuilder& builder, Op op, const std::vector<Register>& operands,
                          DType dtype);
 
 /// The opcode of an elementwise op that has one.
 Opcode opcodeOf(Op op);
 
-/// Combines all lanes with Add, Max or Min, and leaves the result in each of them.
+/// Combines all lanes with a combiner, and leaves the result in each of them.
 Register emitAcrossLanes(KernelBuilder& builder, Op combiner, Register value);
 
 /// A sum of registers times constants.

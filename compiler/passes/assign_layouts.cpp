@@ -54,7 +54,8 @@ public:
     Value node = rewriter.copy(old);
     if (node->op == Op::Contract && node->operands[1]->layout.panel)
       node = withPanels(node, old);
-    if (node->storage == Storage::Inline || node->layout.panel || consumers_.isResult(old))
+    if (node->storage == Storage::Inline || node->layout.panel || consumers_.isResult(old) ||
+        node->op == Op::Scatter)
       return node;
     Layout layout = node->layout;
     if (layout.order.empty())

@@ -13,7 +13,7 @@ namespace {
 std::vector<bool> dependents(const Graph& graph, const std::vector<Value>& sources) {
   std::vector<bool> depends(graph.nodes().size());
   for (const Value source : sources)
-    depends[source->id] = true;
+    depends[source->id] = isFloat(source->dtype);
   for (const Value node : graph.nodes())
     if (isFloat(node->dtype) &&
         std::ranges::any_of(node->operands, [&](Value operand) { return depends[operand->id]; }))

@@ -118,7 +118,7 @@ private:
 
   bool mustBeStored(Value node) const {
     if (context_.optimization == Optimization::None || node->storage != Storage::Inline ||
-        consumers_.isResult(node) || node->op == Op::Concat)
+        consumers_.isResult(node) || node->op == Op::Concat || node->op == Op::Scatter)
       return true;
     return !continuesTransform(node) &&
            std::ranges::any_of(consumers_.usersOf(node), [&](Value user) {
@@ -180,8 +180,7 @@ private:
   }
 
   static bool isCostly(Op op) {
-    return op == Op::Sqrt || op == Op::Exp || op == Op::Expm1 || op == Op::Log || op == Op::Log1p ||
-           op == Op::Tanh || op == Op::Sigmoid || op == Op::Erf || op == Op::Div || op == Op::Pow;
+    return isTranscendental(op) || op == Op::Sqrt || op == Op::Div || op == Op::Rem;
   }
 
   const PassContext& context_;

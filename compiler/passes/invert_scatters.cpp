@@ -1,8 +1,8 @@
 #include "passes/invert_scatters.h"
 
+#include "graph/access.h"
 #include "graph/build.h"
 #include "graph/rewrite.h"
-#include "support/error.h"
 
 #include <algorithm>
 
@@ -53,17 +53,17 @@ Value scattered(Value x, size_t axis, const Positions& targets, int64_t extent) 
   return scattered(sumsOfGroups(x, axis, pieces, limit), axis, targetsOfPieces, extent);
 }
 
-Positions targetsOf(Value scatter) {
+/// Nothing unless the indices are a constant that varies along the axis alone.
+std::optional<Positions> targetsOf(Value scatter) {
   const Value indices = scatter->operands[1];
-  if (indices->op != Op::Constant || !isFixed(indices->shape) ||
-      productOf(indices->shape) != indices->shape[scatter->axis])
-    fail("scatter_add, which is also the gradient of gather, compiles only if its indices are a "
-         "constant that varies along its axis alone");
-  const int64_t count = indices->shape[scatter->axis].fixed();
+  const int64_t count = plannedShape(indices)[scatter->axis];
+  if (indices->op != Op::Constant || productOf(indices->shape) != count ||
+      !scatter->shape[scatter->axis].isFixed())
+    return std::nullopt;
   Positions targets(count);
   for (int64_t i = 0; i < count; ++i)
-    targets[i] = static_cast<int64_t>(
-        convertedTo(indices->dtype, (*indices->values)[indices->splat() ? 0 : i]));
+    targets[i] =
+        static_cast<int64_t>(convertedTo(DType::I64, (*indices->values)[indices->splat() ? 0 : i]));
   return targets;
 }
 
@@ -71,9 +71,11 @@ Positions targetsOf(Value scatter) {
 
 Graph invertScatters(const Graph& graph, const PassContext& /*context*/) {
   return rewrite(graph, [](Rewriter& rewriter, Value old) -> Value {
-    if (old->op != Op::ScatterAdd)
+    const bool isSum = old->op == Op::Scatter && old->combiner == Op::Add;
+    const std::optional<Positions> targets = isSum ? targetsOf(old) : std::nullopt;
+    if (!targets)
       return {};
-    return scattered(rewriter[old->operands[0]], old->axis, targetsOf(old),
+    return scattered(rewriter[old->operands[0]], old->axis, *targets,
                      old->shape[old->axis].fixed());
   });
 }

@@ -4,10 +4,9 @@
 
 namespace nnc {
 
-/// Replaces each ScatterAdd by a sum of what a Gather finds through the inverse of its indices. No
-/// kernel then writes to an address that depends on data, and each sum has a fixed order.
-///
-/// Throws UserError unless the indices are a constant that varies only along the node's axis.
+/// Replaces a Scatter that adds, and whose indices are a constant that varies only along its axis,
+/// by a sum of what a Gather finds through the inverse of those indices. Unlike a Scatter, that can
+/// be fused with its neighbours.
 Graph invertScatters(const Graph& graph, const PassContext& context);
 
 } // namespace nnc

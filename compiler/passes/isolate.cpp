@@ -53,7 +53,7 @@ public:
 
 private:
   bool hasFixedLayout(Value node) const {
-    return node->kind() == OpKind::Source || consumers_.isResult(node);
+    return node->kind() == OpKind::Source || node->op == Op::Scatter || consumers_.isResult(node);
   }
 
   /// Whether the node can be computed in its place in one concatenation.

@@ -16,6 +16,7 @@
 #include "passes/pool_first.h"
 #include "passes/simplify.h"
 #include "passes/split_sums.h"
+#include "passes/widen_halves.h"
 #include "passes/winograd.h"
 
 #include <array>
@@ -30,7 +31,9 @@ Graph plainAxes(const Graph& graph, const PassContext& /*context*/) {
 
 constexpr Pass kFactorAxes{"factor-axes", "keep sizes in axes of their own, batch first",
                            plainAxes};
-constexpr Pass kInvertScatters{"invert-scatters", "turn scatters into gathers", invertScatters};
+constexpr Pass kWidenHalves{"widen-halves", "compute 16-bit floats in float32", widenHalves};
+constexpr Pass kInvertScatters{"invert-scatters", "turn fixed scatters into gathers",
+                               invertScatters};
 constexpr Pass kSimplify{"simplify", "fold constants, merge equal nodes, drop dead ones", simplify};
 constexpr Pass kFoldViews{"fold-views", "move views and reshapes into index maps", foldViews};
 constexpr Pass kFoldScales{"fold-scales", "fold batch norm into the weights before it", foldScales};
@@ -44,9 +47,10 @@ constexpr Pass kBand{"band", "compute products in bands, inside the windows that
 constexpr Pass kLayout{"layout", "choose axis orders, halos and panels", assignLayouts};
 constexpr Pass kGpuLayout{"gpu-layout", "choose axis orders for a GPU", assignGpuLayouts};
 
-constexpr std::array kAllPasses = {
-    kFactorAxes, kInvertScatters, kSimplify, kFoldViews, kFoldScales, kPoolFirst, kWinograd,
-    kSplitSums,  kPackOperands,   kIsolate,  kFuse,      kBand,       kLayout,    kGpuLayout};
+constexpr std::array kAllPasses = {kFactorAxes, kWidenHalves,  kInvertScatters, kSimplify,
+                                   kFoldViews,  kFoldScales,   kPoolFirst,      kWinograd,
+                                   kSplitSums,  kPackOperands, kIsolate,        kFuse,
+                                   kBand,       kLayout,       kGpuLayout};
 
 } // namespace
 
@@ -56,10 +60,10 @@ std::span<const Pass> allPasses() {
 
 std::vector<Pass> defaultPipeline(Optimization optimization, bool isForGpu) {
   if (optimization == Optimization::None)
-    return {kFactorAxes, kInvertScatters, kIsolate, kFuse};
+    return {kFactorAxes, kWidenHalves, kInvertScatters, kIsolate, kFuse};
   // First the cleaning up that lets the later passes find their patterns.
-  const std::vector forAllDevices{kFactorAxes, kInvertScatters, kSimplify, kFoldViews,
-                                  kSimplify,   kFoldScales,     kPoolFirst};
+  const std::vector forAllDevices{kFactorAxes, kWidenHalves, kInvertScatters, kSimplify,
+                                  kFoldViews,  kSimplify,    kFoldScales,     kPoolFirst};
   if (isForGpu)
     return joined(forAllDevices, {kIsolate, kFuse, kGpuLayout});
   return joined(

@@ -2,34 +2,32 @@
 
 #include "graph/access.h"
 #include "graph/build.h"
+#include "graph/interpreter.h"
 #include "graph/rewrite.h"
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <map>
 
 namespace nnc {
 namespace {
 
-Value filledWith(Value like, double value) {
-  return constant(*like->graph, like->shape, {value}, like->dtype);
+Value filledWith(Value like, Number value) {
+  return constant(*like->graph, like->shape, Literal(like->dtype, {value}));
 }
 
 Value foldConstants(Value node) {
-  std::vector<double> numbers;
+  Elements numbers;
   for (const Value operand : node->operands)
-    if (const std::optional<double> number = operand->splat())
+    if (const std::optional<Number> number = operand->splat())
       numbers.push_back(*number);
   const bool allAreNumbers = !numbers.empty() && numbers.size() == node->operands.size();
-  // The table's meanings are for real numbers, and integers wrap.
-  if (allAreNumbers && node->kind() == OpKind::Elementwise && isFloat(node->dtype) &&
-      node->op != Op::IfTraining)
-    return filledWith(node, infoOf(node->op).evaluate(numbers));
+  if (allAreNumbers && node->kind() == OpKind::Elementwise && node->op != Op::IfTraining)
+    return filledWith(node, interpretElement(*node, numbers));
   if (allAreNumbers && (node->op == Op::Reshape || (node->op == Op::View && !overhangs(node, 0))))
     return filledWith(node, numbers[0]);
   if (node->op == Op::Reshape && node->operands[0]->op == Op::Constant)
-    return constant(*node->graph, node->shape, *node->operands[0]->values, node->dtype);
+    return constant(*node->graph, node->shape, *node->operands[0]->values);
   return {};
 }
 
@@ -60,8 +58,9 @@ Value dropIdentity(Value node) {
 /// overflows.
 bool hasSafeReciprocal(Value x) {
   if (x->op == Op::Constant)
-    return std::ranges::all_of(
-        *x->values, [](double number) { return std::isnormal(static_cast<float>(1 / number)); });
+    return std::ranges::all_of(x->values->numbers(), [](Number number) {
+      return std::isnormal(static_cast<float>(1 / number));
+    });
   if (x->op != Op::Reduce || x->operands[0]->op != Op::Exp)
     return x->op == Op::Sqrt;
   // A softmax's denominator, which lies between 1 and its number of terms.
@@ -71,8 +70,8 @@ bool hasSafeReciprocal(Value x) {
 
 /// One division for each element of a divisor that is broadcast, not for each of the result.
 Value multiplyByReciprocal(Value node) {
-  if (node->op != Op::Div || !isBroadcast(node->operands[1], node) ||
-      !hasSafeReciprocal(node->operands[1]))
+  if (node->op != Op::Div || !isFloat(node->dtype) || isHalf(node->dtype) ||
+      !isBroadcast(node->operands[1], node) || !hasSafeReciprocal(node->operands[1]))
     return {};
   const Value divisor = node->operands[1];
   return node->operands[0] *
@@ -89,9 +88,7 @@ Value putBoundLast(Value node) {
 bool computeTheSame(Value a, Value b) {
   if (a->op != Op::Constant)
     return static_cast<const Operation&>(*a) == *b;
-  return a->dtype == b->dtype && a->shape == b->shape && a->layout == b->layout &&
-         a->values->size() == b->values->size() &&
-         std::memcmp(a->values->data(), b->values->data(), a->values->size() * sizeof(double)) == 0;
+  return a->shape == b->shape && a->layout == b->layout && *a->values == *b->values;
 }
 
 class EqualNodes {

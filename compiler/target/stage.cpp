@@ -59,7 +59,7 @@ std::vector<Value> scratchStagesOf(Value root) {
 }
 
 bool isTransform(Value node) {
-  if (node->op != Op::Contract || node->reduction.size() != 1)
+  if (node->op != Op::Contract || node->reduction.size() != 1 || !isFloat(node->dtype))
     return false;
   const Value matrix = node->operands[1];
   return matrix->op == Op::Constant && matrix->rank() == 2 && !overhangs(node, 1) &&

@@ -159,7 +159,7 @@ void checkUpdates(Checker& checker, int64_t size, const runtime::Random& random)
     const Graph update = make(size);
     NamedElements sources = seededSources(update, 1, random);
     for (const char* positive : {"rates", "second_moments"})
-      for (double& element : sources[positive])
+      for (Number& element : sources[positive])
         element = std::abs(element) / 2;
     for (const double skip : {0, 1}) {
       sources["rates"].resize(NNC_RATE_COUNT);

@@ -4,7 +4,6 @@
 #include "support/error.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -74,7 +73,9 @@ std::map<std::string, Difference> differences(const NamedElements& actual,
 }
 
 bool haveSameBits(const Elements& first, const Elements& second) {
-  const auto bits = [](double number) { return std::bit_cast<uint64_t>(number); };
+  const auto bits = [](Number number) {
+    return std::pair(toBits(DType::F64, number), toBits(DType::U64, std::abs(number)));
+  };
   return std::ranges::equal(first, second, {}, bits, bits);
 }
 

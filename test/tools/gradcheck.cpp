@@ -19,7 +19,7 @@ constexpr double kTolerance = 1e-5;
 
 Elements noise(size_t size, runtime::Random& random) {
   Elements elements(size);
-  for (double& element : elements)
+  for (Number& element : elements)
     element = random.uniform(-1, 1);
   return elements;
 }

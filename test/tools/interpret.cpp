@@ -80,7 +80,7 @@ NamedElements readSources(const Graph& model, const Arguments& arguments) {
     const size_t equals = assignment.find('=');
     Elements& elements = sources[assignment.substr(0, equals)] = {};
     for (const std::string& number : splitAtCommas(assignment.substr(equals + 1)))
-      elements.push_back(std::stod(number));
+      elements.push_back(std::stold(number));
   }
   return sources;
 }
@@ -116,8 +116,8 @@ void run(const Arguments& arguments) {
   for (size_t i = 0; i < results.size(); ++i) {
     const Dims shape = dimsAt(graph.results[i].value->shape, {count});
     if (paths.empty())
-      fmt::print("{} {}: {:.10g}\n", graph.results[i].name, toString(shape),
-                 fmt::join(results[i], " "));
+      fmt::print("{} {}: {:.{}g}\n", graph.results[i].name, toString(shape),
+                 fmt::join(results[i], " "), isFloat(graph.results[i].value->dtype) ? 10 : 20);
     else
       writeNpy(paths[i], shape, results[i]);
   }

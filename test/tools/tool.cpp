@@ -31,7 +31,7 @@ Elements seeded(Value source, int64_t count, runtime::Random random) {
     return {given->begin(), given->end()};
   const uint64_t classes = source->dtype == DType::I32 ? classCount(*source->graph) : 2;
   Elements elements(static_cast<size_t>(elementCount(dimsAt(source->shape, {count}))));
-  for (double& element : elements) {
+  for (Number& element : elements) {
     if (source->op == Op::Param)
       element = drawParameter(source->parameter, random);
     else if (source->op == Op::Label || source->dtype == DType::I32)

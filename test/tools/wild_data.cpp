@@ -13,7 +13,7 @@ void spoil(Elements& elements, Trouble trouble, runtime::Random& random) {
     return elements.begin() + static_cast<ptrdiff_t>(random.below(elements.size()));
   };
   if (trouble == Offset) {
-    for (double& element : elements)
+    for (Number& element : elements)
       element = static_cast<float>(element + 288);
   } else if (trouble == Zeros || trouble == NoData) {
     const auto start = anywhere();

@@ -1,6 +1,6 @@
 #include "codegen/gpu/launch_table.h"
 
-#include "codegen/emit_kernel.h"
+#include "loops/kernel.h"
 
 #include <nnc/abi.h>
 
@@ -11,19 +11,15 @@ using loops::Address;
 
 /// The program's constants, one after another.
 struct ConstantBlock {
-  ConstantBlock(const loops::Program& program, llvm::LLVMContext& context) {
-    for (const loops::Program::Constant& constant : program.constants) {
+  explicit ConstantBlock(const loops::Program& program) {
+    for (const auto& constant : program.constants) {
       offsets.push_back(roundUp(std::ssize(bytes), loops::kGpuAlignment));
       bytes.resize(offsets.back());
-      // LLVM keeps no bytes for an array of zeros.
-      if (const auto* data =
-              llvm::dyn_cast<llvm::ConstantDataArray>(constantArrayOf(constant, context)))
-        llvm::append_range(bytes, data->getRawDataValues());
-      bytes.resize(offsets.back() + constant.values->size() * bytesOf(constant.dtype));
+      llvm::append_range(bytes, constant->bytes());
     }
   }
 
-  std::vector<char> bytes;
+  std::vector<std::byte> bytes;
   std::vector<int64_t> offsets;
 };
 
@@ -45,7 +41,7 @@ llvm::Constant* describe(ConstantWriter& writer, const Address& address, bool is
 
 llvm::Constant* writeLaunchTable(ConstantWriter& writer, const loops::Program& program,
                                  const GpuCode& code) {
-  const ConstantBlock constants(program, writer.context());
+  const ConstantBlock constants(program);
   std::vector<llvm::Constant*> launches;
   for (const loops::Call& call : program.calls) {
     const loops::Kernel& kernel = *call.kernel;

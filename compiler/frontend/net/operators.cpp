@@ -44,7 +44,7 @@ Datum applyElementwise(Graph& graph, Op op, const std::vector<Given>& operands) 
   if (std::ranges::all_of(operands, &Given::is<double>)) {
     std::vector<double> numbers(operands.size());
     std::ranges::transform(operands, numbers.begin(), &Given::number);
-    return finite(infoOf(op).evaluate(numbers));
+    return finite(infoOf(op).onFloats(numbers));
   }
   if (std::ranges::none_of(operands, &Given::is<Value>))
     std::ranges::find_if_not(operands, &Given::is<double>)->failExpecting("a number or a tensor");

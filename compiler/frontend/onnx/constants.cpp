@@ -75,7 +75,7 @@ void reduceProd(Call& call) {
   if (hasAxes && x.rank() != 1)
     fail("only a product of all elements is supported");
   Number product = productOf(*x.numbers);
-  product.value = convertedTo(x.type, product.value);
+  product.value = numberOfType(x.type, product.value);
   const Dims shape(call.integer("keepdims", 1) != 0 ? x.rank() : 0, 1);
   call.yield(knownTensor(call.graph(), shape, {product}, x.type));
 }
@@ -91,7 +91,7 @@ void range(Call& call) {
   const DType type = call.known(0).type;
   Numbers numbers;
   for (int64_t i = 0; i < count; ++i)
-    numbers.push_back({convertedTo(type, start + static_cast<double>(i) * step)});
+    numbers.push_back({numberOfType(type, start + static_cast<double>(i) * step)});
   call.yield(knownVector(call.graph(), std::move(numbers), type));
 }
 
@@ -133,7 +133,7 @@ void mod(Call& call) {
     // A factor of the batch size matters unless both have it, or the divisor goes in evenly.
     if (numbers[i].perSample != divisors[i].perSample && (rest != 0 || divisors[i].perSample))
       failComputingWithBatch();
-    numbers[i] = {convertedTo(a.type, rest), numbers[i].perSample && rest != 0};
+    numbers[i] = {numberOfType(a.type, rest), numbers[i].perSample && rest != 0};
   }
   call.yield(knownTensor(call.graph(), dims.shape, std::move(numbers), a.type));
 }

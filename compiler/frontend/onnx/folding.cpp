@@ -58,8 +58,8 @@ Elements evaluate(const Graph& graph, int64_t batch, Rounder round, Budget& budg
 Numbers numbersOf(Value value, Rounder round, Budget& budget) {
   const Graph graph = isolated(value, budget);
   Numbers numbers;
-  for (const double element : evaluate(graph, 1, round, budget))
-    numbers.push_back({element});
+  for (const auto element : evaluate(graph, 1, round, budget))
+    numbers.push_back({static_cast<double>(element)});
   if (graph.nodesOf(Op::Size).empty())
     return numbers;
   for (const int64_t batch : kTrialBatches) {
@@ -82,6 +82,12 @@ void Budget::spend(int64_t steps) {
     fail("computing the model's constants takes more than the limit of {} steps", kMaxSteps);
 }
 
+double numberOfType(DType type, double number) {
+  const DType whole = type == DType::U64 && number >= 0 ? type : DType::I64;
+  return static_cast<double>(isInteger(type) ? castNumber(convertedTo(whole, number), whole, type)
+                                             : convertedTo(type, number));
+}
+
 void failComputingWithBatch() {
   fail("this computes with the symbolic batch size; fix it with --shape");
 }
@@ -90,7 +96,10 @@ Tensor knownTensor(Graph& graph, Dims shape, Numbers numbers, DType type) {
   const auto constantOf = [&](auto field) {
     std::vector<double> values(numbers.size());
     std::ranges::transform(numbers, values.begin(), field);
-    return constant(graph, toShape(shape), std::move(values));
+    // Folding takes this cast in float64, and so sees all digits of a large integer.
+    const bool fits = std::ranges::all_of(values, [](double x) { return std::abs(x) <= 1 << 24; });
+    const DType exact = fits || type == DType::F32 ? DType::F32 : DType::F64;
+    return cast(constant(graph, toShape(shape), std::move(values), exact), DType::F32);
   };
   Tensor tensor;
   tensor.countsSamples = std::ranges::any_of(numbers, &Number::perSample);
@@ -114,7 +123,7 @@ Tensor folded(const Tensor& x, Budget& budget, Rounder round) {
   if (isBatched(x.value->shape))
     failMixingSamples();
   for (Number& number : numbers)
-    number.value = convertedTo(x.type, number.value);
+    number.value = numberOfType(x.type, number.value);
   return knownTensor(*x.value->graph, x.shape, std::move(numbers), x.type);
 }
 

@@ -44,4 +44,7 @@ Tensor samplePositions(Graph& graph);
 /// lie one after another. Returns them counted from the start of their own sample.
 Numbers indicesWithinSample(const Tensor& indices, int64_t size, Budget& budget);
 
+/// To an integer type it goes towards zero, and then keeps the low bits.
+double numberOfType(DType type, double number);
+
 } // namespace nnc::onnx

@@ -60,7 +60,7 @@ private:
         totals[i] = builder_.select(terms.has(run, length), total, totals[i]);
       }
     };
-    const Register neutral = builder_.constant(neutralOf(anchor->combiner), anchor->dtype);
+    const Register neutral = builder_.constant(anchor->outsideValue(), anchor->dtype);
     return iterate(kernel_, iterations, std::vector(points.size(), neutral),
                    [&](const Index& iteration, std::vector<Register> totals) {
                      const Index first = (part_ * iterations + iteration) * runs;

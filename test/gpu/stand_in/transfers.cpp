@@ -164,8 +164,10 @@ void defineLoadsAndStores(InstructionSet& set) {
 } // namespace
 
 void defineTransfers(InstructionSet& set) {
-  defineLoadsAndStores<uint8_t, 1>(set);
-  defineLoadsAndStores<uint16_t, 1>(set);
+  defineLoadsAndStores<int8_t, 1>(set);
+  defineLoadsAndStores<uint8_t, 1, 2, 4>(set);
+  defineLoadsAndStores<int16_t, 1>(set);
+  defineLoadsAndStores<uint16_t, 1, 2, 4>(set);
   defineLoadsAndStores<int32_t, 1>(set);
   defineLoadsAndStores<uint32_t, 1, 2, 4>(set);
   defineLoadsAndStores<uint64_t, 1, 2>(set);
