@@ -15,6 +15,13 @@ Value source(Graph& graph, Op op, std::string name, Shape shape, DType dtype) {
   return graph.add({.op = op, .dtype = dtype, .shape = std::move(shape), .name = std::move(name)});
 }
 
+/// An F32 keeps all digits, for the interpreter, which computes it in float64.
+Value constantOf(Graph& graph, Shape shape, const Elements& numbers, DType dtype) {
+  auto values = std::make_shared<const Literal>(dtype == DType::F32 ? DType::F64 : dtype, numbers);
+  return graph.add(
+      {.op = Op::Constant, .dtype = dtype, .shape = std::move(shape), .values = std::move(values)});
+}
+
 Value withRank(Value x, size_t rank) {
   if (x->rank() == 0)
     return x;
@@ -109,7 +116,7 @@ Value param(Graph& graph, std::string name, Shape shape, Parameter parameter) {
 }
 
 Value constant(Graph& graph, Shape shape, std::vector<double> values, DType dtype) {
-  return constant(graph, std::move(shape), Literal(dtype, {values.begin(), values.end()}));
+  return constantOf(graph, std::move(shape), {values.begin(), values.end()}, dtype);
 }
 
 Value constant(Graph& graph, Shape shape, Literal values) {
@@ -131,7 +138,7 @@ Value sizeValue(Graph& graph, const Extent& extent, DType dtype) {
 }
 
 Value scalarLike(Value like, Number value) {
-  return constant(*like->graph, {}, Literal(like->dtype, {value}));
+  return constantOf(*like->graph, {}, {value}, like->dtype);
 }
 
 Value elementwise(Op op, const std::vector<Operand>& operands) {

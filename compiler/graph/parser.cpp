@@ -340,7 +340,8 @@ private:
     parseType(in, operation, operands);
     numberVariables(operation);
     if (operation.op == Op::Constant)
-      operation.values = std::make_shared<const Literal>(operation.dtype, values);
+      operation.values = std::make_shared<const Literal>(
+          operation.dtype == DType::F32 ? DType::F64 : operation.dtype, values);
 
     if (const auto storage = acceptOneOf<Storage>(in, syntax::kStorages)) {
       operation.storage = *storage;

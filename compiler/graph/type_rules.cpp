@@ -29,7 +29,6 @@ void checkSource(const Node& node) {
     if (productOf(node.shape) != static_cast<int64_t>(count))
       fail("{} values do not fill the shape {}", count, toString(node.shape));
   };
-  ensure(!node.values || node.values->dtype() == node.dtype, "a constant has its values' type");
   if (node.op == Op::Constant && !node.splat())
     checkCount(node.values->size());
   if (node.op == Op::Param && node.parameter.values)

@@ -24,6 +24,12 @@ void describe(Call& call, Value root) {
       call.flops += 2 * elementCount(plannedDomain(node));
 }
 
+std::shared_ptr<const Literal> valuesInMemory(Value constant) {
+  if (constant->values->dtype() == constant->dtype)
+    return constant->values;
+  return std::make_shared<const Literal>(constant->dtype, constant->values->numbers());
+}
+
 /// A GPU runs kernels side by side unless they share memory. So a buffer up to this size keeps its
 /// place for some calls after its last, during which a kernel that uses it may lag behind.
 constexpr int64_t kLargestLingeringBytes = 8 << 20;
@@ -130,7 +136,7 @@ private:
       return;
     if (node->op == Op::Constant) {
       if (numbers_.try_emplace(node->id, program_.constants.size()).second)
-        program_.constants.push_back(node->values);
+        program_.constants.push_back(valuesInMemory(node));
       return;
     }
     ensure(node->storage == Storage::Memory, "each source that is read has an address");

@@ -12,8 +12,14 @@
 namespace nnc {
 namespace {
 
+/// A constant with the same values, in another shape.
+Value withShape(Value values, const Shape& shape) {
+  return values->graph->add(
+      {.op = Op::Constant, .dtype = values->dtype, .shape = shape, .values = values->values});
+}
+
 Value filledWith(Value like, Number value) {
-  return constant(*like->graph, like->shape, Literal(like->dtype, {value}));
+  return withShape(scalarLike(like, value), like->shape);
 }
 
 Value foldConstants(Value node) {
@@ -27,7 +33,7 @@ Value foldConstants(Value node) {
   if (allAreNumbers && (node->op == Op::Reshape || (node->op == Op::View && !overhangs(node, 0))))
     return filledWith(node, numbers[0]);
   if (node->op == Op::Reshape && node->operands[0]->op == Op::Constant)
-    return constant(*node->graph, node->shape, *node->operands[0]->values);
+    return withShape(node->operands[0], node->shape);
   return {};
 }
 
@@ -88,7 +94,8 @@ Value putBoundLast(Value node) {
 bool computeTheSame(Value a, Value b) {
   if (a->op != Op::Constant)
     return static_cast<const Operation&>(*a) == *b;
-  return a->shape == b->shape && a->layout == b->layout && *a->values == *b->values;
+  return a->dtype == b->dtype && a->shape == b->shape && a->layout == b->layout &&
+         *a->values == *b->values;
 }
 
 class EqualNodes {
