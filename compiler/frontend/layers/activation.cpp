@@ -3,6 +3,7 @@
 #include "graph/build.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace nnc {
 namespace {
@@ -47,6 +48,12 @@ Activation thresholdOf(Value y) {
 Value softmax(Value x, size_t axis) {
   const Value powers = exp(belowMaximum(x, axis));
   return powers / reduceAxes(Op::Add, powers, {axis});
+}
+
+Value softmaxOrZeros(Value x, size_t axis) {
+  const Value largest = detach(reduceAxes(Op::Max, x, {axis}));
+  const Value powers = exp(x - maximum(largest, std::numeric_limits<float>::lowest()));
+  return powers * (1 / maximum(1, reduceAxes(Op::Add, powers, {axis})));
 }
 
 Value logSoftmax(Value x, size_t axis) {

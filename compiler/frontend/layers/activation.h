@@ -6,6 +6,8 @@
 namespace nnc {
 
 Value softmax(Value x, size_t axis);
+/// Gives zeros, not NaN, where all elements are minus infinity.
+Value softmaxOrZeros(Value x, size_t axis);
 Value logSoftmax(Value x, size_t axis);
 /// 1 from 0 up, else 0.
 Value step(Value x);

@@ -4,6 +4,7 @@
 #include "graph/access.h"
 #include "graph/adjoint.h"
 #include "graph/build.h"
+#include "graph/sizes.h"
 #include "support/error.h"
 
 namespace nnc {
@@ -49,10 +50,11 @@ void checkKernel(Value x, Value weight, const Window& window) {
          toString(kernelOf(window)), toString(x->shape));
 }
 
-void checkChannels(Value x, Value weight, const Extent& expected) {
-  if (x->shape[1] != expected)
+Value withChannels(Value x, Value weight, const Extent& expected) {
+  if (!requireEqual(*x->graph, x->shape[1], expected))
     fail("weights of shape {} need {} channels, but the input is {}", toString(weight->shape),
          toString(expected), toString(x->shape));
+  return slice(x, 1, 0, expected);
 }
 
 Value addBias(Value y, Value bias) {
@@ -69,19 +71,21 @@ void checkGroups(int64_t inChannels, int64_t outChannels, int64_t groups) {
 
 Value convolution(Value x, Value weight, Value bias, const Window& window, int64_t groups) {
   checkKernel(x, weight, window);
-  checkGroups(x->shape[1].fixed(), weight->shape[0].fixed(), groups);
-  checkChannels(x, weight, weight->shape[1] * groups);
+  const Dims filters = fixed(weight->shape);
+  checkGroups(x->shape[1].isFixed() ? channelsOf(x) : groups, filters[0], groups);
   const Shape positions = windowCounts(x->shape, window);
-  const Contraction form = describe(x->shape[0], positions, fixed(weight->shape), window, groups);
-  const Value y = contract(x, form.input, weight, form.weight, form.shape, form.reduction);
+  const auto [input, sliding] =
+      withFixedPadding(withChannels(x, weight, filters[1] * groups), window, 0);
+  const Contraction form = describe(x->shape[0], positions, filters, sliding, groups);
+  const Value y = contract(input, form.input, weight, form.weight, form.shape, form.reduction);
   return addBias(reshape(y, joined({x->shape[0], weight->shape[0]}, positions)), bias);
 }
 
 Value transposedConvolution(Value x, Value weight, Value bias, const Window& window,
                             int64_t groups) {
   checkKernel(x, weight, window);
-  checkChannels(x, weight, weight->shape[0]);
-  checkGroups(x->shape[1].fixed(), groups, groups);
+  x = withChannels(x, weight, weight->shape[0]);
+  checkGroups(channelsOf(x), groups, groups);
   Shape shape = {x->shape[0], weight->shape[1] * groups};
   for (const WindowAxis& axis : window) {
     const Extent uncropped = (x->shape[shape.size()] - 1) * axis.stride + axis.reach();

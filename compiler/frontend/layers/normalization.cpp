@@ -1,25 +1,14 @@
 #include "frontend/layers/normalization.h"
 
+#include "frontend/layers/axes.h"
 #include "frontend/layers/shape.h"
 #include "graph/build.h"
+#include "support/error.h"
 
 #include <algorithm>
 
 namespace nnc {
 namespace {
-
-/// Two passes, because the mean of squares less the squared mean cancels badly.
-struct Moments {
-  Moments(Value x, const Axes& axes) : mean(meanAxes(x, axes)), centred(x - mean) {
-    // The variance is least around the mean, so it has no gradient that way.
-    const Value deviation = x - detach(mean);
-    variance = meanAxes(deviation * deviation, axes);
-  }
-
-  Value mean;
-  Value centred;
-  Value variance;
-};
 
 bool isUpdated(Value parameter) {
   const std::vector<Result>& results = parameter->graph->results;
@@ -52,6 +41,13 @@ Value unbiased(Value variance, Value x) {
 
 } // namespace
 
+// Two passes, because the mean of squares less the squared mean cancels badly.
+Moments::Moments(Value x, const Axes& axes) : mean(meanAxes(x, axes)), centred(x - mean) {
+  // The variance is least around the mean, so it has no gradient that way.
+  const Value deviation = x - detach(mean);
+  variance = meanAxes(deviation * deviation, axes);
+}
+
 Value batchNorm(Value x, const BatchNormWeights& weights, double epsilon, double momentum) {
   Value mean = perChannel(weights.runningMean, x);
   Value variance = perChannel(weights.runningVariance, x);
@@ -74,6 +70,30 @@ Value layerNorm(Value x, const Axes& axes, Value weight, Value bias, double epsi
   const Moments moments(x, axes);
   const Value y = moments.centred * (1 / sqrt(moments.variance + epsilon)) * weight;
   return bias ? y + bias : y;
+}
+
+int64_t groupSize(Value x, int64_t groups) {
+  if (groups < 1 || channelsOf(x) % groups != 0)
+    fail("the {} channels of {} do not divide into {} groups", channelsOf(x), toString(x->shape),
+         groups);
+  return channelsOf(x) / groups;
+}
+
+Value groupNorm(Value x, int64_t groups, Value weight, Value bias, double epsilon) {
+  const auto grouped = [split = Shape{groups, groupSize(x, groups)}](Value tensor) {
+    return regrouped(tensor, 1, 2, split);
+  };
+  return reshape(layerNorm(grouped(x), axesBetween(2, x->rank() + 1),
+                           grouped(perChannel(weight, x)), grouped(perChannel(bias, x)), epsilon),
+                 x->shape);
+}
+
+Value rmsNorm(Value x, const Axes& axes, Value weight, double epsilon) {
+  return x * (1 / sqrt(meanAxes(x * x, axes) + epsilon)) * weight;
+}
+
+Value dividedUnlessZero(Value x, Value norm) {
+  return x / select(norm, norm, 1);
 }
 
 } // namespace nnc

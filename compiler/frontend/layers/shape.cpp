@@ -1,7 +1,9 @@
 #include "frontend/layers/shape.h"
 
+#include "frontend/layers/axes.h"
 #include "graph/access.h"
 #include "graph/build.h"
+#include "graph/sizes.h"
 #include "support/error.h"
 
 #include <cmath>
@@ -17,7 +19,7 @@ size_t firstResizedAxis(Value x, size_t count) {
 }
 
 void checkScale(Value x, size_t axis, int64_t scale) {
-  if (scale < 1 || (x->shape[axis] == kBatch && scale != 1))
+  if (scale < 1)
     fail("cannot upsample axis {} of {} by {}", axis, toString(x->shape), scale);
 }
 
@@ -53,10 +55,6 @@ Value interpolateAlong(Value x, size_t axis, int64_t scale) {
   return reshape(own * rest + other * share, shape);
 }
 
-Shape shapeAlong(Value x, size_t axis, const Extent& extent) {
-  return inserted(Shape(x->rank() - 1, 1), axis, extent);
-}
-
 } // namespace
 
 void checkTable(const Dims& shape) {
@@ -73,21 +71,23 @@ std::vector<double> newTable(const Dims& shape) {
 Value flatten(Value x) {
   if (x->rank() == 0)
     fail("cannot flatten a scalar");
-  return reshape(x, {x->shape[0], productOf({x->shape.begin() + 1, x->shape.end()})});
+  return reshape(x, {x->shape[0], productOf(extentsFrom(x->shape, 1))});
 }
 
 Value pad(Value x, const std::vector<Padding>& padding, double fill) {
   Shape shape = x->shape;
   IndexMap map = variables(x->rank());
   size_t axis = firstResizedAxis(x, padding.size());
-  for (const auto [before, after] : padding) {
-    if (before != 0 || after != 0) {
-      if (shape[axis] == kBatch || isAlwaysAtMost(shape[axis] + before + after, 0))
-        fail("cannot pad axis {} of {} by {} and {}", axis, toString(x->shape), before, after);
-      shape[axis] = shape[axis] + before + after;
-      map[axis] = map[axis] - before;
-    }
-    ++axis;
+  for (const auto& [before, after] : padding) {
+    const Extent padded = before + shape[axis] + after;
+    if (isAlwaysAtMost(padded, 0))
+      fail("cannot pad axis {} of {} by {} and {}", axis, toString(x->shape), toString(before),
+           toString(after));
+    if (before.isFixed())
+      map[axis] = map[axis] - before.fixed();
+    else
+      x = slice(x, axis, 0 - before, padded, fill);
+    shape[axis++] = padded;
   }
   return map == variables(x->rank()) && shape == x->shape ? x : view(x, shape, map, fill);
 }
@@ -143,15 +143,16 @@ Value resample(Value x, size_t axis, int64_t extent, const std::function<Taps(in
 }
 
 Value perChannel(Value vector, Value x) {
-  if (x->rank() < 2 || vector->shape != Shape{x->shape[1]})
+  if (x->rank() < 2 || vector->rank() != 1 ||
+      !requireEqual(*x->graph, vector->shape[0], x->shape[1]))
     fail("values of shape {} are not one for each channel of {}", toString(vector->shape),
          toString(x->shape));
-  return reshape(vector, shapeAlong(x, 1, x->shape[1]));
+  return reshape(vector, shapeAlong(x->rank(), 1, vector->shape[0]));
 }
 
 Value constantAlong(Value x, size_t axis, std::vector<double> values) {
-  const Shape shape = shapeAlong(x, axis, std::ssize(values));
-  return constant(*x->graph, shape, std::move(values));
+  const Shape shape = shapeAlong(x->rank(), axis, std::ssize(values));
+  return constant(*x->graph, shape, std::move(values), x->dtype);
 }
 
 } // namespace nnc

@@ -1,5 +1,6 @@
 #include "frontend/layers/window.h"
 
+#include "graph/build.h"
 #include "support/error.h"
 
 #include <fmt/format.h>
@@ -25,7 +26,11 @@ void checkRange(std::string_view what, int64_t value, int64_t least) {
     padded[i] = padded[i] + window[i].pad.before + window[i].pad.after;
   }
   const auto spell = [](const Shape& size) {
-    return fmt::format("{}{}", fmt::join(fixed(size), "x"), size.size() == 1 ? "-long" : "");
+    std::vector<std::string> extents;
+    for (const Extent& extent : size)
+      extents.push_back(toString(extent));
+    return fmt::format("{}{}", fmt::join(extents, isFixed(size) ? "x" : " x "),
+                       size.size() == 1 ? "-long" : "");
   };
   fail("a {} kernel{} does not fit the {} input {}{}", spell(kernelOf(window)),
        reach == kernelOf(window) ? "" : ", dilated to " + spell(reach) + ",", spell(spaceOf(input)),
@@ -38,6 +43,14 @@ Shape spaceOf(const Shape& shape) {
   if (shape.size() <= kFirstSpatialAxis)
     fail("expected an input of shape [batch, channels, space...], but it is {}", toString(shape));
   return {shape.begin() + kFirstSpatialAxis, shape.end()};
+}
+
+int64_t channelsOf(Value x) {
+  if (x->rank() < 2)
+    fail("expected an input of shape [batch, channels, ...], but it is {}", toString(x->shape));
+  if (!x->shape[1].isFixed())
+    fail("this layer needs a fixed number of channels, but the input is {}", toString(x->shape));
+  return x->shape[1].fixed();
 }
 
 Shape kernelOf(const Window& window) {
@@ -54,8 +67,9 @@ void checkWindow(const Shape& input, const Window& window) {
     checkRange("kernel size", axis.kernel, 1);
     checkRange("stride", axis.stride, 1);
     checkRange("dilation", axis.dilation, 1);
-    checkRange("padding", axis.pad.before, -kMaxWindowSize);
-    checkRange("padding", axis.pad.after, -kMaxWindowSize);
+    for (const Extent& amount : {axis.pad.before, axis.pad.after})
+      if (amount.isFixed())
+        checkRange("padding", amount.fixed(), -kMaxWindowSize);
   }
 }
 
@@ -65,11 +79,8 @@ Shape windowCounts(const Shape& input, const Window& window, Rounding rounding) 
   for (const WindowAxis& axis : window) {
     const Extent end = axis.pad.before + input[kFirstSpatialAxis + counts.size()];
     const Extent room = end + axis.pad.after - axis.reach();
-    Extent moves = floorDiv(room, axis.stride);
-    if (rounding == Rounding::Up) {
-      moves = ceilDiv(room, axis.stride);
-      moves = moves - (moves.fixed() * axis.stride >= end.fixed() ? 1 : 0);
-    }
+    const Extent lastStart = rounding == Rounding::Up ? minOf(room + axis.stride, end) - 1 : room;
+    const Extent moves = floorDiv(lastStart, axis.stride);
     if (isAlwaysAtMost(moves, -1))
       failToFit(input, window);
     counts.push_back(moves + 1);
@@ -77,11 +88,32 @@ Shape windowCounts(const Shape& input, const Window& window, Rounding rounding) 
   return counts;
 }
 
-Padding samePadding(int64_t extent, const WindowAxis& axis) {
+Padding samePadding(const Extent& extent, const WindowAxis& axis, bool oddBefore) {
   checkWindow({1, 1, extent}, {axis});
-  const int64_t needed = roundUp(extent, axis.stride) - axis.stride + axis.reach();
-  const int64_t total = std::max<int64_t>(needed - extent, 0);
-  return {total / 2, total - total / 2};
+  const auto totalFor = [&](const Extent& length) {
+    return maxOf((ceilDiv(length, axis.stride) - 1) * axis.stride + axis.reach() - length, 0);
+  };
+  const auto beforeFor = [&](const Extent& length) {
+    return floorDiv(totalFor(length) + (oddBefore ? 1 : 0), 2);
+  };
+  if (totalFor(extent).isFixed())
+    return {beforeFor(extent), totalFor(extent) - beforeFor(extent)};
+  // An extent of 1 needs the most padding, and one of a stride the least. Giving every extent the
+  // most adds no window, and keeps their number a plain quotient.
+  const Extent before = beforeFor(1) == beforeFor(axis.stride) ? beforeFor(1) : beforeFor(extent);
+  return {before, totalFor(1) - before};
+}
+
+std::pair<Value, Window> withFixedPadding(Value x, Window window, double fill) {
+  size_t at = kFirstSpatialAxis;
+  for (WindowAxis& axis : window) {
+    if (!axis.pad.before.isFixed()) {
+      const auto [before, after] = std::exchange(axis.pad, {});
+      x = slice(x, at, 0 - before, before + x->shape[at] + after, fill);
+    }
+    ++at;
+  }
+  return {x, window};
 }
 
 IndexMap windowIndices(const Window& window, size_t firstPosition, size_t firstTap) {

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "graph/affine.h"
+#include "graph/graph.h"
+
+#include <utility>
 
 /// Sliding windows over the spatial axes of a tensor of shape [N, C, space...].
 namespace nnc {
@@ -9,8 +11,10 @@ inline constexpr size_t kFirstSpatialAxis = 2;
 
 /// Elements added on either side of an axis.
 struct Padding {
-  int64_t before = 0;
-  int64_t after = 0;
+  Extent before;
+  Extent after;
+
+  bool operator==(const Padding&) const = default;
 };
 
 /// How a window moves along one axis.
@@ -22,9 +26,10 @@ struct WindowAxis {
 
   /// The distance from the first tap to the last, both included.
   int64_t reach() const { return dilation * (kernel - 1) + 1; }
-  /// The element of the input that a tap of the window at `position` reads.
+  /// The element of the input that a tap of the window at `position` reads. The padding before it
+  /// must be a number; see `withFixedPadding`.
   Affine index(const Affine& position, const Affine& tap) const {
-    return position * stride + tap * dilation - pad.before;
+    return position * stride + tap * dilation - pad.before.fixed();
   }
 };
 
@@ -37,6 +42,9 @@ enum class Rounding { Down, Up };
 /// The extents after N and C. Throws UserError if there are none.
 Shape spaceOf(const Shape& shape);
 
+/// The extent C. Throws UserError if there is none, or if it varies.
+int64_t channelsOf(Value x);
+
 Shape kernelOf(const Window& window);
 
 /// Throws UserError unless the window has the input's spatial axes, and sizes that make sense.
@@ -45,8 +53,13 @@ void checkWindow(const Shape& input, const Window& window);
 /// The number of windows along each spatial axis. Throws UserError if not even one fits.
 Shape windowCounts(const Shape& input, const Window& window, Rounding rounding = Rounding::Down);
 
-/// The padding that gives `extent / stride` windows, rounded up. An odd element goes after.
-Padding samePadding(int64_t extent, const WindowAxis& axis);
+/// The padding that gives `extent / stride` windows, rounded up. An odd element goes after, unless
+/// `oddBefore`.
+Padding samePadding(const Extent& extent, const WindowAxis& axis, bool oddBefore = false);
+
+/// An index map cannot start at an offset that varies. So this adds such padding to `x` itself,
+/// and takes it out of the window.
+std::pair<Value, Window> withFixedPadding(Value x, Window window, double fill);
 
 /// An index for each spatial axis, given the first variables of the positions and of the taps.
 IndexMap windowIndices(const Window& window, size_t firstPosition, size_t firstTap);

@@ -124,7 +124,7 @@ Window transposedWindow(const Call& call, const Shape& input, const Dims& kernel
       const int64_t before = std::max<int64_t>(excess + (mode == "SAME_UPPER" ? 0 : 1), 0) / 2;
       axis.pad = {before, excess - before};
     }
-    axis.pad.after -= extra[i];
+    axis.pad.after = axis.pad.after - extra[i];
   }
   return window;
 }

@@ -229,16 +229,17 @@ int64_t borderIndex(std::string_view mode, int64_t index, int64_t extent) {
 
 Tensor paddedWithBorder(const Tensor& x, size_t axis, Padding padding, std::string_view mode,
                         Budget& budget) {
-  if (x.shape[axis] + padding.before + padding.after > kMaxTableSize)
+  if (x.shape[axis] + padding.before.fixed() + padding.after.fixed() > kMaxTableSize)
     fail("a padded axis is past the limit of {} elements", kMaxTableSize);
   // Negative amounts crop first.
-  const int64_t start = std::max<int64_t>(-padding.before, 0);
-  const int64_t kept = x.shape[axis] - start + std::min<int64_t>(padding.after, 0);
+  const int64_t start = std::max<int64_t>(-padding.before.fixed(), 0);
+  const int64_t kept = x.shape[axis] - start + std::min<int64_t>(padding.after.fixed(), 0);
   if (kept < 1)
     fail("nothing is left of an axis of {} elements", x.shape[axis]);
-  budget.spend(x.shape[axis] + padding.before + padding.after);
+  budget.spend(x.shape[axis] + padding.before.fixed() + padding.after.fixed());
   Integers indices;
-  for (int64_t index = -padding.before; index < x.shape[axis] + padding.after; ++index)
+  for (int64_t index = -padding.before.fixed(); index < x.shape[axis] + padding.after.fixed();
+       ++index)
     indices.push_back(start + borderIndex(mode, index - start, kept));
   return taken(x, axis, indices);
 }
