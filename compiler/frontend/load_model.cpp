@@ -82,7 +82,7 @@ Graph readGraph(const fs::path& path, const ModelOptions& options,
   if (extension == ".nnir")
     return readPrintedGraph(path);
   return net::readNet(path, replacesLoss(options) ? net::FileLosses::Skip : net::FileLosses::Keep,
-                      filesRead);
+                      filesRead, {});
 }
 
 /// Also what is measured on the loss's labels.

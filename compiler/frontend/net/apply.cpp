@@ -2,6 +2,7 @@
 
 #include "frontend/net/losses.h"
 #include "frontend/net/parser.h"
+#include "graph/build.h"
 
 namespace nnc {
 
@@ -17,7 +18,7 @@ Value applyLayer(std::string_view name, const std::vector<Value>& tensors,
     arguments.push_back({option, number});
   const net::Library noBlocks;
   net::Expander expander(*tensors.at(0)->graph, noBlocks, nullptr);
-  return std::get<Value>(expander.invoke(*layer, std::move(arguments)));
+  return cast(std::get<Value>(expander.invoke(*layer, std::move(arguments))), tensors[0]->dtype);
 }
 
 void applyLoss(Graph& graph, std::string_view loss) {

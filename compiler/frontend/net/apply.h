@@ -9,7 +9,7 @@ namespace nnc {
 
 /// Calls a layer that has no parameters, most often a block of the prelude:
 /// `applyLayer("lrn", {x}, {{"size", 5}, {"k", 2}})`. The new nodes get the graph's current origin.
-/// Throws UserError if the arguments do not fit.
+/// The result has the type of the first tensor. Throws UserError if the arguments do not fit.
 Value applyLayer(std::string_view name, const std::vector<Value>& tensors,
                  const std::map<std::string, double>& options = {});
 

@@ -18,6 +18,8 @@ using ExprPtr = std::unique_ptr<Expr>;
 struct Binding {
   std::optional<Span> name;
   ExprPtr value;
+  /// Of a net's input, unless it is the default.
+  std::optional<Span> type;
 };
 
 /// Statements in braces. The last has no name, and gives the value.

@@ -66,7 +66,8 @@ private:
     if (!binding.name)
       print(binding.value);
     else if (binding.value)
-      node(fmt::format("{} =", binding.name->text), binding.value);
+      node(fmt::format("{}{} =", binding.name->text, suffix("of type", binding.type)),
+           binding.value);
     else
       node(binding.name->text);
   }

@@ -1,22 +1,28 @@
 #include "frontend/net/builtins.h"
 
 #include "frontend/layers/activation.h"
+#include "frontend/layers/attention.h"
+#include "frontend/layers/axes.h"
 #include "frontend/layers/convolution.h"
 #include "frontend/layers/dropout.h"
 #include "frontend/layers/linear.h"
 #include "frontend/layers/normalization.h"
 #include "frontend/layers/polynomial.h"
 #include "frontend/layers/pooling.h"
+#include "frontend/layers/reduction.h"
 #include "frontend/layers/shape.h"
 #include "frontend/net/layer_arguments.h"
 #include "frontend/net/operators.h"
+#include "frontend/net/types.h"
 #include "graph/access.h"
 #include "graph/build.h"
+#include "graph/lookup.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 namespace nnc::net {
 namespace {
@@ -31,9 +37,13 @@ Parameter filledWith(double value, Role role = Role::Trainable) {
   return {.role = role, .init = Init::Constant, .scale = value};
 }
 
+Parameter uniformUpTo(double bound) {
+  return {.init = Init::Uniform, .scale = bound};
+}
+
 /// PyTorch's start for weights and biases alike.
-Parameter scaledTo(int64_t fanIn) {
-  return {.init = Init::Uniform, .scale = 1 / std::sqrt(static_cast<double>(fanIn))};
+Parameter scaledTo(const Extent& fanIn) {
+  return uniformUpTo(1 / std::sqrt(static_cast<double>(fanIn.fixed())));
 }
 
 struct Weights {
@@ -43,20 +53,20 @@ struct Weights {
 
 /// The weight has a `filter` for each of `filters`.
 Weights declareWeights(Call call, const Shape& filters, const Shape& filter, const Shape& bias) {
-  const Parameter start = scaledTo(productOf(filter).fixed());
+  const Parameter start = scaledTo(productOf(filter));
   return {call.declare("weight", joined(filters, filter), start),
           call["bias"].flag() ? call.declare("bias", bias, start) : Value()};
 }
 
 Datum linearLayer(Call call) {
-  const Value x = call.input();
+  const Value x = call.floatInput();
   const int64_t features = call["features"].atLeast(1);
-  const auto [weight, bias] = declareWeights(call, {features}, {x->shape[lastAxis(x)]}, {features});
+  const auto [weight, bias] = declareWeights(call, {features}, {featuresOf(x)}, {features});
   return linear(x, weight, bias);
 }
 
 Datum convLayer(Call call) {
-  const Value x = call.input();
+  const Value x = call.floatInput();
   const int64_t channels = call["channels"].atLeast(1);
   const int64_t groups = call["groups"].atLeast(1);
   const Window window = windowOf(call);
@@ -67,7 +77,7 @@ Datum convLayer(Call call) {
 }
 
 Datum convTransposeLayer(Call call) {
-  const Value x = call.input();
+  const Value x = call.floatInput();
   const int64_t channels = call["channels"].atLeast(1);
   const int64_t groups = call["groups"].atLeast(1);
   if (call["pad"].is<Word>())
@@ -77,7 +87,7 @@ Datum convTransposeLayer(Call call) {
   for (size_t i = 0; i < window.size(); ++i) {
     if (extra[i] >= std::max(window[i].stride, window[i].dilation))
       call["output_pad"].failExpecting("less than the stride or the dilation");
-    window[i].pad.after -= extra[i];
+    window[i].pad.after = window[i].pad.after - extra[i];
   }
   checkGroups(channelsOf(x), channels, groups);
   const Shape filter = joined({channels / groups}, kernelOf(window));
@@ -86,16 +96,16 @@ Datum convTransposeLayer(Call call) {
 }
 
 Datum localLayer(Call call) {
-  const Value x = call.input();
+  const Value x = call.floatInput();
   const Window window = windowOf(call);
   const Shape sample = joined({call["channels"].atLeast(1)}, windowCounts(x->shape, window));
-  const Shape filter = joined({x->shape[1]}, kernelOf(window));
+  const Shape filter = joined({channelsOf(x)}, kernelOf(window));
   const auto [weight, bias] = declareWeights(call, sample, filter, sample);
   return locallyConnected(x, weight, bias, window);
 }
 
 Datum batchNormLayer(Call call) {
-  const Value x = call.input();
+  const Value x = call.floatInput();
   const Shape shape = {channelsOf(x)};
   const BatchNormWeights weights{call.declare("weight", shape, filledWith(1)),
                                  call.declare("bias", shape, filledWith(0)),
@@ -105,11 +115,52 @@ Datum batchNormLayer(Call call) {
 }
 
 Datum layerNormLayer(Call call) {
-  const Value x = call.input();
-  const size_t axis = lastAxis(x);
-  const Value weight = call.declare("weight", {x->shape[axis]}, filledWith(1));
-  const Value bias = call.declare("bias", {x->shape[axis]}, filledWith(0));
-  return layerNorm(x, {axis}, weight, bias, nonNegative(call["eps"]));
+  const Value x = call.floatInput();
+  const Value weight = call.declare("weight", {featuresOf(x)}, filledWith(1));
+  const Value bias = call.declare("bias", weight->shape, filledWith(0));
+  return layerNorm(x, {x->rank() - 1}, weight, bias, nonNegative(call["eps"]));
+}
+
+Datum groupNormLayer(Call call) {
+  const Value x = call.floatInput();
+  const Value weight = call.declare("weight", {channelsOf(x)}, filledWith(1));
+  const Value bias = call.declare("bias", weight->shape, filledWith(0));
+  return groupNorm(x, call["groups"].atLeast(1), weight, bias, nonNegative(call["eps"]));
+}
+
+Datum rmsNormLayer(Call call) {
+  const Value x = call.floatInput();
+  const Value weight = call.declare("weight", {featuresOf(x)}, filledWith(1));
+  return rmsNorm(x, {x->rank() - 1}, weight, nonNegative(call["eps"]));
+}
+
+/// The rows start with the variance of PyTorch's, which is 1.
+Datum embeddingLayer(Call call) {
+  const Value indices = call.input();
+  if (!isInteger(indices->dtype))
+    fail("embedding takes integers, but its input is {}; declare that as in ids: int32{}, or use "
+         "cast(int32)",
+         typeName(indices->dtype), toString(indices->shape));
+  const Shape shape = {call["count"].atLeast(1), call["features"].atLeast(1)};
+  return lookup(call.declare("weight", shape, uniformUpTo(std::numbers::sqrt3)), indices, 0);
+}
+
+Datum attentionLayer(Call call) {
+  const Value x = call.floatInput();
+  const int64_t features = featuresOf(x);
+  const double xavierBound = std::sqrt(6 / static_cast<double>(features + 3 * features));
+  const AttentionWeights weights{
+      call.declare("in_proj_weight", {3 * features, features}, uniformUpTo(xavierBound)),
+      call.declare("in_proj_bias", {3 * features}, filledWith(0)),
+      call.declare("out_proj.weight", {features, features}, scaledTo(features)),
+      call.declare("out_proj.bias", {features}, filledWith(0))};
+  AttentionOptions options{.causal = call["causal"].flag()};
+  if (const Given& mask = call["mask"]; !mask.isWord("none")) {
+    if (mask.tensor()->shape != extentsBetween(x->shape, 0, x->rank() - 1))
+      mask.failExpecting(fmt::format("one value for each position of {}", toString(x->shape)));
+    options.mask = withNewAxes(mask.tensor(), 1, 2);
+  }
+  return selfAttention(x, weights, call["heads"].atLeast(1), options);
 }
 
 // Free parameters.
@@ -118,7 +169,7 @@ Parameter literalStart(const Given& init, const Shape& shape) {
   const int64_t count = elementCount(fixed(shape));
   if (init.is<double>() && count > kMaxListSize)
     return filledWith(init.number());
-  Literal literal = init.literal();
+  Numbers literal = init.literal();
   if (literal.shape.empty())
     literal.values.assign(count, init.number());
   else if (literal.shape != shape && literal.shape != Shape{count})
@@ -133,8 +184,11 @@ Datum freeParameter(Call call) {
   const Shape shape = call["shape"].shape();
   if (std::ranges::count(shape, kBatch) > 0)
     failAt(call["shape"].span, "a parameter cannot have a batch axis");
+  if (!isFixed(shape))
+    failAt(call["shape"].span,
+           "a parameter needs a fixed shape; give it the largest, and slice it");
   Parameter parameter = call["init"].isWord("uniform")
-                            ? scaledTo(shape.empty() ? 1 : shape[0].fixed())
+                            ? scaledTo(shape.empty() ? Extent(1) : shape[0])
                             : literalStart(call["init"], shape);
   parameter.role = call["train"].flag() ? Role::Trainable : Role::Fixed;
   return call.declare({}, shape, parameter);
@@ -162,22 +216,24 @@ struct Statistics {
 };
 
 Datum standardize(Call call) {
+  const Value x = call.floatInput();
   const auto [mean, spread] = Statistics(call);
-  measureOn(call.input(), mean);
-  measureOn(call.input(), spread);
-  return (call.input() - mean) / spread;
+  measureOn(x, mean);
+  measureOn(x, spread);
+  return (x - mean) / spread;
 }
 
 /// The loss, which brings the labels, says what these are measured on.
 Datum unstandardize(Call call) {
   const auto [mean, spread] = Statistics(call);
-  return call.input() * spread + mean;
+  return call.floatInput() * spread + mean;
 }
 
 Datum samples(Call call) {
-  const Shape shape = joined({call["count"].atLeast(1)}, sampleShape(call.input()));
+  const Value x = call.floatInput();
+  const Shape shape = joined({call["count"].atLeast(1)}, sampleShape(x));
   const Value chosen = call.declare({}, shape, {.init = Init::DataSamples});
-  measureOn(call.input(), chosen);
+  measureOn(x, chosen);
   return chosen;
 }
 
@@ -192,15 +248,16 @@ Datum maxPoolLayer(Call call) {
 }
 
 Datum averagePoolLayer(Call call) {
-  return averagePool(call.input(), windowOf(call), roundingOf(call), call["count_pad"].flag());
+  return averagePool(call.floatInput(), windowOf(call), roundingOf(call), call["count_pad"].flag());
 }
 
 Datum adaptivePoolLayer(Call call) {
-  return adaptiveAveragePool(call.input(), spatialSizes(call["size"], call.input(), 1));
+  const Value x = call.floatInput();
+  return adaptiveAveragePool(x, spatialSizes(call["size"], x, 1));
 }
 
 Datum normalize(Call call) {
-  const Value x = call.input();
+  const Value x = call.floatInput();
   std::vector<double> gains = channelValues(call["std"], x);
   for (double& gain : gains) {
     if (gain == 0)
@@ -216,7 +273,7 @@ Datum poly(Call call) {
   const int64_t degree = call["degree"].atLeast(1);
   if (degree > kMaxDegree)
     call["degree"].failExpecting(fmt::format("at most {}", kMaxDegree));
-  return (call["cross"].flag() ? monomials : powers)(call.input(), degree);
+  return (call["cross"].flag() ? monomials : powers)(call.floatInput(), degree);
 }
 
 Datum reshapeLayer(Call call) {
@@ -227,26 +284,28 @@ Datum reshapeLayer(Call call) {
     const bool opens = !open && item.is<double>() && item.number() == -1;
     if (opens)
       open = shape.size();
-    shape.push_back(opens ? 1 : item.extent());
+    shape.push_back(opens ? Extent(1) : item.extent());
   }
   if (isBatched(x->shape) && !isBatched(shape))
     failAt(call["shape"].span, "the new shape of {} must start with batch", toString(x->shape));
   if (open) {
-    const std::optional<Extent> rest = exactQuotient(productOf(x->shape), productOf(shape));
-    if (!rest)
+    const Extent all = productOf(extentsFrom(x->shape, isBatched(x->shape) ? 1 : 0));
+    const Extent part = productOf(extentsFrom(shape, isBatched(shape) ? 1 : 0));
+    std::optional<Extent> quotient = exactQuotient(all, part);
+    if (!quotient && !all.isFixed() && part.isFixed())
+      quotient = floorDiv(all, part.fixed()); // Calls with a remainder fail.
+    if (!quotient)
       fail("no size in place of -1 fits: a sample of {} does not divide into parts of {}",
-           toString(x->shape), elementCount(dimsAt(shape, {})));
-    shape[*open] = *rest;
+           toString(x->shape), toString(part));
+    shape[*open] = *quotient;
   }
   return reshape(x, shape);
 }
 
 Datum transposeLayer(Call call) {
   const Value x = call.input();
-  Axes order = allAxes(x->rank());
   const size_t first = axisOf(call["first"], x, "move");
-  std::swap(order[first], order[axisOf(call["second"], x, "move")]);
-  return permute(x, order);
+  return swapAxes(x, first, axisOf(call["second"], x, "move"));
 }
 
 Datum concatLayer(Call call) {
@@ -257,6 +316,8 @@ Datum concatLayer(Call call) {
     fail("concat needs at least one tensor");
   std::vector<Value> parts(items.size());
   std::ranges::transform(items, parts.begin(), &Given::tensor);
+  const DType type = commonType(items);
+  std::ranges::transform(parts, parts.begin(), [&](Value part) { return cast(part, type); });
   return concat(parts, axisOf(call["axis"], parts[0], "concatenate along"));
 }
 
@@ -264,14 +325,15 @@ Datum concatLayer(Call call) {
 Datum sliceLayer(Call call) {
   const Value x = call.input();
   const size_t axis = axisOf(call["axis"], x, "slice");
-  const auto position = [extent = x->shape[axis].fixed()](int64_t bound) {
-    return std::clamp<int64_t>(bound < 0 ? bound + extent : bound, 0, extent);
+  const Extent& extent = x->shape[axis];
+  const auto position = [&](const Extent& bound) {
+    return isAlwaysAtMost(bound, -1) ? maxOf(bound + extent, 0) : bound;
   };
-  const int64_t start = position(call["start"].integer());
-  const int64_t end = position(call["end"].integer());
-  if (start >= end)
-    fail("the slice from {} to {} along axis {} of {} is empty", call["start"].integer(),
-         call["end"].integer(), axis, toString(x->shape));
+  const Extent start = position(call["start"].offset());
+  const Extent end = minOf(position(call["end"].offset()), extent);
+  if (isAlwaysAtMost(end, start))
+    fail("the slice from {} to {} along axis {} of {} is empty", toString(call["start"].offset()),
+         toString(call["end"].offset()), axis, toString(x->shape));
   return slice(x, axis, start, end - start);
 }
 
@@ -287,11 +349,27 @@ Datum upsampleLayer(Call call) {
     return upsampleNearest(call.input(), scales);
   if (!mode.isWord("linear") && !mode.isWord("bilinear") && !mode.isWord("trilinear"))
     mode.failExpecting("nearest, linear, bilinear or trilinear");
-  return upsampleLinear(call.input(), scales);
+  return upsampleLinear(call.floatInput(), scales);
 }
 
-Value sumAxes(Value x, const Axes& axes) {
-  return reduceAxes(Op::Add, x, axes);
+Datum castLayer(Call call) {
+  const Given& type = call["type"];
+  return cast(call.input(),
+              typeAt(type.span, type.is<Word>() ? std::get<Word>(type.datum).text : ""));
+}
+
+Value total(Value x, const Axes& axes) {
+  return sumAxes(widened(x), axes);
+}
+
+Value average(Value x, const Axes& axes) {
+  return meanAxes(asFloat(x), axes);
+}
+
+Value argMax(Value x, const Axes& axes) {
+  if (axes.size() != 1)
+    fail("argmax takes one axis");
+  return cast(argExtremum(Op::Max, x, axes.front()), DType::I64);
 }
 
 Value maxAxes(Value x, const Axes& axes) {
@@ -302,16 +380,12 @@ template <Value (*reduction)(Value, const Axes&)>
 Datum reductionLayer(Call call) {
   const Value x = call.input();
   const Axes axes = reducedAxes(call["axis"], x);
-  Shape kept;
-  for (const size_t axis : allAxes(x->rank()))
-    if (std::ranges::count(axes, axis) == 0)
-      kept.push_back(x->shape[axis]);
   const Value y = reduction(x, axes);
-  return call["keepdim"].flag() ? y : reshape(y, kept);
+  return call["keepdim"].flag() ? y : withoutAxes(y, axes);
 }
 
 Datum movingSum(Call call) {
-  const Value x = call.input();
+  const Value x = call.floatInput();
   const size_t axis = axisOf(call["axis"], x, "reduce");
   const int64_t size = call["size"].atLeast(1);
   IndexMap map = variables(x->rank());
@@ -340,13 +414,19 @@ Datum plain(Call call) {
   return layer(call.input());
 }
 
+template <Value (*layer)(Value)>
+Datum onFloats(Call call) {
+  return layer(call.floatInput());
+}
+
 template <Value (*layer)(Value, size_t)>
 Datum alongAxis(Call call) {
-  return layer(call.input(), axisOf(call["axis"], call.input(), "reduce"));
+  const Value x = call.floatInput();
+  return layer(x, axisOf(call["axis"], x, "reduce"));
 }
 
 Datum dropoutLayer(Call call) {
-  return dropout(call.input(), fraction(call["p"]));
+  return dropout(call.floatInput(), fraction(call["p"]));
 }
 
 constexpr auto kBuiltins = std::to_array<Builtin>({
@@ -356,6 +436,8 @@ constexpr auto kBuiltins = std::to_array<Builtin>({
      "bias=true)",
      convTransposeLayer},
     {"local(x, channels, kernel, stride=1, pad=0, dilation=1, bias=true)", localLayer},
+    {"embedding(x, count, features)", embeddingLayer},
+    {"attention(x, heads, causal=false, mask=none)", attentionLayer},
     {"param(shape, init=uniform, train=true)", freeParameter},
     {"samples(x, count)", samples},
 
@@ -363,11 +445,13 @@ constexpr auto kBuiltins = std::to_array<Builtin>({
     {"avgpool(x, kernel, stride=kernel, pad=0, ceil=false, count_pad=true, dilation=1)",
      averagePoolLayer},
     {"adaptive_avgpool(x, size)", adaptivePoolLayer},
-    {"global_avgpool(x)", plain<globalAveragePool>},
+    {"global_avgpool(x)", onFloats<globalAveragePool>},
     {"global_maxpool(x)", plain<globalMaxPool>},
 
     {"batchnorm(x, eps=1e-5, momentum=0.1)", batchNormLayer},
     {"layernorm(x, eps=1e-5)", layerNormLayer},
+    {"groupnorm(x, groups, eps=1e-5)", groupNormLayer},
+    {"rmsnorm(x, eps=1.1920929e-7)", rmsNormLayer},
     {"dropout(x, p=0.5)", dropoutLayer},
     {"normalize(x, mean, std)", normalize},
     {"standardize(x)", standardize},
@@ -376,8 +460,8 @@ constexpr auto kBuiltins = std::to_array<Builtin>({
 
     {"softmax(x, axis=1)", alongAxis<softmax>},
     {"log_softmax(x, axis=1)", alongAxis<logSoftmax>},
-    {"step(x)", plain<step>},
-    {"sign(x)", plain<sign>},
+    {"step(x)", onFloats<step>},
+    {"sign(x)", onFloats<sign>},
     {"sigmoid(x)", primitive<Op::Sigmoid>},
     {"tanh(x)", primitive<Op::Tanh>},
     {"exp(x)", primitive<Op::Exp>},
@@ -388,6 +472,7 @@ constexpr auto kBuiltins = std::to_array<Builtin>({
     {"abs(x)", primitive<Op::Abs>},
     {"erf(x)", primitive<Op::Erf>},
     {"detach(x)", primitive<Op::Detach>},
+    {"cast(x, type)", castLayer},
     {"maximum(a, b)", primitive<Op::Max>},
     {"minimum(a, b)", primitive<Op::Min>},
     {"less(a, b)", primitive<Op::Less>},
@@ -400,9 +485,10 @@ constexpr auto kBuiltins = std::to_array<Builtin>({
     {"slice(x, start, end, axis=1)", sliceLayer},
     {"pad(x, amount)", padLayer},
     {"upsample(x, scale, mode=nearest)", upsampleLayer},
-    {"sum(x, axis, keepdim=false)", reductionLayer<sumAxes>},
-    {"mean(x, axis, keepdim=false)", reductionLayer<meanAxes>},
+    {"sum(x, axis, keepdim=false)", reductionLayer<total>},
+    {"mean(x, axis, keepdim=false)", reductionLayer<average>},
     {"max(x, axis, keepdim=false)", reductionLayer<maxAxes>},
+    {"argmax(x, axis=1, keepdim=false)", reductionLayer<argMax>},
     {"moving_sum(x, size, axis=1)", movingSum},
     {"matmul(a, b)", matmulLayer},
 
@@ -415,6 +501,10 @@ const Given& Invocation::operator[](std::string_view name) const {
   const auto argument = std::ranges::find(arguments, name, &Given::name);
   ensure(argument != arguments.end(), "a layer reads only the arguments in its signature");
   return *argument;
+}
+
+Value Invocation::floatInput() const {
+  return asFloat(input());
 }
 
 std::span<const Builtin> builtins() {

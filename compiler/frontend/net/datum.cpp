@@ -17,6 +17,7 @@ struct Describe {
   std::string operator()(double number) const { return fmt::format("the number {}", number); }
   std::string operator()(bool flag) const { return fmt::format("'{}'", flag); }
   std::string operator()(Word word) const { return fmt::format("'{}'", word.text); }
+  std::string operator()(const Extent& size) const { return fmt::format("'{}'", toString(size)); }
   std::string operator()(Text /*text*/) const { return "a string"; }
   std::string operator()(const Tuple& /*tuple*/) const { return "a tuple"; }
   std::string operator()(Value x) const { return "a tensor of shape " + toString(x->shape); }
@@ -46,6 +47,16 @@ List::List(std::vector<Datum> items) : totalSize_(std::ssize(items)) {
   items_ = std::make_shared<const std::vector<Datum>>(std::move(items));
 }
 
+Datum datumOf(const Extent& extent) {
+  return extent.isFixed() ? Datum(static_cast<double>(extent.fixed())) : Datum(extent);
+}
+
+void checkBatchIsFirst(const Shape& shape) {
+  for (size_t axis = isBatched(shape) ? 1 : 0; axis < shape.size(); ++axis)
+    if (shape[axis].dependsOn(kBatchName))
+      fail("batch must stay the first axis, but the shape would be {}", toString(shape));
+}
+
 std::string describe(const Datum& datum) {
   return std::visit(Describe(), datum);
 }
@@ -58,11 +69,13 @@ Value Given::tensor() const {
   return expect<Value>(*this, "a tensor");
 }
 
-Value Given::tensorIn(Graph& graph) const {
+Value Given::tensorIn(Graph& graph, DType dtype) const {
+  if (is<Extent>() && !offset().dependsOn(kBatchName))
+    return sizeValue(graph, offset(), dtype);
   if (!is<double>() && !is<List>())
-    return expect<Value>(*this, "a number or a tensor");
-  Literal numbers = literal();
-  return constant(graph, numbers.shape, std::move(numbers.values));
+    return cast(expect<Value>(*this, "a number or a tensor"), dtype);
+  Numbers numbers = literal();
+  return constant(graph, numbers.shape, std::move(numbers.values), dtype);
 }
 
 double Given::number() const {
@@ -102,13 +115,13 @@ std::vector<Given> Given::items() const {
   return result;
 }
 
-Literal Given::literal() const {
+Numbers Given::literal() const {
   if (!is<List>())
     return {{}, {number()}};
-  Literal result;
+  Numbers result;
   const std::vector<Given> rows = items();
   for (const Given& row : rows) {
-    const Literal inner = row.literal();
+    const Numbers inner = row.literal();
     if (&row != &rows.front() && inner.shape != result.shape)
       failAt(span, "the rows of this list differ in shape: {} and {}", toString(result.shape),
              toString(inner.shape));
@@ -119,8 +132,12 @@ Literal Given::literal() const {
   return result;
 }
 
+Extent Given::offset() const {
+  return is<Extent>() ? std::get<Extent>(datum) : integer();
+}
+
 Extent Given::extent() const {
-  return isWord(kBatchWord.text) ? kBatch : atLeast(1);
+  return is<Extent>() ? offset() : atLeast(1);
 }
 
 Shape Given::shape() const {

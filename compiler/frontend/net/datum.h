@@ -11,16 +11,16 @@ namespace nnc::net {
 /// What `require` yields.
 struct Nothing {};
 
-/// A word that stands for itself: `batch`, `same`, `nearest`.
+/// A word that stands for itself: `same`, `nearest`, `int32`.
 struct Word {
   std::string_view text;
   bool operator==(const Word&) const = default;
 };
 
-inline constexpr Word kBatchWord{"batch"};
-
 struct Text {
   std::string_view text;
+  /// Where it was written, which a path is relative to.
+  const Source* source = nullptr;
 };
 
 /// Several results, with their names. Like every datum, it is cheap to copy.
@@ -29,7 +29,8 @@ struct Tuple {
 };
 
 class List;
-using Datum = std::variant<Nothing, double, bool, Word, Text, List, Value, Tuple>;
+/// An Extent here always varies; see `datumOf`.
+using Datum = std::variant<Nothing, double, bool, Word, Text, List, Value, Tuple, Extent>;
 
 inline constexpr int64_t kMaxListSize = int64_t{1} << 20;
 
@@ -49,11 +50,17 @@ private:
   size_t depth_ = 1;
 };
 
+/// A number, if the extent is fixed.
+Datum datumOf(const Extent& extent);
+
+/// Throws UserError if any other axis depends on the batch.
+void checkBatchIsFirst(const Shape& shape);
+
 /// For messages: "the number 3", "a tensor of shape [batch, 10]".
 std::string describe(const Datum& datum);
 
 /// A number, or nested lists of them.
-struct Literal {
+struct Numbers {
   Shape shape;
   /// Row-major.
   std::vector<double> values;
@@ -73,8 +80,8 @@ struct Given {
   bool isWord(std::string_view text) const;
 
   Value tensor() const;
-  /// Makes a constant of a literal.
-  Value tensorIn(Graph& graph) const;
+  /// Converts a tensor, and makes one of a literal or a size.
+  Value tensorIn(Graph& graph, DType dtype = DType::F32) const;
   /// Within the range of a float.
   double number() const;
   /// Of a size that cannot overflow in sums and in products of two.
@@ -83,8 +90,10 @@ struct Given {
   bool flag() const;
   std::string_view text() const;
   std::vector<Given> items() const;
-  Literal literal() const;
-  /// A positive size or `batch`.
+  Numbers literal() const;
+  /// A whole number, or one that depends on the sizes.
+  Extent offset() const;
+  /// Likewise, but a number must be positive.
   Extent extent() const;
   Shape shape() const;
 

@@ -1,6 +1,7 @@
 #include "frontend/net/expander.h"
 
 #include "frontend/net/operators.h"
+#include "frontend/net/types.h"
 #include "graph/access.h"
 #include "graph/build.h"
 
@@ -16,7 +17,7 @@ constexpr size_t kMaxBlockDepth = 32;
 constexpr int kMaxDepth = 512;
 
 constexpr auto kWords = std::to_array<std::string_view>(
-    {kBatchWord.text, "same", "uniform", "nearest", "linear", "bilinear", "trilinear"});
+    {"none", "same", "uniform", "nearest", "linear", "bilinear", "trilinear"});
 
 std::string_view labelOf(const ast::Call& call) {
   return call.label ? call.label->text : "";
@@ -29,7 +30,7 @@ int64_t stepsToRead(const Datum& datum) {
 }
 
 std::vector<std::string_view> visibleNames(const Variables& variables) {
-  std::vector<std::string_view> names = {"true", "false"};
+  std::vector<std::string_view> names = {"true", "false", kBatchName};
   for (const Variables* scope = &variables; scope != nullptr; scope = scope->outer)
     for (const auto& [name, value] : scope->values)
       names.push_back(name);
@@ -96,8 +97,9 @@ const Datum* Variables::find(std::string_view name) const {
   return outer != nullptr ? outer->find(name) : nullptr;
 }
 
-Expander::Expander(Graph& graph, const Library& blocks, const Source* model)
-    : graph_(graph), blocks_(blocks), model_(model), growth_(graph) {}
+Expander::Expander(Graph& graph, const Library& blocks, const Source* model, ApplyModel applyModel)
+    : graph_(graph), blocks_(blocks), model_(model), applyModel_(std::move(applyModel)),
+      growth_(graph) {}
 
 Datum Expander::run(const ast::Body& body, Variables& variables) {
   Datum result;
@@ -141,8 +143,8 @@ Datum Expander::valueOf(const ast::Number& number, const Span&, const Variables&
   return number.value;
 }
 
-Datum Expander::valueOf(const ast::String& string, const Span&, const Variables&) {
-  return Text{string.text};
+Datum Expander::valueOf(const ast::String& string, const Span& span, const Variables&) {
+  return Text{string.text, span.source};
 }
 
 Datum Expander::valueOf(const ast::Name& name, const Span& span, const Variables& variables) {
@@ -150,7 +152,9 @@ Datum Expander::valueOf(const ast::Name& name, const Span& span, const Variables
     return *value;
   if (name.text == "true" || name.text == "false")
     return name.text == "true";
-  if (std::ranges::count(kWords, name.text) > 0)
+  if (name.text == kBatchName)
+    return kBatch;
+  if (std::ranges::count(kWords, name.text) > 0 || typeNamed(name.text))
     return Word{name.text};
   if (find(span) != nullptr)
     failAt(span, "'{0}' needs an input: x |> {0}", name.text);
@@ -194,7 +198,10 @@ Datum Expander::valueOf(const ast::Binary& binary, const Span&, const Variables&
     if (const std::optional<Op> op = opOfSymbol(symbol.text))
       setOrigin(infoOf(*op).name, symbol);
     left.datum = blaming(left.span.through(right.span), [&] {
-      return isLogical ? Datum(right.flag()) : applyBinary(graph_, symbol.text, left, right);
+      Datum result =
+          isLogical ? Datum(right.flag()) : applyBinary(graph_, symbol.text, left, right);
+      checkSamplesApart(result);
+      return result;
     });
     left.span = left.span.through(right.span);
   }
@@ -205,8 +212,7 @@ Datum Expander::valueOf(const ast::ShapeOf& shape, const Span&, const Variables&
   const Value x = evaluate("what has a shape", *shape.tensor, variables).tensor();
   std::vector<Datum> extents;
   for (const Extent& extent : x->shape)
-    extents.push_back(extent == kBatch ? Datum(kBatchWord)
-                                       : Datum(static_cast<double>(extent.fixed())));
+    extents.push_back(datumOf(extent));
   return List(std::move(extents));
 }
 
@@ -307,6 +313,7 @@ Datum Expander::call(const ast::Call& call, const Span& span, std::string_view l
   Datum result = callee->signature->name.isUsers()
                      ? invokeUsersBlock(*callee, std::move(arguments), span)
                      : invoke(*callee, std::move(arguments));
+  checkSamplesApart(result);
   leaveLayer(result, span);
   spend(1);
   return result;
@@ -340,7 +347,8 @@ Datum Expander::invoke(const Callable& callee, std::vector<Given> arguments) {
     graph_.origin.label = layerName_;
     return param(graph_, names_.parameterKey(leaf), std::move(shape), std::move(parameter));
   };
-  return callee.builtin->expand({graph_, std::move(bound), declare});
+  const auto claimName = [this] { return names_.parameterKey({}); };
+  return callee.builtin->expand({graph_, std::move(bound), declare, claimName, applyModel_});
 }
 
 Datum Expander::runBlock(const Callable& block, const std::vector<Given>& arguments) {
@@ -360,7 +368,7 @@ std::vector<Given> Expander::bind(const Callable& callee, std::vector<Given> arg
   std::vector<Given> bound;
   Variables earlier;
   for (std::optional<Given>& argument : match(signature, std::move(arguments))) {
-    const auto& [name, fallback] = signature.parameters[bound.size()];
+    const auto& [name, fallback, type] = signature.parameters[bound.size()];
     if (!argument && !fallback)
       fail("the argument '{}' of {} is missing{}", name->text, signature.span.text,
            lacksInput && signature.parameters[0].name->text == "x" ? "; is a '|>' missing?" : "");
@@ -381,6 +389,16 @@ void Expander::leaveLayer(const Datum& value, const Span& span) {
   const auto* tensor = std::get_if<Value>(&value);
   if (name && span.isUsers() && tensor != nullptr && isBatched((*tensor)->shape))
     graph_.results.push_back({Result::Role::Layer, *name, *tensor});
+}
+
+void Expander::checkSamplesApart(const Datum& value) {
+  const auto* tensor = std::get_if<Value>(&value);
+  if (model_ == nullptr || tensor == nullptr)
+    return;
+  checkBatchIsFirst((*tensor)->shape);
+  for (; conditionsChecked_ < graph_.conditions.size(); ++conditionsChecked_)
+    if (graph_.conditions[conditionsChecked_].dependsOn(kBatchName))
+      fail("the shapes do not fit: they line up the batch axis with another axis");
 }
 
 void Expander::setOrigin(std::string_view kind, const Span& span) {

@@ -20,7 +20,7 @@ struct Variables {
 class Expander {
 public:
   /// `blocks` are the user's own. Origins give lines of `model`, which may be null.
-  Expander(Graph& graph, const Library& blocks, const Source* model);
+  Expander(Graph& graph, const Library& blocks, const Source* model, ApplyModel applyModel = {});
 
   Datum run(const ast::Body& body, Variables& variables);
   Given evaluate(std::string_view purpose, const ast::Expr& expression, const Variables& variables);
@@ -59,17 +59,21 @@ private:
   const Callable* find(const Span& name) const;
   /// Closes the innermost scope of names, whose layer gave `value`.
   void leaveLayer(const Datum& value, const Span& span);
+  /// Refuses a value that the user computed from several samples, or along the batch axis.
+  void checkSamplesApart(const Datum& value);
   /// Counts work against the limits on expansion.
   void spend(int64_t steps);
 
   Graph& graph_;
   const Library& blocks_;
   const Source* model_;
+  ApplyModel applyModel_;
   Names names_;
   /// What the user's innermost call is named if it has parameters.
   std::string layerName_;
   std::vector<const Callable*> activeBlocks_;
   GrowthGuard growth_;
+  size_t conditionsChecked_ = 0;
   int64_t steps_ = 0;
   int depth_ = 0;
 };

@@ -28,25 +28,22 @@ double fraction(const Given& given) {
   return given.number();
 }
 
-int64_t channelsOf(Value x) {
-  if (x->rank() < 2)
-    fail("expected an input of shape [batch, channels, ...], but it is {}", toString(x->shape));
-  return x->shape[1].fixed();
-}
-
 std::vector<double> channelValues(const Given& given, Value x) {
   const int64_t channels = channelsOf(x);
-  const Literal literal = given.literal();
+  const Numbers literal = given.literal();
   if (literal.values.size() != 1 && literal.shape != Shape{channels})
     given.failExpecting(fmt::format("one number, or a list of {} for the channels of {}", channels,
                                     toString(x->shape)));
   return literal.values;
 }
 
-size_t lastAxis(Value x) {
+int64_t featuresOf(Value x) {
   if (x->rank() == 0 || x->shape.back() == kBatch)
     fail("expected an input of shape [batch, ..., features], but it is {}", toString(x->shape));
-  return x->rank() - 1;
+  if (!x->shape.back().isFixed())
+    fail("this layer needs a fixed number of features along the last axis, but the input is {}",
+         toString(x->shape));
+  return x->shape.back().fixed();
 }
 
 size_t axisOf(const Given& given, Value x, std::string_view action) {
@@ -97,8 +94,7 @@ Window windowOf(const Invocation& call) {
   Window window;
   for (size_t i = 0; i < kernel.size(); ++i) {
     WindowAxis axis{kernel[i], stride[i], dilation[i]};
-    axis.pad =
-        same ? samePadding(spaceOf(x->shape)[i].fixed(), axis) : paddingOf(call["pad"], x, 0)[i];
+    axis.pad = same ? samePadding(spaceOf(x->shape)[i], axis) : paddingOf(call["pad"], x, 0)[i];
     window.push_back(axis);
   }
   return window;

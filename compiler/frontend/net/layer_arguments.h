@@ -10,12 +10,11 @@ double nonNegative(const Given& given);
 /// From 0 to 1.
 double fraction(const Given& given);
 
-int64_t channelsOf(Value x);
 /// One number for all channels, or a list with one for each.
 std::vector<double> channelValues(const Given& given, Value x);
 
-/// Refuses the batch axis.
-size_t lastAxis(Value x);
+/// The extent of the last axis, which must be fixed.
+int64_t featuresOf(Value x);
 /// A negative axis counts from the end. Refuses to do `action` to the batch axis.
 size_t axisOf(const Given& given, Value x, std::string_view action);
 /// One axis, or a list of different ones.

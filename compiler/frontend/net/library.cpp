@@ -35,8 +35,7 @@ const ast::File& Library::addWithUses(const fs::path& path) {
   size_t bytes = sources_.back().text.size();
   for (size_t next = 0; next < added.size(); ++next) {
     for (const ast::Expr& use : added[next]->uses) {
-      const fs::path used =
-          fs::path(use.span.source->name).parent_path() / std::get<ast::String>(use.node).text;
+      const fs::path used = pathFrom(*use.span.source, std::get<ast::String>(use.node).text);
       if (const fs::path identity = identityOf(used);
           !identity.empty() && !seen.insert(identity).second)
         continue;

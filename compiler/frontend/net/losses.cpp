@@ -1,7 +1,10 @@
 #include "frontend/net/losses.h"
 
 #include "frontend/layers/activation.h"
+#include "frontend/layers/axes.h"
+#include "frontend/layers/indexing.h"
 #include "frontend/net/layer_arguments.h"
+#include "frontend/net/types.h"
 #include "frontend/net/upstream.h"
 #include "graph/access.h"
 #include "graph/build.h"
@@ -70,6 +73,11 @@ Value scoresFor(const Loss& loss, Value output) {
   using Kind = Activation::Kind;
   if (!isBatched(output->shape))
     fail("a loss needs an output with a batch axis, but it is {}", toString(output->shape));
+  if (output->dtype != DType::F32)
+    fail(
+        "a loss needs an output of float32, but it is {}; make the scores a result too, and choose "
+        "them with on=NAME",
+        typeName(output->dtype));
   const Shape shape = output->rank() == 1 ? Shape{kBatch, 1} : output->shape;
   if (loss.labels == Labels::Class && shape[1] == 1)
     fail("{} needs an output for each class, but the output is {}; for two classes and one output, "
@@ -92,7 +100,7 @@ Value scoresFor(const Loss& loss, Value output) {
   if (activation.kind == Kind::Softmax) {
     Shape before = last->shape;
     before.resize(activation.axis);
-    if (elementCount(dimsAt(before, {})) != 1 || last->shape[activation.axis] != shape[1])
+    if (productOf(before) != kBatch || last->shape[activation.axis] != shape[1])
       fail("cross_entropy finds the classes along axis 1 of {}, but the net ends in a softmax "
            "along axis {} of {}",
            toString(shape), activation.axis, toString(last->shape));
@@ -119,8 +127,7 @@ Value addTarget(Graph& graph, Labels labels, const Result& output, const Shape& 
   Shape shape = scores;
   shape.erase(shape.begin() + 1);
   const Value classes = labelNamed(graph, "class:" + output.name, shape, DType::I32);
-  shape.insert(shape.begin() + 1, 1);
-  return cast(equal(reshape(classes, shape), iota(graph, scores, 1, DType::I32)), DType::F32);
+  return cast(oneHot(classes, 1, scores[1]), DType::F32);
 }
 
 /// Has the statistics of each `unstandardize` that leads to `output` measured on its labels.
@@ -136,7 +143,7 @@ void probeLabels(Graph& graph, const Loss& loss, const Result& output, Value tar
     if (loss.labels != Labels::Values)
       fail("unstandardize needs labels that are values, which {} does not take", loss.name);
     const Shape measured = joined({kBatch}, node->shape);
-    if (elementCount(dimsAt(measured, {})) != elementCount(dimsAt(target->shape, {})))
+    if (productOf(measured) != productOf(target->shape))
       fail("unstandardize acts on {}, but the labels are {}", toString(measured),
            toString(target->shape));
     graph.results.push_back({Result::Role::Probe, node->name, reshape(target, measured)});
@@ -175,8 +182,10 @@ Value expandLoss(Graph& graph, const ast::Call& call, Expander& expander,
   Axes allButBatch = allAxes(terms->rank());
   allButBatch.erase(allButBatch.begin());
   const Value sum = reshape(reduceAxes(Op::Add, terms, allButBatch), {kBatch});
-  const double factor =
-      weight.value_or(1) / static_cast<double>(elementCount(dimsAt(terms->shape, {})));
+  const Extent count = productOf(extentsFrom(terms->shape, 1));
+  if (!count.isFixed())
+    return sum * (weight.value_or(1) / sizeLike(sum, count));
+  const double factor = weight.value_or(1) / static_cast<double>(count.fixed());
   return factor == 1 ? sum : sum * factor;
 }
 

@@ -74,7 +74,8 @@ public:
   }
 
   Signature blockSignature() {
-    return signature([&] { return accept("=") ? boxed(expression()) : nullptr; });
+    return signature(
+        [&](Binding& parameter) { parameter.value = accept("=") ? boxed(expression()) : nullptr; });
   }
 
   Expr loss() { return call({}, "the name of a loss"); }
@@ -153,7 +154,7 @@ private:
     commaSeparated("(", ")", [&] {
       const Span name = expect(Kind::Name, "a name");
       names.add(name);
-      result.parameters.push_back({name, afterName()});
+      afterName(result.parameters.emplace_back(Binding{.name = name}));
     });
     result.span = since(result.name);
     return result;
@@ -161,10 +162,12 @@ private:
 
   Net net() {
     Net result;
-    result.signature = signature([&] {
+    result.signature = signature([&](Binding& input) {
       if (!accept(":"))
         failExpecting("':' and the input's shape");
-      return boxed(expression());
+      if (peek().kind == Kind::Name && peek(1).is("["))
+        input.type = take();
+      input.value = boxed(expression());
     });
     result.body = body(&result.losses);
     return result;

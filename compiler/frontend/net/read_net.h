@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/graph.h"
+#include "frontend/net/builtins.h"
 
 #include <filesystem>
 
@@ -8,8 +8,9 @@ namespace nnc::net {
 
 enum class FileLosses { Keep, Skip };
 
-/// Parses a `.net` file and those it uses, which it lists in `used`, and expands its net. Throws
-/// UserError.
-Graph readNet(const std::filesystem::path& path, FileLosses losses, std::vector<std::string>& used);
+/// Parses a `.net` file and those it uses, which it lists in `used`, and expands its net. Its
+/// `onnx` layers call `applyModel`. Throws UserError.
+Graph readNet(const std::filesystem::path& path, FileLosses losses, std::vector<std::string>& used,
+              const ApplyModel& applyModel);
 
 } // namespace nnc::net

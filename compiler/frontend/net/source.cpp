@@ -62,6 +62,10 @@ Source readSource(const std::filesystem::path& path, size_t maxMebibytes) {
   return {path.string(), std::move(text)};
 }
 
+std::filesystem::path pathFrom(const Source& source, std::string_view name) {
+  return std::filesystem::path(source.name).parent_path() / name;
+}
+
 Span Span::through(const Span& last) const {
   return {source, {text.begin(), last.text.end()}, line};
 }

@@ -33,6 +33,9 @@ size_t sizeOfFile(const std::filesystem::path& path, size_t maxMebibytes);
 /// Throws UserError if the file cannot be read or is too large.
 Source readSource(const std::filesystem::path& path, size_t maxMebibytes = kMaxNetMebibytes);
 
+/// Of a file that `source` names, relative to its own folder.
+std::filesystem::path pathFrom(const Source& source, std::string_view name);
+
 /// A stretch of a source, which must outlive it.
 struct Span {
   const Source* source = nullptr;
