@@ -300,9 +300,9 @@ private:
     const Schedule& schedule = threading.schedule;
     if (!threading.phases.empty())
       fromThreads(schedule.manyThreads, [&] { emitPhases(threading, pool, frame, name); });
-    if (schedule.nest.mostTasks > 1)
+    if (schedule.mostTasks() > 1)
       fromThreads(2, [&] {
-        emitParallelFor(body, kernel, schedule.nest.mostTasks, pool, frame, program_.scratchBytes);
+        emitParallelFor(body, kernel, schedule.mostTasks(), pool, frame, program_.scratchBytes);
       });
     callBody(body, kernel, frame, size(0), emitBlockCount(builder_, kernel, frame.samples));
     builder_.CreateRetVoid();

@@ -92,8 +92,11 @@ std::vector<Target> targetsOf(const CompileOptions& options) {
   for (const Cpu& cpu : llvm::drop_begin(options.machine.cpus,
                                          std::min(targets.size(), options.machine.cpus.size())))
     targets.push_back(cpu.target);
-  for (Target& target : targets)
+  for (Target& target : targets) {
     target.mostThreads = options.threads ? *options.threads : target.mostThreads;
+    if (options.optimization == Optimization::None)
+      target.mostGroupMembers = 1;
+  }
   return targets;
 }
 
@@ -146,12 +149,12 @@ private:
 
   /// All targets read the same packed weights, so they share a graph. It suits the middle one.
   PassContext inferenceContext() const {
-    return {targets_[(targets_.size() - 1) / 2], options_.optimization, true, targets_.size() > 1,
-            usesGpu()};
+    return {usesGpu() ? Target::gpu() : targets_[(targets_.size() - 1) / 2], options_.optimization,
+            true, targets_.size() > 1, usesGpu()};
   }
 
   PassContext unpackedContext(const Target& target, bool onGpu) const {
-    return {.target = target,
+    return {.target = onGpu ? Target::gpu() : target,
             .optimization = options_.optimization,
             .packsAhead = false,
             .isForGpu = onGpu};

@@ -99,8 +99,12 @@ private:
 } // namespace
 
 void fillHalo(KernelBuilder& builder, KernelBuffers& buffers, Value node, const Region& region) {
-  if (!node->layout.halo.empty())
-    HaloFiller(builder, buffers, node, region).fill(0, 0);
+  if (node->layout.halo.empty())
+    return;
+  Point first;
+  for (size_t axis = 0; axis < region.size(); ++axis)
+    first.push_back(region[axis].start - node->layout.margin(axis).before);
+  HaloFiller(builder, buffers, node, region).fill(0, buffers.access(node, first).offset);
 }
 
 void fillShareOfHalo(KernelBuilder& builder, KernelBuffers& buffers, Value node,

@@ -5,8 +5,9 @@
 
 namespace nnc::loops {
 
-/// Emits the stores that set the halo around `region`, which the node's buffer holds, to its fill.
-/// The workspace holds garbage, so this happens on every call.
+/// Emits the stores that set the halo around `region` to its fill. The region is all that the
+/// node's buffer holds, or one run of it. The workspace holds garbage, so this happens on every
+/// call.
 void fillHalo(KernelBuilder& builder, KernelBuffers& buffers, Value node, const Region& region);
 
 /// The same for all of a node, spread over the blocks of a kernel in the order of memory. Where

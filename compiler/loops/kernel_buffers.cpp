@@ -17,17 +17,12 @@ size_t KernelBuffers::bufferOf(Value node) {
 }
 
 void KernelBuffers::holdInScratch(Value node, const Region& region) {
-  Held held{.strides = stridesOf(node->layout, extentsOf(kernel_.space, region))};
+  Held& held =
+      inScratch_[node->id] = {.strides = stridesOf(node->layout, extentsOf(kernel_.space, region))};
   for (const IndexSpan& span : region)
     held.start.push_back(span.start);
   int64_t& reserved = kernel_.buffers[bufferOf(node)].scratchBytes;
   reserved = std::max(reserved, scratchBytesOf(node, held.strides, kernel_.lanes));
-  inScratch_[node->id] = std::move(held);
-}
-
-void KernelBuffers::holdInMemory(Value node) {
-  inMemory_.insert(node->id);
-  bufferOf(node);
 }
 
 Access KernelBuffers::access(Value node, const Point& point) {

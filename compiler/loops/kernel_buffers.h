@@ -4,7 +4,7 @@
 #include "loops/placement.h"
 #include "target/stage.h"
 
-#include <set>
+#include <map>
 
 namespace nnc::loops {
 
@@ -14,11 +14,9 @@ public:
   KernelBuffers(Kernel& kernel, const std::vector<Placement>& placements)
       : kernel_(kernel), placements_(placements) {}
 
-  /// From now on, the scratch of a Scratch node holds this region of it.
+  /// From now on, the thread's scratch holds this region of the node. Without that, a call passes
+  /// the memory for all of it.
   void holdInScratch(Value node, const Region& region);
-
-  /// Has a call pass the memory for all of a Scratch node. This comes before any other use of it.
-  void holdInMemory(Value node);
 
   size_t bufferOf(Value node);
   Access access(Value node, const Point& point);
@@ -36,16 +34,13 @@ private:
     Strides strides;
   };
 
-  bool isInScratch(Value node) const {
-    return node->storage == Storage::Scratch && !inMemory_.contains(node->id);
-  }
+  bool isInScratch(Value node) const { return inScratch_.contains(node->id); }
 
   Kernel& kernel_;
   const std::vector<Placement>& placements_;
   /// By owner and offset.
   std::map<std::pair<size_t, int64_t>, size_t> buffers_;
   std::map<size_t, Held> inScratch_;
-  std::set<size_t> inMemory_;
   std::vector<Value> passed_;
 };
 

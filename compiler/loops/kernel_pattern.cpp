@@ -20,8 +20,9 @@ Operation asRead(Value node) {
 
 } // namespace
 
-KernelPattern::KernelPattern(Value root, const std::vector<Placement>& placements) {
-  for (const Value node : nodesOfKernel(root)) {
+KernelPattern::KernelPattern(const Group& group, const std::vector<Placement>& placements)
+    : joint_(group.joint) {
+  for (const Value node : group.nodes()) {
     if (positionOf(node) < nodes_.size())
       continue;
     for (const Value operand : node->operands)
@@ -31,6 +32,8 @@ KernelPattern::KernelPattern(Value root, const std::vector<Placement>& placement
     for (const Value operand : node->operands)
       parts_.back().operands.push_back(positionOf(operand));
   }
+  for (const Member& member : group.members)
+    roots_.push_back(positionOf(member.root));
 }
 
 size_t KernelPattern::positionOf(Value node) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "loops/placement.h"
+#include "target/group.h"
 
 namespace nnc::loops {
 
@@ -8,7 +9,7 @@ namespace nnc::loops {
 /// equal patterns share their code, so a network's repeated blocks are lowered once.
 class KernelPattern {
 public:
-  KernelPattern(Value root, const std::vector<Placement>& placements);
+  KernelPattern(const Group& group, const std::vector<Placement>& placements);
 
   /// The nodes that the kernel computes or reads. Those of equal patterns correspond one to one.
   const std::vector<Value>& nodes() const { return nodes_; }
@@ -16,7 +17,9 @@ public:
   /// In `nodes`; their number if it is not among them.
   size_t positionOf(Value node) const;
 
-  bool operator==(const KernelPattern& other) const { return parts_ == other.parts_; }
+  bool operator==(const KernelPattern& other) const {
+    return parts_ == other.parts_ && joint_ == other.joint_ && roots_ == other.roots_;
+  }
 
 private:
   struct Part {
@@ -41,6 +44,9 @@ private:
 
   std::vector<Value> nodes_;
   std::vector<Part> parts_;
+  std::optional<JointLoops> joint_;
+  /// The position of each member's root.
+  std::vector<size_t> roots_;
 };
 
 } // namespace nnc::loops

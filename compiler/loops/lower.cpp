@@ -6,6 +6,7 @@
 #include "loops/lower_scatter.h"
 #include "loops/plan_memory.h"
 #include "support/error.h"
+#include "target/grouping.h"
 #include "target/scheduler.h"
 #include "target/stage.h"
 
@@ -15,9 +16,12 @@
 namespace nnc::loops {
 namespace {
 
-void describe(Call& call, Value root) {
-  const std::vector<Value> nodes = nodesOfKernel(root);
-  call.shape = root->shape;
+void describe(Call& call, const Group& group) {
+  const std::vector<Value> nodes = group.nodes();
+  for (const Member& member : group.members)
+    for (const Value stage : joined(member.inner, {member.root}))
+      call.stages.push_back(stage->id);
+  call.shape = group.members.back().root->shape;
   call.layers = layersOf(nodes);
   for (const Value node : nodes)
     if (node->op == Op::Contract && !isTransform(node) && node->storage != Storage::OnDemand)
@@ -35,25 +39,26 @@ std::shared_ptr<const Literal> valuesInMemory(Value constant) {
 constexpr int64_t kLargestLingeringBytes = 8 << 20;
 constexpr int64_t kLingeringCalls = 48;
 
-using LowerStage = std::function<std::vector<LoweredKernel>(Value, const std::vector<Placement>&)>;
+using LowerGroup =
+    std::function<std::vector<LoweredKernel>(const Group&, const std::vector<Placement>&)>;
 
 /// Lowers each pattern once.
 class KernelCache {
 public:
-  KernelCache(const std::vector<Placement>& placements, LowerStage lowerStage, bool usesAlignment)
-      : placements_(placements), lowerStage_(std::move(lowerStage)), usesAlignment_(usesAlignment) {
+  KernelCache(const std::vector<Placement>& placements, LowerGroup lowerGroup, bool usesAlignment)
+      : placements_(placements), lowerGroup_(std::move(lowerGroup)), usesAlignment_(usesAlignment) {
   }
 
-  std::vector<LoweredKernel> kernelsFor(Value root) {
-    KernelPattern pattern(root, placements_);
+  std::vector<LoweredKernel> kernelsFor(const Group& group) {
+    KernelPattern pattern(group, placements_);
     Dims alignments;
     for (const Value node : pattern.nodes())
       alignments.push_back(usesAlignment_ && isBuffer(node) ? alignmentOf(placements_[node->id])
                                                             : 0);
-    std::vector<Entry>& similar = entries_[{plannedShape(root), alignments}];
+    std::vector<Entry>& similar = entries_[{plannedShape(group.members.back().root), alignments}];
     const auto known = std::ranges::find(similar, pattern, &Entry::pattern);
     if (known == similar.end())
-      return similar.emplace_back(Entry{std::move(pattern), lowerStage_(root, placements_)})
+      return similar.emplace_back(Entry{std::move(pattern), lowerGroup_(group, placements_)})
           .lowered;
     std::vector<LoweredKernel> kernels = known->lowered;
     for (LoweredKernel& lowered : kernels)
@@ -70,21 +75,25 @@ private:
   };
 
   const std::vector<Placement>& placements_;
-  LowerStage lowerStage_;
+  LowerGroup lowerGroup_;
   bool usesAlignment_;
   std::map<std::pair<Dims, Dims>, std::vector<Entry>> entries_;
 };
 
 class ProgramLowering {
 public:
-  ProgramLowering(const Graph& graph, const Bindings& bindings, LowerStage lowerStage,
-                  bool isForGpu)
+  ProgramLowering(const Graph& graph, const Bindings& bindings, const Target& target,
+                  LowerGroup lowerGroup, bool isForGpu)
       : placements_(placeBuffers(graph, bindings)),
-        kernels_(placements_, std::move(lowerStage), isForGpu),
+        kernels_(placements_, std::move(lowerGroup), isForGpu),
         program_{.batch = graph.sizes.batch, .isForGpu = isForGpu} {
+    Overwritten overwritten;
     for (const Value node : graph.nodes())
-      if (node->storage == Storage::Memory && node->kind() != OpKind::Source)
-        addCalls(node);
+      if (const Value owner = placements_[node->id].owner;
+          owner && owner != node && owner->kind() == OpKind::Source)
+        overwritten[node->id] = owner;
+    for (const Group& group : groupStages(graph, overwritten, target))
+      addCalls(group);
   }
 
   Program finish() {
@@ -100,14 +109,19 @@ public:
   }
 
 private:
-  void addCalls(Value root) {
+  void addCalls(const Group& group) {
     const size_t first = program_.calls.size();
-    const std::vector<LoweredKernel> kernels = kernels_.kernelsFor(root);
+    const std::vector<LoweredKernel> kernels = kernels_.kernelsFor(group);
     for (const LoweredKernel& lowered : kernels)
       if (!lowered.kernel->body.empty())
-        addCall(root, lowered);
-    if (const Value owner = placements_[root->id].owner; owner->kind() == OpKind::Source)
-      overwritten_.insert(owner->id);
+        addCall(group, lowered);
+    for (size_t i = 0; i < group.members.size(); ++i) {
+      const Value root = group.members[i].root;
+      if (const Value owner = placements_[root->id].owner; owner->kind() == OpKind::Source)
+        gone_.insert(owner->id);
+      if (group.joint && group.joint->parts[i].isLocal)
+        gone_.insert(root->id);
+    }
     if (kernels.size() == 2) {
       partsOfCalls_[first] = partsOfCalls_[first + 1] = allocations_.size();
       const auto now = static_cast<int64_t>(first);
@@ -116,7 +130,7 @@ private:
     }
   }
 
-  void addCall(Value root, const LoweredKernel& lowered) {
+  void addCall(const Group& group, const LoweredKernel& lowered) {
     if (lowered.threading)
       program_.scratchBytes = std::max({program_.scratchBytes, lowered.kernel->scratchBytes(),
                                         lowered.threading->scratchBytes()});
@@ -124,14 +138,14 @@ private:
       if (node)
         touch(node);
     program_.calls.push_back({.kernel = lowered.kernel, .threading = lowered.threading});
-    describe(program_.calls.back(), root);
+    describe(program_.calls.back(), group);
     buffersOfCalls_.push_back(lowered.buffers);
   }
 
   void touch(Value node) {
     const Placement& placement = placements_[node->id];
     const auto now = static_cast<int64_t>(program_.calls.size());
-    ensure(!overwritten_.contains(node->id), "nothing reads a tensor after its update in place");
+    ensure(!gone_.contains(node->id), "nothing reads a tensor that is no longer there");
     if (placement.address)
       return;
     if (node->op == Op::Constant) {
@@ -175,37 +189,29 @@ private:
   std::map<size_t, size_t> numbers_;
   /// By call: the allocation for the parts of its stage's sums.
   std::map<size_t, size_t> partsOfCalls_;
-  std::set<size_t> overwritten_;
+  /// The sources that have been updated in place, and the nodes that only lived in scratch.
+  std::set<size_t> gone_;
 };
 
 } // namespace
 
 Program lower(const Graph& graph, const Bindings& bindings, const Target& target) {
-  const auto lowerStage = [&](Value root, const std::vector<Placement>& placements) {
-    if (root->op == Op::Scatter)
+  const auto lowerGroup = [&](const Group& group, const std::vector<Placement>& placements) {
+    if (const Value root = group.members.front().root; root->op == Op::Scatter)
       return std::vector{lowerScatter(root, placements, target)};
-    return std::vector{lowerKernel(root, placements, scheduleKernel(root, target))};
+    return std::vector{lowerKernel(group, placements, scheduleKernel(group, target))};
   };
-  return ProgramLowering(graph, bindings, lowerStage, false).finish();
+  return ProgramLowering(graph, bindings, target, lowerGroup, false).finish();
 }
 
 Program lower(const Graph& graph, const Bindings& bindings, const Gpu& gpu) {
-  const auto lowerStage = [&](Value root, const std::vector<Placement>& placements) {
+  const auto lowerGroup = [&](const Group& group, const std::vector<Placement>& placements) {
+    const Value root = group.members.front().root;
     if (root->op == Op::Scatter)
       return std::vector{lowerScatter(root, placements, gpu)};
     return gpu::lowerStage(root, placements, gpu);
   };
-  return ProgramLowering(graph, bindings, lowerStage, true).finish();
-}
-
-std::vector<Value> nodesOfKernel(Value root) {
-  std::vector<Value> nodes;
-  for (const Value stage : joined(scratchStagesOf(root), {root})) {
-    if (const Value node = checkedOf(stage))
-      std::ranges::copy(nodesOfStage(node->operands[checked::kExact]), std::back_inserter(nodes));
-    std::ranges::copy(nodesOfStage(stage), std::back_inserter(nodes));
-  }
-  return nodes;
+  return ProgramLowering(graph, bindings, Target::gpu(), lowerGroup, true).finish();
 }
 
 std::vector<Origin> layersOf(const std::vector<Value>& nodes) {

@@ -21,9 +21,6 @@ struct Bindings {
 Program lower(const Graph& graph, const Bindings& bindings, const Target& target);
 Program lower(const Graph& graph, const Bindings& bindings, const Gpu& gpu);
 
-/// What the kernel that writes `root` computes, operands first.
-std::vector<Value> nodesOfKernel(Value root);
-
 /// The layers that the nodes were made for, in order and each once.
 std::vector<Origin> layersOf(const std::vector<Value>& nodes);
 

@@ -1,215 +1,120 @@
 #include "loops/lower_kernel.h"
 
-#include "loops/checked_tile.h"
 #include "loops/fill_halo.h"
-#include "loops/reduction_loops.h"
+#include "loops/loop_nest.h"
 #include "loops/transpose_accesses.h"
 #include "loops/verify_accesses.h"
 
-#include <algorithm>
 #include <span>
 
 namespace nnc::loops {
 namespace {
 
-Region wholeOf(const KernelBuilder& builder, Value node) {
-  Region region;
-  for (const Extent& extent : node->shape)
-    region.push_back({0, builder.extent(extent)});
-  return region;
-}
-
-/// Emits the loops of one stage over one region.
-class LoopNest {
+/// Builds one kernel, whose block number stands for the loops that threads share.
+class KernelLowering {
 public:
-  LoopNest(KernelBuilder& builder, KernelBuffers& buffers, int64_t registers, Value stage,
-           const StageSchedule& schedule, Region region)
-      : builder_(builder), buffers_(buffers), registers_(registers), stage_(stage),
-        schedule_(schedule), region_(std::move(region)),
-        extents_(extentsOf(builder.space(), region_)), tiling_(schedule.tilingFor(extents_)) {
-    for (const Tiling::Dimension& dimension : tiling_.dimensions) {
-      Index count = 1;
-      for (const size_t axis : dimension.axes)
-        count = axis == dimension.axes.front() ? region_[axis].count : count * extents_[axis];
-      spans_.push_back({0, count});
-    }
+  KernelLowering(const Schedule& schedule, const Graph& graph,
+                 const std::vector<Placement>& placements)
+      : schedule_(schedule), kernel_{.lanes = schedule.lanes, .blockCount = 1},
+        builder_(kernel_, kernel_.body), buffers_(kernel_, placements) {
+    kernel_.samples = kernel_.space.freeVariable({1, graph.sizes.batch});
   }
-
-  void emit() { emitBlocks(0); }
-
-  /// Emits a nest of these stages, with its shared loops replaced by the kernel's block number.
-  void emitAsKernel(Kernel& kernel, const Nest& nest, std::span<const Value> stages) {
-    for (size_t i = 0; i + 1 < stages.size(); ++i)
-      inner_.emplace_back(stages[i], &nest.stages[i]);
-    IndexSpace& space = builder_.space();
-    Dims counts;
-    kernel.blockCount = 1;
-    for (size_t i = 0; i < nest.sharedLoops; ++i) {
-      const int64_t block = tiling_.dimensions[i].block;
-      const Index count = space.quotient(spans_[i].count + (block - 1), block);
-      counts.push_back(space.range(count).high);
-      kernel.blockCount = i == 0 ? count : kernel.blockCount * counts.back();
-    }
-    kernel.block = space.freeVariable({0, elementCount(counts) - 1});
-    outerBlocks_ = space.unflatten(kernel.block, counts);
-    emitBlocks(0);
-  }
-
-private:
-  Region currentRegion() const {
-    Region region = region_;
-    for (size_t i = 0; i < spans_.size(); ++i)
-      if (const Axes& axes = tiling_.dimensions[i].axes; axes.size() == 1)
-        region[axes[0]] = {region[axes[0]].start + spans_[i].start, spans_[i].count};
-    return region;
-  }
-
-  /// The body of a loop over pieces of one dimension: narrows it to the piece and goes on.
-  KernelBuilder::PieceBody narrowing(size_t dimension, int64_t size,
-                                     const std::function<void(const Index&)>& next) {
-    return [this, dimension, size, next](const Index& number, const Index& count) {
-      const IndexSpan whole = spans_[dimension];
-      spans_[dimension] = {whole.start + number * size, count};
-      next(number);
-      spans_[dimension] = whole;
-    };
-  }
-
-  void emitBlocks(size_t depth) {
-    for (const auto& [scratch, schedule] : inner_) {
-      if (schedule->depth == depth) {
-        const Region needed = regionNeeded(builder_.space(), scratch, stage_, currentRegion());
-        buffers_.holdInScratch(scratch, needed);
-        LoopNest(builder_, buffers_, registers_, scratch, *schedule, needed).emit();
-        fillHalo(builder_, buffers_, scratch, needed);
-      }
-    }
-    if (depth == spans_.size()) {
-      emitTiles(0, {});
-      return;
-    }
-    const int64_t size = tiling_.dimensions[depth].block;
-    const Index count = spans_[depth].count;
-    const auto body = narrowing(depth, size, [&](const Index&) { emitBlocks(depth + 1); });
-    if (depth < outerBlocks_.size())
-      builder_.forPiece(outerBlocks_[depth], count, size, body);
-    else
-      builder_.forEachPiece(count, size, body);
-  }
-
-  void emitTiles(size_t depth, const TileOfPanel& tileOfPanel) {
-    if (depth == spans_.size()) {
-      emitTile(tileOfPanel);
-      return;
-    }
-    const int64_t size = tiling_.dimensions[depth].tile;
-    const Index count = spans_[depth].count;
-    const int64_t tiles = ceilDiv(builder_.space().range(count).high, size);
-    builder_.forEachPiece(count, size, narrowing(depth, size, [&](const Index& number) {
-                            emitTiles(depth + 1,
-                                      tiles > 1 ? TileOfPanel{number, tiles} : tileOfPanel);
-                          }));
-  }
-
-  void emitTile(const TileOfPanel& tileOfPanel) {
-    const std::vector<Point> points = pointsOfTile();
-    if (schedule_.prefetchesResults)
-      prefetchResults(builder_, buffers_, stage_, points);
-    if (checkedOf(stage_)) {
-      emitCheckedTile(builder_, buffers_, stage_, points, tiling_.lanes.axis, *schedule_.reduction,
-                      registers_);
-      return;
-    }
-    TileEvaluator tile(builder_, buffers_, stage_);
-    if (const Value anchor = anchorOf(stage_))
-      emitReductionLoops(tile, anchor, tile.pointsOf(anchor, points), tiling_.lanes,
-                         *schedule_.reduction, tileOfPanel, registers_);
-    for (const Point& point : points) {
-      const Register value = tile.valueAt(stage_, point);
-      builder_.store(buffers_.access(stage_, point), value);
-    }
-  }
-
-  /// The positions along one dimension of the tile's vectors.
-  std::vector<Index> positionsInTile(size_t dimension) {
-    IndexSpace& space = builder_.space();
-    const auto& [start, count] = spans_[dimension];
-    const int64_t most = space.range(count).high;
-    const Axes& axes = tiling_.dimensions[dimension].axes;
-    std::vector<Index> positions;
-    if (axes.size() == 1 && axes[0] == tiling_.lanes.axis)
-      for (int64_t i = 0; i < most; i += builder_.lanes())
-        positions.push_back(start + i + space.lane(std::min(builder_.lanes(), most - i)));
-    else // Rows past a run-time count repeat the last one, which spares a second copy of the code.
-      for (int64_t i = 0; i < most; ++i)
-        positions.push_back(start + space.min(i, count - 1));
-    return positions;
-  }
-
-  std::vector<Point> pointsOfTile() {
-    std::vector<Point> points{Point(region_.size())};
-    for (size_t i = 0; i < spans_.size(); ++i) {
-      const Axes& axes = tiling_.dimensions[i].axes;
-      std::vector<Point> more;
-      for (Point& point : points) {
-        for (const Index& position : positionsInTile(i)) {
-          const Point offsets = builder_.space().unflatten(position, pick(extents_, axes));
-          for (size_t j = 0; j < axes.size(); ++j)
-            point[axes[j]] = region_[axes[j]].start + offsets[j];
-          more.push_back(point);
-        }
-      }
-      points = std::move(more);
-    }
-    return points;
-  }
-
-  KernelBuilder& builder_;
-  KernelBuffers& buffers_;
-  int64_t registers_;
-  Value stage_;
-  const StageSchedule& schedule_;
-  Region region_;
-  Dims extents_;
-  const Tiling& tiling_;
-  /// For each dimension, the part of the region that the loops so far have narrowed it to.
-  std::vector<IndexSpan> spans_;
-  Point outerBlocks_;
-  /// The stages that are computed inside the block loops.
-  std::vector<std::pair<Value, const StageSchedule*>> inner_;
-};
-
-/// Builds the kernel for one nest.
-class NestLowering {
-public:
-  NestLowering(const Schedule& schedule, const std::vector<Placement>& placements)
-      : registers_(schedule.registers), kernel_{.lanes = schedule.lanes, .blockCount = 1},
-        buffers_(kernel_, placements) {}
 
   KernelBuffers& buffers() { return buffers_; }
 
   /// `stages` ends in `root`, unless that is a concatenation.
-  void emit(const Nest& nest, std::span<const Value> stages, Value root) {
-    kernel_.samples = kernel_.space.freeVariable({1, root->graph->sizes.batch});
-    KernelBuilder builder(kernel_, kernel_.body);
-    const Region whole = wholeOf(builder, root);
-    if (!stages.empty())
-      LoopNest(builder, buffers_, registers_, root, nest.stages.back(), whole)
-          .emitAsKernel(kernel_, nest, stages);
-    if (nest.mostTasks > 1) {
-      fillShareOfHalo(builder, buffers_, root, whole, kernel_.block, kernel_.blockCount);
-    } else if (!root->layout.halo.empty()) {
-      builder.ifWithin(kernel_.block, {0, 0}, [&] { fillHalo(builder, buffers_, root, whole); });
+  void emitAlone(const Nest& nest, std::span<const Value> stages, Value root) {
+    const Region whole = wholeOf(root);
+    if (!stages.empty()) {
+      Dims blocks;
+      for (size_t i = 0; i < nest.sharedLoops; ++i)
+        blocks.push_back(nest.tiling().dimensions[i].block);
+      const Point numbers = shareLoops(countsOf(kernel_.space, nest.tiling(), whole), blocks);
+      emitNest(builder_, buffers_, schedule_.registers, nest, stages, whole, numbers);
     }
-    transposeAccesses(kernel_);
-    verifyAccesses(kernel_, buffers_.sizesOfPassed());
+    fillWholeHalo(root, nest.mostTasks);
   }
 
-  Kernel take() { return std::move(kernel_); }
+  void emitJointly(const std::vector<Member>& members) {
+    const JointLoops& joint = *schedule_.joint;
+    std::vector<Index> counts;
+    for (const Extent& extent : pick(members.front().root->shape, joint.parts.front().axes))
+      counts.push_back(builder_.extent(extent));
+    emitJointBlock(members, counts, shareLoops(counts, joint.blocks), {});
+    for (size_t i = 0; i < members.size(); ++i)
+      if (!fillsHaloByBlocks(members[i].root, joint.parts[i]))
+        fillWholeHalo(members[i].root, schedule_.jointTasks);
+  }
+
+  Kernel finish() {
+    transposeAccesses(kernel_);
+    verifyAccesses(kernel_, buffers_.sizesOfPassed());
+    return std::move(kernel_);
+  }
 
 private:
-  int64_t registers_;
+  Region wholeOf(Value node) {
+    Region region;
+    for (const Extent& extent : node->shape)
+      region.push_back({0, builder_.extent(extent)});
+    return region;
+  }
+
+  /// Numbers the blocks of loops over so many indices, and returns which one each loop is at.
+  Point shareLoops(const std::vector<Index>& counts, const Dims& blocks) {
+    IndexSpace& space = kernel_.space;
+    Dims most;
+    for (size_t i = 0; i < blocks.size(); ++i) {
+      const Index count = space.quotient(counts[i] + (blocks[i] - 1), blocks[i]);
+      most.push_back(space.range(count).high);
+      kernel_.blockCount = i == 0 ? count : kernel_.blockCount * most.back();
+    }
+    kernel_.block = space.freeVariable({0, elementCount(most) - 1});
+    return space.unflatten(kernel_.block, most);
+  }
+
+  /// `spans` is what the joint loops so far have narrowed their axes to.
+  void emitJointBlock(const std::vector<Member>& members, const std::vector<Index>& counts,
+                      const Point& numbers, const Region& spans) {
+    const size_t loop = spans.size();
+    if (loop == counts.size()) {
+      for (size_t i = 0; i < members.size(); ++i)
+        emitMember(members[i], schedule_.nests[i], schedule_.joint->parts[i], spans);
+      return;
+    }
+    const int64_t size = schedule_.joint->blocks[loop];
+    builder_.forPiece(numbers[loop], counts[loop], size, [&](const Index& at, const Index& count) {
+      emitJointBlock(members, counts, numbers, joined(spans, {{at * size, count}}));
+    });
+  }
+
+  void emitMember(const Member& member, const Nest& nest, const JointLoops::Part& part,
+                  const Region& spans) {
+    Region region = wholeOf(member.root);
+    for (size_t loop = 0; loop < spans.size(); ++loop)
+      region[part.axes[loop]] = spans[loop];
+    if (part.isLocal)
+      buffers_.holdInScratch(member.root, region);
+    emitNest(builder_, buffers_, schedule_.registers, nest, member.stages(), region);
+    if (fillsHaloByBlocks(member.root, part))
+      fillHalo(builder_, buffers_, member.root, region);
+  }
+
+  static bool fillsHaloByBlocks(Value node, const JointLoops::Part& part) {
+    return !node->layout.halo.empty() && blocksOwnTheirHalo(node, part.axes);
+  }
+
+  void fillWholeHalo(Value node, int64_t tasks) {
+    const Region whole = wholeOf(node);
+    if (tasks > 1)
+      fillShareOfHalo(builder_, buffers_, node, whole, kernel_.block, kernel_.blockCount);
+    else if (!node->layout.halo.empty())
+      builder_.ifWithin(kernel_.block, {0, 0}, [&] { fillHalo(builder_, buffers_, node, whole); });
+  }
+
+  const Schedule& schedule_;
   Kernel kernel_;
+  KernelBuilder builder_;
   KernelBuffers buffers_;
 };
 
@@ -222,30 +127,35 @@ void lowerPhases(Threading& threading, std::span<const Value> stages, KernelBuff
     threading.sharedStages.push_back(
         scratchBytesOf(stage, placements[stage->id].strides, schedule.lanes));
   for (const Nest& nest : schedule.nestsForMany) {
-    NestLowering phase(schedule, placements);
+    KernelLowering phase(schedule, *stages.back()->graph, placements);
     for (const Value stage : shared)
-      phase.buffers().holdInMemory(stage);
+      phase.buffers().bufferOf(stage);
     for (const Value node : ofCall.passed())
       phase.buffers().bufferOf(node);
     const std::span own = stages.subspan(threading.phases.size(), nest.stages.size());
-    phase.emit(nest, own, own.back());
+    phase.emitAlone(nest, own, own.back());
     for (const Value node : std::span(phase.buffers().passed()).subspan(shared.size()))
       ofCall.bufferOf(node);
-    threading.phases.push_back(phase.take());
+    threading.phases.push_back(phase.finish());
   }
 }
 
 } // namespace
 
-LoweredKernel lowerKernel(Value root, const std::vector<Placement>& placements, Schedule schedule) {
-  verify(schedule, root);
-  const std::vector<Value> stages = stagesOf(root);
+LoweredKernel lowerKernel(const Group& group, const std::vector<Placement>& placements,
+                          Schedule schedule) {
+  verify(schedule, group);
+  const Member& first = group.members.front();
   const auto threading = std::make_shared<Threading>(Threading{std::move(schedule)});
-  NestLowering lowering(threading->schedule, placements);
-  lowering.emit(threading->schedule.nest, stages, root);
+  KernelLowering lowering(threading->schedule, *first.root->graph, placements);
+  if (threading->schedule.joint)
+    lowering.emitJointly(group.members);
+  else
+    lowering.emitAlone(threading->schedule.nests.front(), first.stages(), first.root);
   if (!threading->schedule.nestsForMany.empty())
-    lowerPhases(*threading, stages, lowering.buffers(), placements);
-  return {std::make_shared<const Kernel>(lowering.take()), lowering.buffers().passed(), threading};
+    lowerPhases(*threading, first.stages(), lowering.buffers(), placements);
+  return {std::make_shared<const Kernel>(lowering.finish()), lowering.buffers().passed(),
+          threading};
 }
 
 } // namespace nnc::loops

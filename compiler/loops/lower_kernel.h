@@ -16,7 +16,8 @@ struct LoweredKernel {
   int64_t partsBytes = 0;
 };
 
-/// The tiled loop nests that compute a Memory node and fill its halo, as the schedule says.
-LoweredKernel lowerKernel(Value root, const std::vector<Placement>& placements, Schedule schedule);
+/// The tiled loop nests that compute a group and fill its halos, as the schedule says.
+LoweredKernel lowerKernel(const Group& group, const std::vector<Placement>& placements,
+                          Schedule schedule);
 
 } // namespace nnc::loops

@@ -133,7 +133,7 @@ LoweredKernel lowerScatter(Value scatter, const std::vector<Placement>& placemen
   ScatterPart(tile, scatter, schedule).emit(kernel.block);
   verifyAccesses(kernel, buffers.sizesOfPassed());
 
-  const Threading threading{{.nest = {.mostTasks = std::min(schedule.threads, parts)}}};
+  const Threading threading{{.nests = {{.mostTasks = std::min(schedule.threads, parts)}}}};
   return {std::make_shared<const Kernel>(std::move(kernel)), buffers.passed(),
           std::make_shared<const Threading>(threading)};
 }

@@ -40,7 +40,9 @@ struct Call {
   // For reports.
   /// The layers fused here, in order.
   std::vector<Origin> layers;
-  /// Of the tensor written.
+  /// The ids of the stored nodes that are computed here.
+  std::vector<size_t> stages;
+  /// Of the last of them.
   Shape shape;
   /// Floating-point operations in contractions, at the largest batch.
   int64_t flops = 0;

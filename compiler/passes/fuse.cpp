@@ -14,9 +14,8 @@ namespace {
 constexpr int kDeepestChain = 48;
 /// Up to this many simple operations cost less than storing their result and loading it again.
 constexpr int kMostRecomputed = 6;
-/// On a GPU a kernel on this few elements is all launch, which costs more than a longer chain.
-constexpr int64_t kSmallerThanALaunch = 4096;
-constexpr int kMostRecomputedOnGpu = 16;
+/// A kernel that is all launch costs more than a longer chain.
+constexpr int kMostRecomputedForALaunch = 16;
 
 /// How a node's elements would be asked for if it were inline.
 struct Demand {
@@ -144,21 +143,20 @@ private:
       return demand.isSingle() || !readsMemory_[node->id] || productOf(node->shape) == 1;
     if (!demand.isSingle() || (isAnchor && anchored_.contains(demand.root->id)))
       return false;
-    // A CPU's register tile holds whole windows of a pool.
     return demand.path == Demand::Path::Elementwise ||
            (demand.path == Demand::Path::Pool && isAnchor && node->op != Op::Reduce &&
-            !context_.isForGpu);
+            context_.target.tilesHoldWindows);
   }
 
   /// Whether a node that several stages need takes only a few operations on one large tensor.
   bool isCheapToRecompute(Value node) const {
     const bool isInvariant = isInvariant_[node->id];
-    const bool savesLaunch = context_.isForGpu && !(isInvariant && context_.packsAhead) &&
-                             elementCount(plannedShape(node)) <= kSmallerThanALaunch;
+    const bool savesLaunch = !(isInvariant && context_.packsAhead) &&
+                             elementCount(plannedShape(node)) <= context_.target.elementsPerLaunch;
     if (demands_[node->id]->depth > kDeepestChain ||
         (!savesLaunch && (demands_[node->id]->repeats || isInvariant)))
       return false;
-    const int mostOperations = savesLaunch ? kMostRecomputedOnGpu : kMostRecomputed;
+    const int mostOperations = savesLaunch ? kMostRecomputedForALaunch : kMostRecomputed;
     int operations = 0;
     std::set<size_t> large;
     std::vector<Value> pending{node};

@@ -41,7 +41,8 @@ public:
       const Value operand = old->operands[i];
       if (old->op == Op::Concat && !claimAsPart(operand)) {
         operands[i] = namedCopyOf(operands[i]);
-      } else if (!context_.isForGpu && hasFixedLayout(operand) && needsOwnLayout(old, i)) {
+      } else if (context_.target.productsChooseLayouts && hasFixedLayout(operand) &&
+                 needsOwnLayout(old, i)) {
         Value& copy = copies_[operand->id];
         if (!copy)
           copy = namedCopyOf(operands[i]);

@@ -5,7 +5,6 @@
 #include "graph/sizes.h"
 #include "graph/verifier.h"
 #include "passes/assign_layouts.h"
-#include "passes/band.h"
 #include "passes/fold_scales.h"
 #include "passes/fold_views.h"
 #include "passes/fuse.h"
@@ -43,14 +42,12 @@ constexpr Pass kSplitSums{"split-sums", "sum each sample before summing the batc
 constexpr Pass kPackOperands{"pack-operands", "choose each contraction's vectors", packOperands};
 constexpr Pass kIsolate{"isolate", "copy tensors that need two layouts", isolate};
 constexpr Pass kFuse{"fuse", "decide what is stored, and so what each kernel does", fuse};
-constexpr Pass kBand{"band", "compute products in bands, inside the windows that read them", band};
 constexpr Pass kLayout{"layout", "choose axis orders, halos and panels", assignLayouts};
 constexpr Pass kGpuLayout{"gpu-layout", "choose axis orders for a GPU", assignGpuLayouts};
 
-constexpr std::array kAllPasses = {kFactorAxes, kWidenHalves,  kInvertScatters, kSimplify,
-                                   kFoldViews,  kFoldScales,   kPoolFirst,      kWinograd,
-                                   kSplitSums,  kPackOperands, kIsolate,        kFuse,
-                                   kBand,       kLayout,       kGpuLayout};
+constexpr std::array kAllPasses = {
+    kFactorAxes, kWidenHalves, kInvertScatters, kSimplify, kFoldViews, kFoldScales, kPoolFirst,
+    kWinograd,   kSplitSums,   kPackOperands,   kIsolate,  kFuse,      kLayout,     kGpuLayout};
 
 } // namespace
 
@@ -71,7 +68,7 @@ std::vector<Pass> defaultPipeline(Optimization optimization, bool isForGpu) {
       {// Then algorithms. Nothing is simplified after them: their copies and views are deliberate.
        kWinograd, kSplitSums, kPackOperands,
        // Layouts come last, because a kernel's register tile depends on what was fused into it.
-       kIsolate, kFuse, kBand, kLayout});
+       kIsolate, kFuse, kLayout});
 }
 
 Graph runPasses(Graph graph, std::span<const Pass> passes, const PassContext& context,

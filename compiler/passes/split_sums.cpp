@@ -7,6 +7,7 @@
 #include "target/costs.h"
 
 #include <algorithm>
+#include <map>
 
 namespace nnc {
 namespace {
@@ -26,6 +27,44 @@ bool gainsBySamples(Value node, const Target& target) {
   const int64_t terms = termsInSample(node);
   const bool sumsStayInCache = plannedBytes(node) <= target.level2Bytes / 4;
   return terms >= (sumsStayInCache ? kFewestTerms : 4 * kFewestTerms);
+}
+
+/// For a sum of `(x - c)^2` over the batch and other whole axes, along which `c` does not change:
+/// the node `x - c`.
+Value deviationsIn(Value sum) {
+  const Value squares = sum->operands[0];
+  if (sum->op != Op::Reduce || !isFloat(sum->dtype) || squares->op != Op::Mul ||
+      squares->operands[0] != squares->operands[1] || squares->operands[0]->op != Op::Sub)
+    return {};
+  const Value deviations = squares->operands[0];
+  const Shape& shape = deviations->shape;
+  if (deviations->operands[0]->shape != shape || deviations->operands[1]->shape != sum->shape ||
+      !isBatched(shape) || !isFixed(Shape(shape.begin() + 1, shape.end())))
+    return {};
+  const bool takesAllOnce =
+      !overhangs(sum, 0) && readsOnce(sum, 0) && productOf(sum->domain()) == productOf(shape) &&
+      std::ranges::all_of(allAxes(shape.size()), [&](size_t axis) {
+        return sum->shape[axis] == 1 || sum->maps[0][axis] == Affine::variable(axis);
+      });
+  return takesAllOnce ? deviations : Value();
+}
+
+/// That sum, from each sample's squares around its own mean. These need nothing of the other
+/// samples, so they can be taken while the sample is in cache, and unlike plain squares they do not
+/// cancel.
+Value fromSampleVariances(Value deviations, Value sumsOfSamples) {
+  const Value x = deviations->operands[0];
+  const Value centre = deviations->operands[1];
+  Axes within = allAxes(x->rank());
+  std::erase_if(within, [&](size_t axis) { return axis == 0 || centre->shape[axis] != 1; });
+  const auto count = static_cast<double>(elementCount(pick(plannedShape(x), within)));
+  Shape shape = centre->shape;
+  shape[0] = kBatch;
+  const Value means = reshape(sumsOfSamples, shape) * (1 / count);
+  const Value inside = x - means;
+  const Value between = means - centre;
+  const Value squares = stored(reduceAxes(Op::Add, inside * inside, within), Storage::Memory);
+  return reduceAxes(Op::Add, squares + between * between * count, {0});
 }
 
 /// Whether each element of the second operand is used once, for one row of results.
@@ -86,9 +125,22 @@ Value sumOfSamples(Value x) {
 
 Graph splitSums(const Graph& graph, const PassContext& context) {
   const std::vector<bool> isInvariant = findInvariants(graph);
+  // By the id of an old node: a sum of it over the batch, and the same for each sample.
+  std::map<size_t, std::pair<Value, Value>> sums;
+  const auto bySamples = [&](Rewriter& rewriter, Value old) {
+    if (const Value deviations = deviationsIn(old))
+      if (const auto sum = sums.find(deviations->operands[0]->id);
+          sum != sums.end() && sum->second.first->maps == old->maps &&
+          sum->second.first->domain() == old->domain())
+        return fromSampleVariances(rewriter[deviations], sum->second.second);
+    const Value apart = perSample(rewriter.copy(old));
+    if (old->op == Op::Reduce)
+      sums[old->operands[0]->id] = {old, apart};
+    return sumOfSamples(apart);
+  };
   return rewrite(graph, [&](Rewriter& rewriter, Value old) {
     if (gainsBySamples(old, context.target))
-      return sumOfSamples(perSample(rewriter.copy(old)));
+      return bySamples(rewriter, old);
     if (context.packsAhead && streamsLargeWeights(old) && !isInvariant[old->id] &&
         isInvariant[old->operands[1]->id])
       return sumInParts(rewriter.copy(old));

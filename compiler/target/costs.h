@@ -72,4 +72,21 @@ inline constexpr double kStragglerShare = 0.25;
 /// A second schedule takes code and compile time, and the estimates are rough.
 inline constexpr double kLeastGainOfSecondSchedule = 1.05;
 
+// Stages that share a kernel.
+
+/// Calling a kernel, and entering its loops.
+inline constexpr double kCallCycles = 100;
+/// What loads get from L2 without waiting for it.
+inline constexpr double kCachedBytesPerCycle = 48;
+/// Panels that come from L3 again are prefetched, which hides about half of their time.
+inline constexpr double kPrefetchedBytesPerCycle = 32;
+/// The busiest thread's share of a kernel that is cut for many threads, over the average.
+inline constexpr double kUnevenShares = 1.08;
+/// What one thread may lose so that many gain.
+inline constexpr double kMostLossOfOneThread = 1.02;
+/// A product has much code, which layers of one shape can share only if their kernels are equal.
+inline constexpr double kLeastGainBesideProduct = 500;
+/// What one thread must gain before a product with packed weights shares its kernel.
+inline constexpr double kLeastGainBesideWeights = 1.02;
+
 } // namespace nnc::cost

@@ -120,13 +120,13 @@ Lanes chooseLanes(Value root, const Target& target, bool layoutIsFixed) {
   return best;
 }
 
-Target narrowedFor(Value root, Target target) {
+Target narrowedFor(const std::vector<Value>& stages, Target target) {
   const auto leavesHalfEmpty = [&](Value stage) {
     const std::optional<size_t> axis = chooseLanes(stage, target).axis;
     return axis && plannedShape(stage)[*axis] <= target.lanes / 2;
   };
-  if (target.lanes == kCacheLineFloats && root->op != Op::Concat &&
-      std::ranges::all_of(joined(scratchStagesOf(root), {root}), leavesHalfEmpty))
+  if (target.lanes == kCacheLineFloats && !stages.empty() &&
+      std::ranges::all_of(stages, leavesHalfEmpty))
     target.lanes /= 2;
   return target;
 }

@@ -19,8 +19,8 @@ Lanes chooseLanes(Value root, const Target& target, bool layoutIsFixed = true);
 /// How many lanes do useful work, on average, in vectors along an axis of this extent.
 double usefulLanes(int64_t extent, const Target& target);
 
-/// The target with vectors of half the width, if they are the widest and the kernel of `root` would
-/// leave half of each empty. Narrow instructions are cheaper, and split fewer cache lines.
-Target narrowedFor(Value root, Target target);
+/// The target with vectors of half the width, if they are the widest and each of a kernel's stages
+/// would leave half of each empty. Narrow instructions are cheaper, and split fewer cache lines.
+Target narrowedFor(const std::vector<Value>& stages, Target target);
 
 } // namespace nnc

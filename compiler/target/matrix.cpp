@@ -101,7 +101,7 @@ Dims bandOf(Value stage, const MatrixAxes& axes, const Target& target) {
 }
 
 std::optional<int64_t> panelForSkipping(Value product, const Target& target) {
-  if (!isVectorTimesMatrix(product))
+  if (!target.maySkipZeros || !isVectorTimesMatrix(product))
     return std::nullopt;
   const Value weights = product->operands[1];
   const int64_t columns = plannedShape(weights)[weights->layout.panel->axis];

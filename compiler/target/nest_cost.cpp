@@ -26,36 +26,6 @@ Dims extentsOfBlocks(const Tiling& tiling, const Dims& blocks) {
   return extents;
 }
 
-Dims extentsNeeded(Value stage, Value root, const Dims& extents) {
-  IndexSpace space;
-  Region region;
-  for (const int64_t extent : extents)
-    region.push_back({0, extent});
-  return extentsOf(space, regionNeeded(space, stage, root, region));
-}
-
-double arithmeticCycles(Value stage, const Dims& extents, const Target& target) {
-  const Value product = anchorOf(stage);
-  const std::optional<MatrixAxes> axes = matrixAxesOf(product);
-  if (!axes)
-    return static_cast<double>(workOf(stage, extents, target)) * cost::kCyclesPerInstruction;
-  const MatrixShape matrix = matrixOf(stage, product, *axes, extents);
-  const int64_t width = std::min(tileWidthOf(product, matrix, target), matrix.columns);
-  double step = bestRegisterTile(matrix, ceilDiv(width, target.lanes), target).cycles;
-  if (extents[axes->columns] <
-      std::min(product->operands[1]->layout.panel->size, plannedShape(stage)[axes->columns]))
-    step *= cost::kPartOfPanelFactor;
-  // With few rows, the panels cannot come from L2 as fast as they are used. A single row reads
-  // them only once, which counts as traffic.
-  if (elementCount(pick(plannedShape(product), axes->rows)) > 1)
-    step = std::max(step, static_cast<double>(matrix.columns * bytesOf(product->dtype)) /
-                              cost::kLevel2BytesPerCycle);
-  if (skipsZeros(product))
-    step += cost::kZeroTestCycles * static_cast<double>(ceilDiv(matrix.columns, width));
-  return step * (static_cast<double>(matrix.terms) + cost::kTileOverheadSteps) *
-         static_cast<double>(elementCount(pick(extents, axes->groups)));
-}
-
 /// The time of a whole block of the shared loops, once its operands have arrived.
 double blockCycles(const NestPlan& plan, const Target& target) {
   const Tiling& tiling = plan.tiling;
@@ -131,6 +101,36 @@ double trafficOf(const NestPlan& plan, Dims share, const Target& target) {
 }
 
 } // namespace
+
+Dims extentsNeeded(Value stage, Value root, const Dims& extents) {
+  IndexSpace space;
+  Region region;
+  for (const int64_t extent : extents)
+    region.push_back({0, extent});
+  return extentsOf(space, regionNeeded(space, stage, root, region));
+}
+
+double arithmeticCycles(Value stage, const Dims& extents, const Target& target) {
+  const Value product = anchorOf(stage);
+  const std::optional<MatrixAxes> axes = matrixAxesOf(product);
+  if (!axes)
+    return static_cast<double>(workOf(stage, extents, target)) * cost::kCyclesPerInstruction;
+  const MatrixShape matrix = matrixOf(stage, product, *axes, extents);
+  const int64_t width = std::min(tileWidthOf(product, matrix, target), matrix.columns);
+  double step = bestRegisterTile(matrix, ceilDiv(width, target.lanes), target).cycles;
+  if (extents[axes->columns] <
+      std::min(product->operands[1]->layout.panel->size, plannedShape(stage)[axes->columns]))
+    step *= cost::kPartOfPanelFactor;
+  // With few rows, the panels cannot come from L2 as fast as they are used. A single row reads
+  // them only once, which counts as traffic.
+  if (elementCount(pick(plannedShape(product), axes->rows)) > 1)
+    step = std::max(step, static_cast<double>(matrix.columns * bytesOf(product->dtype)) /
+                              cost::kLevel2BytesPerCycle);
+  if (skipsZeros(product))
+    step += cost::kZeroTestCycles * static_cast<double>(ceilDiv(matrix.columns, width));
+  return step * (static_cast<double>(matrix.terms) + cost::kTileOverheadSteps) *
+         static_cast<double>(elementCount(pick(extents, axes->groups)));
+}
 
 size_t NestPlan::sharedLoops() const {
   size_t loops = tiling.dimensions.size();

@@ -23,6 +23,12 @@ struct NestPlan {
   Dims shareOf(int64_t threads) const;
 };
 
+/// The extents of an inner stage that `root` needs for a block with these extents.
+Dims extentsNeeded(Value stage, Value root, const Dims& extents);
+
+/// The cycles that a stage takes for a block with these extents, once its operands have arrived.
+double arithmeticCycles(Value stage, const Dims& extents, const Target& target);
+
 /// Estimates when the last of so many threads is done: its arithmetic, the time that its data takes
 /// to reach it, and the barrier.
 double cyclesOf(const NestPlan& plan, int64_t threads, const Target& target);

@@ -50,13 +50,26 @@ std::string outerLoops(const Tiling& tiling, size_t count) {
   return named('i', outer);
 }
 
-void print(std::ostream& out, const Nest& nest, size_t firstStage) {
-  out << (nest.mostTasks == 1
-              ? "  nest serial\n"
-              : fmt::format("  nest parallel {} tasks {}\n",
-                            outerLoops(nest.tiling(), nest.sharedLoops), nest.mostTasks));
+std::string headOf(const Nest& nest) {
+  return nest.mostTasks == 1
+             ? "nest serial"
+             : fmt::format("nest parallel {} tasks {}", outerLoops(nest.tiling(), nest.sharedLoops),
+                           nest.mostTasks);
+}
+
+std::string headOf(const JointLoops& joint, int64_t tasks) {
+  return fmt::format("joint {} blocks {} {}", toString(joint.extents), toString(joint.blocks),
+                     tasks == 1 ? "serial" : fmt::format("parallel tasks {}", tasks));
+}
+
+std::string headOf(const JointLoops::Part& part) {
+  return fmt::format("nest along {} {}", named('i', part.axes), part.isLocal ? "local" : "output");
+}
+
+void print(std::ostream& out, const std::string& head, const Nest& nest, size_t& nextStage) {
+  out << "  " << head << '\n';
   for (const StageSchedule& stage : nest.stages) {
-    out << "    stage " << firstStage++;
+    out << "    stage " << nextStage++;
     if (&stage != &nest.stages.back())
       out << " inside " << outerLoops(nest.tiling(), stage.depth);
     out << (stage.prefetchesResults ? " prefetch_results\n" : "\n");
@@ -71,15 +84,17 @@ void print(std::ostream& out, const Nest& nest, size_t firstStage) {
 
 void print(std::ostream& out, const Schedule& schedule) {
   out << fmt::format("  vectors of {} in {} registers\n", schedule.lanes, schedule.registers);
-  if (!schedule.nest.stages.empty())
-    print(out, schedule.nest, 0);
+  if (schedule.joint)
+    out << "  " << headOf(*schedule.joint, schedule.jointTasks) << '\n';
+  size_t nextStage = 0;
+  for (size_t i = 0; i < schedule.nests.size(); ++i)
+    if (const Nest& nest = schedule.nests[i]; !nest.stages.empty())
+      print(out, schedule.joint ? headOf(schedule.joint->parts[i]) : headOf(nest), nest, nextStage);
   if (!schedule.nestsForMany.empty())
     out << fmt::format("  from {} threads\n", schedule.manyThreads);
-  size_t firstStage = 0;
-  for (const Nest& nest : schedule.nestsForMany) {
-    print(out, nest, firstStage);
-    firstStage += nest.stages.size();
-  }
+  nextStage = 0;
+  for (const Nest& nest : schedule.nestsForMany)
+    print(out, headOf(nest), nest, nextStage);
 }
 
 } // namespace nnc

@@ -1,7 +1,5 @@
 #include "target/schedule.h"
 
-#include "target/stage.h"
-
 #include <algorithm>
 
 namespace nnc {
@@ -13,10 +11,6 @@ const Tiling& StageSchedule::tilingFor(const Dims& extents) const {
   return *std::ranges::min_element(tilings, {}, [&](const Tiling& tiling) {
     return covers(tiling) ? elementCount(tiling.extents) : INT64_MAX;
   });
-}
-
-std::vector<Value> stagesOf(Value root) {
-  return root->op == Op::Concat ? std::vector<Value>() : joined(scratchStagesOf(root), {root});
 }
 
 } // namespace nnc

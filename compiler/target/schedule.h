@@ -1,5 +1,6 @@
 #pragma once
 
+#include "target/group.h"
 #include "target/reduction_order.h"
 #include "target/tiling.h"
 
@@ -52,21 +53,23 @@ struct Nest {
 struct Schedule {
   int64_t lanes = 1;
   int64_t registers = 1;
-  /// Computes the stages of `stagesOf(root)`.
-  Nest nest;
-  /// What a pool of at least `manyThreads` runs instead, if there is anything: the same stages, in
-  /// order, in one or more nests. A Scratch stage that ends a nest is stored whole, for all
-  /// threads. Only the cutting of result axes differs, so every sum has the same bits.
+  /// One for each member of the group.
+  std::vector<Nest> nests;
+  /// Around the nests, if there are several. Threads share these loops, and none of a nest's own.
+  std::optional<JointLoops> joint;
+  int64_t jointTasks = 1;
+  /// What a pool of at least `manyThreads` runs instead of a single nest, if there is anything: the
+  /// same stages, in order, in one or more nests. An inner stage that ends a nest is stored whole,
+  /// for all threads. Only the cutting of result axes differs, so every sum has the same bits.
   std::vector<Nest> nestsForMany;
   int64_t manyThreads = 0;
+
+  int64_t mostTasks() const { return joint ? jointTasks : nests.front().mostTasks; }
 };
 
-/// The stages of the kernel that writes `root`, operands first. A concatenation has none, because
-/// its parts are computed in their places.
-std::vector<Value> stagesOf(Value root);
-
-/// Throws InternalError unless obeying the schedule computes each element of `root` once.
-void verify(const Schedule& schedule, Value root);
+/// Throws InternalError unless obeying the schedule computes each element of each member once, and
+/// before it is read.
+void verify(const Schedule& schedule, const Group& group);
 
 void print(std::ostream& out, const Schedule& schedule);
 

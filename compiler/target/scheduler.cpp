@@ -25,7 +25,7 @@ size_t depthOf(Value scratch, Value root, const Tiling& tiling) {
   IndexSpace space;
   const Point point = space.anyPoint(tiling.extents);
   std::vector<size_t> roots;
-  for (const Use& use : usesOf(space, root, point, Storage::Scratch))
+  for (const Use& use : usesOf(space, root, point, isScratch))
     if (use.node == scratch)
       for (const Index& index : use.point)
         roots = joined(roots, space.roots(index));
@@ -74,11 +74,10 @@ StageSchedule scheduleInside(Value scratch, Value root, const Tiling& tiling, si
   return stage;
 }
 
-NestPlan usualPlan(Value root, const Target& target) {
-  const std::vector<Value> inner = scratchStagesOf(root);
-  NestPlan plan{root, tileWhole(root, inner, target)};
-  for (const Value stage : inner)
-    plan.inner.push_back({stage, depthOf(stage, root, plan.tiling)});
+NestPlan planFor(const Member& member, Tiling tiling) {
+  NestPlan plan{member.root, std::move(tiling)};
+  for (const Value stage : member.inner)
+    plan.inner.push_back({stage, depthOf(stage, member.root, plan.tiling)});
   return plan;
 }
 
@@ -93,9 +92,9 @@ bool isWorthSharing(double cycles, const Graph& graph) {
   });
 }
 
-int64_t tasksFor(const NestPlan& plan, double cyclesAlone) {
-  return static_cast<int64_t>(std::clamp(cyclesAlone / cost::kLeastTaskCycles, 1.0,
-                                         static_cast<double>(plan.blockCount())));
+int64_t tasksFor(int64_t blocks, double cyclesAlone) {
+  return static_cast<int64_t>(
+      std::clamp(cyclesAlone / cost::kLeastTaskCycles, 1.0, static_cast<double>(blocks)));
 }
 
 /// `threads` is the pool that the plan was made for.
@@ -108,24 +107,48 @@ Nest nestFor(const NestPlan& plan, int64_t mostTasks, int64_t threads, const Tar
   return nest;
 }
 
-} // namespace
-
-Schedule scheduleKernel(Value root, const Target& widest) {
-  const Target target = narrowedFor(root, widest);
-  Schedule schedule{target.lanes, target.registers};
-  if (root->op == Op::Concat)
-    return schedule;
-  const NestPlan usual = usualPlan(root, target);
+void scheduleAlone(const Member& member, const Target& target, Schedule& schedule) {
+  const NestPlan usual = planFor(member, tileWhole(member.root, member.inner, target));
   const double cycles = cyclesOf(usual, 1, target);
-  const bool isShared = isWorthSharing(cycles, *root->graph);
-  schedule.nest = nestFor(usual, isShared ? tasksFor(usual, cycles) : 1, 1, target);
+  const bool isShared = isWorthSharing(cycles, *member.root->graph);
+  schedule.nests = {nestFor(usual, isShared ? tasksFor(usual.blockCount(), cycles) : 1, 1, target)};
   if (!isShared)
-    return schedule;
+    return;
   const PlanForMany many = planForManyThreads(usual, target);
   schedule.manyThreads = many.threads;
   for (const NestPlan& plan : many.nests)
-    schedule.nestsForMany.push_back(
-        nestFor(plan, tasksFor(plan, cyclesOf(plan, 1, target)), cost::kManyThreads, target));
+    schedule.nestsForMany.push_back(nestFor(
+        plan, tasksFor(plan.blockCount(), cyclesOf(plan, 1, target)), cost::kManyThreads, target));
+}
+
+void scheduleJointly(const Group& group, const Target& target, Schedule& schedule) {
+  const JointLoops& joint = schedule.joint.emplace(*group.joint);
+  if (isWorthSharing(group.cycles, *group.members.front().root->graph))
+    schedule.jointTasks = tasksFor(joint.blockCount(), group.cycles);
+  for (size_t i = 0; i < group.members.size(); ++i) {
+    const auto& [root, inner] = group.members[i];
+    const Dims block = joint.blockOf(i, plannedShape(root));
+    const NestPlan plan = planFor(group.members[i], tileJointBlock(root, inner, block, target));
+    // Its prefetches are those of a shared nest, if other threads will read its result.
+    Nest nest = nestFor(plan, joint.parts[i].isLocal ? 1 : schedule.jointTasks, 1, target);
+    schedule.nests.push_back({std::move(nest.stages)});
+  }
+}
+
+} // namespace
+
+Schedule scheduleKernel(const Group& group, const Target& widest) {
+  std::vector<Value> stages;
+  for (const Member& member : group.members)
+    stages = joined(stages, member.stages());
+  const Target target = narrowedFor(stages, widest);
+  Schedule schedule{target.lanes, target.registers};
+  if (stages.empty())
+    schedule.nests.emplace_back();
+  else if (group.joint)
+    scheduleJointly(group, target, schedule);
+  else
+    scheduleAlone(group.members.front(), target, schedule);
   return schedule;
 }
 

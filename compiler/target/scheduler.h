@@ -4,7 +4,7 @@
 
 namespace nnc {
 
-/// The schedule for the kernel that writes `root`, in a graph that has been through the pipeline.
-Schedule scheduleKernel(Value root, const Target& widest);
+/// The schedule for the kernel that computes a group.
+Schedule scheduleKernel(const Group& group, const Target& widest);
 
 } // namespace nnc

@@ -15,7 +15,7 @@ constexpr int64_t kLargestUnrolledWindow = 9;
 
 class UseCollector {
 public:
-  UseCollector(IndexSpace& space, std::optional<Storage> through)
+  UseCollector(IndexSpace& space, const std::function<bool(Value)>& through)
       : space_(space), through_(through) {}
 
   void expand(const Use& use) {
@@ -33,14 +33,14 @@ private:
   void visit(const Use& use) {
     if (!seen_.emplace(use.node->id, use.point).second)
       return;
-    if (isBuffer(use.node) && use.node->storage != through_)
+    if (isBuffer(use.node) && !(through_ && through_(use.node)))
       uses.push_back(use);
     else
       expand(use);
   }
 
   IndexSpace& space_;
-  std::optional<Storage> through_;
+  const std::function<bool(Value)>& through_;
   std::set<std::pair<size_t, Point>> seen_;
 };
 
@@ -116,7 +116,7 @@ int64_t strideOfVariable(Value node, size_t operand, size_t variable) {
 }
 
 std::vector<Use> usesOf(IndexSpace& space, Value root, const Point& point,
-                        std::optional<Storage> through) {
+                        const std::function<bool(Value)>& through) {
   UseCollector collector(space, through);
   collector.expand({root, point});
   return std::move(collector.uses);
@@ -134,7 +134,7 @@ Region regionNeeded(IndexSpace& space, Value stage, Value root, const Region& re
   Point point;
   for (const IndexSpan& span : region)
     point.push_back(span.start + space.freeVariable({0, space.range(span.count).high - 1}));
-  std::vector<Use> uses = usesOf(space, root, point, Storage::Scratch);
+  std::vector<Use> uses = usesOf(space, root, point, isScratch);
   std::erase_if(uses, [&](const Use& use) { return use.node != stage; });
   ensure(uses.size() == 1, "a kernel reads each of its scratch stages in one place");
 

@@ -3,7 +3,7 @@
 #include "graph/access.h"
 
 /// A stage is a stored node together with the inline nodes that it computes from buffers.
-/// A kernel is a Memory stage and the Scratch stages behind it.
+/// A kernel computes a group of stages (see group.h).
 namespace nnc {
 
 /// Rounding errors grow with the length of a sum, so longer ones are added up in parts.
@@ -12,7 +12,7 @@ inline constexpr int64_t kLongestSum = 512;
 /// The nodes that the stage of `root` computes, operands first, so that `root` is last.
 std::vector<Value> nodesOfStage(Value root);
 
-/// The Scratch nodes that the kernel of `root` computes, operands first.
+/// The Scratch nodes behind `root`, operands first.
 std::vector<Value> scratchStagesOf(Value root);
 
 /// A contraction with a small constant matrix. Its loop is unrolled and the matrix folded into the
@@ -52,7 +52,11 @@ struct Use {
 /// The uses that lead from one element of `root` to buffers, those included. `through` says which
 /// buffers to look behind as well.
 std::vector<Use> usesOf(IndexSpace& space, Value root, const Point& point,
-                        std::optional<Storage> through = std::nullopt);
+                        const std::function<bool(Value)>& through = {});
+
+inline bool isScratch(Value node) {
+  return node->storage == Storage::Scratch;
+}
 
 /// The indices `start` to `start + count - 1`. Only along the batch does `count` vary.
 struct IndexSpan {
@@ -65,7 +69,7 @@ using Region = std::vector<IndexSpan>;
 /// The largest counts of a region.
 Dims extentsOf(const IndexSpace& space, const Region& region);
 
-/// The part of the Scratch node `stage` that `root` needs for `region`.
+/// The part of the inner stage `stage` that `root` needs for `region`.
 Region regionNeeded(IndexSpace& space, Value stage, Value root, const Region& region);
 
 } // namespace nnc

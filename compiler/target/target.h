@@ -21,6 +21,8 @@ struct Target {
 
   /// The largest pool that the code has to be fast on. It is correct on any.
   int64_t mostThreads = INT64_MAX;
+  /// Skipping the weights of inputs that are zero makes a call's time depend on its data.
+  bool maySkipZeros = true;
 
   // What fusion may count on.
   /// How many stored nodes may share a kernel's loops.

@@ -12,8 +12,38 @@ namespace {
 constexpr int64_t kLargestGranule = 8;
 constexpr int64_t kLargestTile = 192;
 
-/// For each axis, the tile size at which small divisions and the indices of transform matrices
-/// become constants.
+/// If the stage moves elements between two layouts, widens the tile along the axes that are dense
+/// in the one that its lanes do not suit. It can then be transposed in registers.
+void widenForTransposing(Value root, size_t laneAxis, const Dims& extents, const Target& target,
+                         Dims& tile) {
+  IndexSpace space;
+  const Point point = space.anyPoint(extents);
+  for (const Use& use : usesOf(space, root, point)) {
+    if (!isBuffer(use.node) || use.count != 1 || use.node->layout.panel)
+      continue;
+    const Layout& layout = use.node->layout;
+    const Index offset =
+        offsetOf(space, layout, stridesOf(layout, plannedShape(use.node)), use.point);
+    const auto strideOf = [&](size_t axis) {
+      const std::optional<size_t> variable = point[axis].asVariable();
+      return variable && root->shape[axis] != kBatch ? offset.coefficient(*variable) : 0;
+    };
+    if (strideOf(laneAxis) <= 1)
+      continue;
+    const Axes axes = allAxes(extents.size());
+    for (int64_t run = 1; run < target.lanes;) {
+      const auto next = std::ranges::find(axes, run, strideOf);
+      if (next == axes.end() || *next == laneAxis)
+        return;
+      tile[*next] = std::min(extents[*next], ceilDiv(target.lanes, run));
+      run *= extents[*next];
+    }
+    return;
+  }
+}
+
+} // namespace
+
 Dims granulesOf(Value root, const Dims& extents) {
   IndexSpace space;
   const Point point = space.anyPoint(extents);
@@ -46,38 +76,6 @@ Dims granulesOf(Value root, const Dims& extents) {
     granules[0] = 1;
   return granules;
 }
-
-/// If the stage moves elements between two layouts, widens the tile along the axes that are dense
-/// in the one that its lanes do not suit. It can then be transposed in registers.
-void widenForTransposing(Value root, size_t laneAxis, const Dims& extents, const Target& target,
-                         Dims& tile) {
-  IndexSpace space;
-  const Point point = space.anyPoint(extents);
-  for (const Use& use : usesOf(space, root, point)) {
-    if (!isBuffer(use.node) || use.count != 1 || use.node->layout.panel)
-      continue;
-    const Layout& layout = use.node->layout;
-    const Index offset =
-        offsetOf(space, layout, stridesOf(layout, plannedShape(use.node)), use.point);
-    const auto strideOf = [&](size_t axis) {
-      const std::optional<size_t> variable = point[axis].asVariable();
-      return variable && root->shape[axis] != kBatch ? offset.coefficient(*variable) : 0;
-    };
-    if (strideOf(laneAxis) <= 1)
-      continue;
-    const Axes axes = allAxes(extents.size());
-    for (int64_t run = 1; run < target.lanes;) {
-      const auto next = std::ranges::find(axes, run, strideOf);
-      if (next == axes.end() || *next == laneAxis)
-        return;
-      tile[*next] = std::min(extents[*next], ceilDiv(target.lanes, run));
-      run *= extents[*next];
-    }
-    return;
-  }
-}
-
-} // namespace
 
 Dims tileShape(Value root, const Axes& order, const Lanes& lanes, const Dims& extents,
                const Target& target) {

@@ -16,6 +16,13 @@ using Dimension = Tiling::Dimension;
 /// Enough blocks to keep a few threads evenly busy.
 constexpr int64_t kWantedBlocks = 16;
 
+/// What is tiled.
+enum class Scope {
+  Whole,      ///< All of a stage, whose blocks threads share.
+  JointBlock, ///< What a member computes for one block of its group's joint loops.
+  Inner,      ///< What one block of its reader needs of an inner stage, which suits the caches.
+};
+
 void moveBatchFirst(Value root, std::vector<Dimension>& dimensions) {
   const auto batch = std::ranges::find_if(dimensions, [&](const Dimension& dimension) {
     return !dimension.axes.empty() && root->shape[dimension.axes.front()] == kBatch;
@@ -40,7 +47,7 @@ int64_t rowsWithinSamples(const MatrixShape& matrix, RegisterTile tile, int64_t 
 
 /// Rows in blocks that stay in cache while each panel of the second operand passes over them.
 std::vector<Dimension> tileMatrix(Value root, Value product, const MatrixAxes& axes,
-                                  const Dims& extents, bool isWhole, const Target& target) {
+                                  const Dims& extents, Scope scope, const Target& target) {
   const MatrixShape matrix = matrixOf(root, product, axes, extents);
   const int64_t width = tileWidthOf(product, matrix, target);
   const int64_t samples = isBatched(pick(root->shape, axes.rows)) ? extents[0] : 1;
@@ -49,7 +56,7 @@ std::vector<Dimension> tileMatrix(Value root, Value product, const MatrixAxes& a
 
   const int64_t tiles = ceilDiv(matrix.rows, tile);
   int64_t tilesInBlock = tiles;
-  if (isWhole) {
+  if (scope != Scope::Inner) {
     const int64_t groups = elementCount(pick(extents, axes.groups));
     const int64_t tileBytes = ceilDiv(bytesPerRow(product, axes), groups) * matrix.window * tile;
     const int64_t weightBytes =
@@ -58,8 +65,8 @@ std::vector<Dimension> tileMatrix(Value root, Value product, const MatrixAxes& a
     const bool weightsStay = weightBytes <= target.level2Bytes / 4;
     const int64_t cacheBytes = weightsStay ? target.level1Bytes : target.level2Bytes;
     const int64_t otherBlocks = weightsStay ? groups : groups * ceilDiv(matrix.columns, width);
-    tilesInBlock = evenPiece(tiles, std::min(cacheBytes / 2 / tileBytes,
-                                             ceilDiv(tiles, ceilDiv(kWantedBlocks, otherBlocks))));
+    const int64_t blocks = scope == Scope::Whole ? ceilDiv(kWantedBlocks, otherBlocks) : 1;
+    tilesInBlock = evenPiece(tiles, std::min(cacheBytes / 2 / tileBytes, ceilDiv(tiles, blocks)));
   }
 
   std::vector<Dimension> dimensions{{axes.rows, tile, tile * tilesInBlock},
@@ -138,12 +145,12 @@ std::vector<Dimension> tileAxes(Value root, const Lanes& lanes, const Dims& exte
   return dimensions;
 }
 
-Tiling chooseTiling(Value root, const Dims& extents, bool isWhole, const std::vector<Value>& inner,
+Tiling chooseTiling(Value root, const Dims& extents, Scope scope, const std::vector<Value>& inner,
                     const Target& target) {
   Tiling tiling{.extents = extents, .lanes = chooseLanes(root, target)};
   const Value anchor = anchorOf(root);
   const std::optional<MatrixAxes> axes = matrixAxesOf(anchor);
-  tiling.dimensions = axes ? tileMatrix(root, anchor, *axes, extents, isWhole, target)
+  tiling.dimensions = axes ? tileMatrix(root, anchor, *axes, extents, scope, target)
                            : tileAxes(root, tiling.lanes, extents, inner, target);
   moveBatchFirst(root, tiling.dimensions);
   return tiling;
@@ -152,11 +159,20 @@ Tiling chooseTiling(Value root, const Dims& extents, bool isWhole, const std::ve
 } // namespace
 
 Tiling tileWhole(Value root, const std::vector<Value>& inner, const Target& target) {
-  return chooseTiling(root, plannedShape(root), true, inner, target);
+  return chooseTiling(root, plannedShape(root), Scope::Whole, inner, target);
+}
+
+Tiling tileJointBlock(Value root, const std::vector<Value>& inner, const Dims& extents,
+                      const Target& target) {
+  if (inner.empty())
+    return chooseTiling(root, extents, Scope::JointBlock, inner, target);
+  Tiling tiling = tileWhole(root, inner, target);
+  tiling.extents = extents;
+  return tiling;
 }
 
 Tiling tilePart(Value stage, const Dims& extents, const Target& target) {
-  return chooseTiling(stage, extents, false, {}, target);
+  return chooseTiling(stage, extents, Scope::Inner, {}, target);
 }
 
 void resizeBlocks(Value root, Tiling& tiling, size_t dimension, int64_t size,

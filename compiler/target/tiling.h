@@ -33,10 +33,14 @@ struct Tiling {
   }
 };
 
-/// For all of a stage, in blocks that suit the Scratch stages that are computed inside them.
+/// For all of a stage, in blocks that suit the stages that are computed inside them.
 Tiling tileWhole(Value root, const std::vector<Value>& inner, const Target& target);
 
-/// For the part of a Scratch stage that one block of its reader needs.
+/// The same for one block of a group's joint loops.
+Tiling tileJointBlock(Value root, const std::vector<Value>& inner, const Dims& extents,
+                      const Target& target);
+
+/// For the part of an inner stage that one block of its reader needs.
 Tiling tilePart(Value stage, const Dims& extents, const Target& target);
 
 /// Makes a dimension's blocks, and if need be its tiles, this large.

@@ -80,21 +80,56 @@ void verifyNestsForMany(const Schedule& schedule, std::span<const Value> stages)
     ensure(nest.stages.size() == 1 || &nest == &schedule.nestsForMany.back(),
            "only the last nest computes stages inside its loops");
     for (const StageSchedule& stage : nest.stages)
-      ensure(sumAlike(stage, schedule.nest.stages[first++]),
+      ensure(sumAlike(stage, schedule.nests.front().stages[first++]),
              "the order of a sum does not depend on the number of threads");
   }
   ensure(first == stages.size(), "many threads compute every stage");
 }
 
+void verifyJointLoops(const JointLoops& joint, const std::vector<Member>& members) {
+  ensure(joint.parts.size() == members.size() && joint.blocks.size() == joint.extents.size() &&
+             std::ranges::all_of(joint.blocks, [](int64_t block) { return block >= 1; }),
+         "joint loops have blocks, and a part for each member");
+  for (size_t i = 0; i < members.size(); ++i) {
+    const Axes& axes = joint.parts[i].axes;
+    ensure(std::ranges::all_of(axes,
+                               [&](size_t axis) {
+                                 return axis < members[i].root->rank() &&
+                                        std::ranges::count(axes, axis) == 1;
+                               }) &&
+               pick(plannedShape(members[i].root), axes) == joint.extents,
+           "each joint loop runs along an axis of each member");
+    for (const Read& read : readsOf(members[i])) {
+      const size_t writer =
+          std::ranges::find(members, read.tensor, &Member::root) - members.begin();
+      if (writer == members.size())
+        continue;
+      ensure(writer < i, "a member is computed before it is read");
+      const Axes& written = joint.parts[writer].axes;
+      ensure(std::ranges::equal(pick(read.alignedAxis, axes), written) &&
+                 (read.tensor->layout.halo.empty() || blocksOwnTheirHalo(read.tensor, written)),
+             "a block of the joint loops reads nothing that another writes");
+    }
+  }
+}
+
 } // namespace
 
-void verify(const Schedule& schedule, Value root) {
-  const std::vector<Value> stages = stagesOf(root);
-  ensure(schedule.nest.stages.size() == stages.size(), "each stage is scheduled once");
-  if (!stages.empty())
-    verifyNest(schedule.nest, stages, schedule.lanes);
+void verify(const Schedule& schedule, const Group& group) {
+  const std::vector<Member>& members = group.members;
+  ensure(schedule.nests.size() == members.size(), "each member has a nest");
+  for (size_t i = 0; i < members.size(); ++i) {
+    const std::vector<Value> stages = members[i].stages();
+    ensure(schedule.nests[i].stages.size() == stages.size(), "each stage is scheduled once");
+    if (!stages.empty())
+      verifyNest(schedule.nests[i], stages, schedule.lanes);
+  }
+  ensure(schedule.joint ? schedule.nestsForMany.empty() : members.size() == 1,
+         "several nests share joint loops, on any number of threads");
+  if (schedule.joint)
+    verifyJointLoops(*schedule.joint, members);
   if (!schedule.nestsForMany.empty())
-    verifyNestsForMany(schedule, stages);
+    verifyNestsForMany(schedule, members.front().stages());
 }
 
 } // namespace nnc

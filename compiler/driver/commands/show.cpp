@@ -140,7 +140,8 @@ void show(const Arguments& arguments) {
   const ModelPlan plan = planModel(model, options);
   if (picture)
     writeFile(*picture,
-              convertWith("dot", {"-Tsvg"}, drawKernels(fusedGraph(model, options)), ".dot"));
+              convertWith("dot", {"-Tsvg"},
+                          drawKernels(fusedGraph(model, options), plan.infer->best()), ".dot"));
   if (arguments.has(kJson))
     printAsJson(plan, layersOf(model));
   else

@@ -2,6 +2,8 @@
 
 #include "driver/report.h"
 #include "loops/lower.h"
+#include "target/group.h"
+#include "target/stage.h"
 
 #include <fmt/core.h>
 
@@ -29,7 +31,7 @@ std::string asLine(std::string_view text) {
   return line + (text.size() > kLongestLine ? "...\\n" : "\\n");
 }
 
-bool isKernel(Value node) {
+bool isStored(Value node) {
   return node->storage == Storage::Memory && node->kind() != OpKind::Source;
 }
 
@@ -37,42 +39,65 @@ std::string drawBox(std::string_view name, std::string_view label, std::string_v
   return fmt::format("{} [label=\"{}\" {}]\n", name, label, style);
 }
 
-std::string boxOf(Value node) {
-  return fmt::format("n{}", node->id);
-}
-
-/// Nothing for weights and constants, which have no box.
-std::string drawArrow(Value from, std::string_view to) {
-  if (from->op != Op::Input && !isKernel(from))
-    return "";
-  return fmt::format("{} -> {} [label=\"  {}\"]\n", boxOf(from), to, toString(from->shape));
-}
-
-std::string drawKernel(Value root) {
-  const std::vector<Value> nodes = loops::nodesOfKernel(root);
+std::string labelOf(const std::vector<Origin>& layers) {
   std::string label;
-  for (const Origin& layer : loops::layersOf(nodes))
+  for (const Origin& layer : layers)
     label += asLine(describe(layer));
-  std::string text = drawBox(boxOf(root), label);
-  for (const Value node : nodes)
-    for (const Value operand : node->operands)
-      text += drawArrow(operand, boxOf(root));
-  return text;
+  return label;
 }
+
+/// A box for each input and call, and for each concatenation whose parts are computed in place.
+class Boxes {
+public:
+  explicit Boxes(const loops::Program& program) {
+    for (const loops::Call& call : program.calls)
+      for (const size_t stage : call.stages)
+        calls_[stage] = &call;
+  }
+
+  std::string draw(Value node) const {
+    const Member member{node, scratchStagesOf(node)};
+    std::string text;
+    if (const auto call = calls_.find(node->id); call == calls_.end())
+      text = drawBox(nameOf(node), labelOf(loops::layersOf(member.nodes())));
+    else if (call->second->stages.back() == node->id)
+      text = drawBox(nameOf(node), labelOf(call->second->layers));
+    for (const Value operand : member.operands())
+      text += drawArrow(operand, nameOf(node));
+    return text;
+  }
+
+  std::string nameOf(Value node) const {
+    const auto call = calls_.find(node->id);
+    return fmt::format("n{}", call == calls_.end() ? node->id : call->second->stages.back());
+  }
+
+  /// Nothing for weights and constants, which have no box.
+  std::string drawArrow(Value from, std::string_view to) const {
+    if ((from->op != Op::Input && !isStored(from)) || nameOf(from) == to)
+      return "";
+    return fmt::format("{} -> {} [label=\"  {}\"]\n", nameOf(from), to, toString(from->shape));
+  }
+
+private:
+  /// By node id.
+  std::map<size_t, const loops::Call*> calls_;
+};
 
 } // namespace
 
-std::string drawKernels(const Graph& fused) {
+std::string drawKernels(const Graph& fused, const loops::Program& program) {
+  const Boxes boxes(program);
   std::string text;
   for (const Value node : fused.nodes()) {
     if (node->op == Op::Input)
-      text += drawBox(boxOf(node), asLine(node->name), kTerminalStyle);
-    else if (isKernel(node))
-      text += drawKernel(node);
+      text += drawBox(boxes.nameOf(node), asLine(node->name), kTerminalStyle);
+    else if (isStored(node))
+      text += boxes.draw(node);
   }
   for (size_t i = 0; const Result& result : fused.results) {
     const std::string box = fmt::format("result{}", i++);
-    text += drawBox(box, asLine(result.name), kTerminalStyle) + drawArrow(result.value, box);
+    text += drawBox(box, asLine(result.name), kTerminalStyle) + boxes.drawArrow(result.value, box);
   }
   // A strict graph merges arrows with the same ends.
   return fmt::format("strict digraph model {{{}{}}}\n", kStyle, text);

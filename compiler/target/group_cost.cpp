@@ -1,0 +1,235 @@
+#include "target/group_cost.h"
+
+#include "target/costs.h"
+#include "target/matrix.h"
+#include "target/nest_cost.h"
+#include "target/stage.h"
+#include "target/tile_shape.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace nnc {
+namespace {
+
+constexpr auto kThreads = static_cast<double>(cost::kManyThreads);
+
+/// For one thread to read `bytes` of data that takes `held` bytes of its caches.
+double transferCycles(double bytes, double held, const Target& target) {
+  const auto fitsIn = [&](int64_t cache) { return 2 * held <= static_cast<double>(cache); };
+  if (fitsIn(target.level1Bytes))
+    return 0;
+  if (fitsIn(target.level2Bytes))
+    return bytes / cost::kCachedBytesPerCycle;
+  return bytes /
+         (fitsIn(target.level3Bytes) ? target.level3BytesPerCycle : target.memoryBytesPerCycle);
+}
+
+/// To read or write all of a tensor that lies in memory. A store fetches its line first.
+double wholeCycles(double bytes, bool isWritten, const Target& target) {
+  return transferCycles(isWritten ? 2 * bytes : bytes, bytes, target);
+}
+
+double resultBytes(const MemberCost& member) {
+  return static_cast<double>(plannedBytes(member.root()));
+}
+
+/// The part of a tensor that a block needs, if it changes along the loops for which this holds.
+template <typename Predicate>
+double shareOfBlock(const JointLoops& loops, Predicate changes) {
+  double share = 1;
+  for (size_t loop = 0; loop < loops.blocks.size(); ++loop)
+    if (changes(loop))
+      share *= static_cast<double>(loops.blocks[loop]) / static_cast<double>(loops.extents[loop]);
+  return share;
+}
+
+/// A tensor that a group reads from memory.
+struct Input {
+  double bytes = 0;
+  double inBlock = 0;
+  /// How often it would be fetched anyway.
+  double passes = 1;
+};
+
+struct Traffic {
+  /// By node id.
+  std::map<size_t, Input> inputs;
+  /// The bytes of all members' results, and those that members read of them.
+  double results = 0;
+  double handedOver = 0;
+};
+
+Traffic trafficOf(MemberCosts members, const JointLoops& loops, const Target& target) {
+  Traffic traffic;
+  for (size_t i = 0; i < members.size(); ++i) {
+    traffic.results += resultBytes(*members[i]);
+    for (const Read& read : members[i]->reads()) {
+      const auto bytes = static_cast<double>(read.bytes);
+      if (std::ranges::count(members, read.tensor, &MemberCost::root) != 0) {
+        traffic.handedOver += bytes;
+        continue;
+      }
+      const double share =
+          shareOfBlock(loops, [&](size_t loop) { return read.varies[loops.parts[i].axes[loop]]; });
+      Input& input = traffic.inputs[read.tensor->id];
+      input.bytes = std::max(input.bytes, bytes);
+      input.inBlock = std::max(input.inBlock, bytes * share);
+      if (2 * read.bytes > target.level2Bytes)
+        input.passes = static_cast<double>(members[i]->passes());
+    }
+  }
+  return traffic;
+}
+
+/// 1, 2, 3, 4, 6, 8, 12, ... granules, and the whole.
+Dims blockSizesFor(int64_t extent, int64_t granule) {
+  Dims sizes;
+  for (int64_t power = granule; power < extent; power *= 2) {
+    sizes.push_back(power);
+    if (const int64_t between = power / 2 * 3; power > granule && between < extent)
+      sizes.push_back(between);
+  }
+  return joined(sizes, {extent});
+}
+
+} // namespace
+
+double Estimate::weighted() const {
+  return onOne + kThreads * onMany;
+}
+
+MemberCost::MemberCost(const Member& member, const Target& target)
+    : member_(member), target_(target), extents_(plannedShape(member.root)),
+      reads_(readsOf(member)), granules_(granulesOf(member.root, extents_)),
+      tile_(extents_.size(), 1) {
+  const Tiling tiling = tileWhole(member.root, member.inner, target);
+  const bool isProduct = matrixAxesOf(anchorOf(member.root)).has_value();
+  for (const auto& [axes, tile, block] : tiling.dimensions) {
+    if (axes.size() != 1)
+      continue;
+    const size_t axis = axes[0];
+    tile_[axis] = isProduct ? 1 : tile;
+    if (!member.inner.empty())
+      granules_[axis] = member.root->shape[axis] == kBatch ? 1 : block;
+    else if (axis == tiling.lanes.axis) // No two threads should write to one cache line.
+      granules_[axis] = isProduct ? tile : std::max(target.lanes, kCacheLineFloats);
+  }
+  // No block may cross the edge of a panel.
+  if (const auto& panel = member.root->layout.panel)
+    granules_[panel->axis] = std::lcm(granules_[panel->axis], panel->size);
+  for (const Read& read : reads_)
+    if (const auto& axis = tiling.lanes.axis;
+        axis && read.varies[*axis] && read.tensor->layout.panel)
+      granules_[*axis] = std::lcm(granules_[*axis], read.tensor->layout.panel->size);
+  passes_ = tiling.dimensions.empty() ? 1 : tiling.blockCount(0);
+  alone_ = estimateAlone();
+}
+
+double MemberCost::arithmetic(const Dims& block) const {
+  const auto [entry, isNew] = arithmetic_.try_emplace(block);
+  if (!isNew)
+    return entry->second;
+  // A part of a tile has too few sums in flight, and takes as long as a whole one.
+  Dims padded = block;
+  for (size_t axis = 0; axis < block.size(); ++axis)
+    padded[axis] = std::min(roundUp(block[axis], tile_[axis]), extents_[axis]);
+  double cycles = cost::kBlockCycles + arithmeticCycles(root(), padded, target_);
+  for (const Value stage : member_.inner)
+    cycles += arithmeticCycles(stage, extentsNeeded(stage, root(), block), target_);
+  return entry->second = cycles;
+}
+
+Estimate MemberCost::estimateAlone() const {
+  const double work = arithmetic(extents_);
+  double onOne = cost::kCallCycles + work + wholeCycles(resultBytes(*this), true, target_);
+  for (const Read& read : reads_)
+    onOne += wholeCycles(static_cast<double>(read.bytes), false, target_);
+
+  double tiles = 1;
+  for (size_t axis = 0; axis < extents_.size(); ++axis)
+    tiles *= static_cast<double>(ceilDiv(extents_[axis], std::max(tile_[axis], granules_[axis])));
+  const double threads = std::min(tiles, kThreads);
+  // Threads cut along the axis that leaves each the least to read.
+  double onMany = onOne;
+  for (size_t axis = 0; axis < extents_.size(); ++axis) {
+    double bytes = resultBytes(*this) / threads;
+    for (const Read& read : reads_)
+      bytes += static_cast<double>(read.bytes) / (read.varies[axis] ? threads : 1);
+    onMany = std::min(onMany, work / threads * cost::kUnevenShares +
+                                  bytes / cost::kSharedBytesPerCycle + cost::kBarrierCycles);
+  }
+  return {onOne, onMany};
+}
+
+Estimate estimate(MemberCosts members, const JointLoops& loops, const Target& target) {
+  const double share = shareOfBlock(loops, [](size_t) { return true; });
+  const auto blocks = static_cast<double>(loops.blockCount());
+  const Traffic traffic = trafficOf(members, loops, target);
+  const double held = traffic.results * share;
+
+  // The cycles of a whole block, the cycles to move tensors that are in memory, and the bytes of
+  // those that each of many threads moves.
+  double block = transferCycles(traffic.handedOver * share, held, target);
+  double moving = 0;
+  double bytesOfThread = 0;
+  for (size_t i = 0; i < members.size(); ++i) {
+    const double bytes = resultBytes(*members[i]);
+    block += members[i]->arithmetic(loops.blockOf(i, members[i]->extents()));
+    if (loops.parts[i].isLocal) {
+      block += transferCycles(2 * bytes * share, held, target);
+    } else {
+      moving += wholeCycles(bytes, true, target);
+      bytesOfThread += bytes * std::max(share, 1 / kThreads);
+    }
+  }
+  double touched = held;
+  for (const auto& [node, input] : traffic.inputs)
+    touched += input.inBlock;
+  const bool blockOutgrowsCache = 4 * touched > 3 * static_cast<double>(target.level2Bytes);
+  for (const auto& [node, input] : traffic.inputs) {
+    moving += wholeCycles(input.bytes, false, target);
+    bytesOfThread += std::max(input.inBlock, input.bytes / kThreads);
+    if (blockOutgrowsCache)
+      block += std::max(input.inBlock - input.bytes * input.passes / blocks, 0.0) /
+               cost::kPrefetchedBytesPerCycle;
+  }
+
+  const double onOne = cost::kCallCycles + block / share + moving;
+  const auto turns = static_cast<double>(ceilDiv(loops.blockCount(), cost::kManyThreads));
+  const double onMany = block * (turns + cost::kStragglerShare) +
+                        bytesOfThread / cost::kSharedBytesPerCycle + cost::kBarrierCycles;
+  return {onOne, std::min(onOne, onMany)};
+}
+
+std::optional<JointLoops> withBestBlocks(MemberCosts members, JointLoops loops,
+                                         const Target& target) {
+  double mostOnOne = 0;
+  for (const MemberCost* member : members)
+    mostOnOne += member->alone().onOne * cost::kMostLossOfOneThread;
+  std::optional<JointLoops> best;
+  double lowest = 0;
+  const auto consider = [&] {
+    const Estimate cycles = estimate(members, loops, target);
+    if (cycles.onOne <= mostOnOne && (!best || cycles.weighted() < lowest)) {
+      best = loops;
+      lowest = cycles.weighted();
+    }
+  };
+  // One loop after another shrinks to its least block, so that a block stays one run of memory.
+  loops.blocks = loops.extents;
+  consider();
+  for (size_t loop = 0; loop < loops.extents.size(); ++loop) {
+    int64_t granule = 1;
+    for (size_t i = 0; i < members.size(); ++i)
+      granule = std::lcm(granule, members[i]->granules()[loops.parts[i].axes[loop]]);
+    const Dims sizes = blockSizesFor(loops.extents[loop], granule);
+    for (auto size = sizes.rbegin() + 1; size != sizes.rend(); ++size) {
+      loops.blocks[loop] = *size;
+      consider();
+    }
+  }
+  return best;
+}
+
+} // namespace nnc
