@@ -13,6 +13,7 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include <algorithm>
+#include <fstream>
 #include <set>
 
 namespace nnc {
@@ -69,12 +70,25 @@ Graph readPrintedGraph(const fs::path& path) {
   }
 }
 
+std::string readOnnxFile(const fs::path& path) {
+  constexpr size_t kMaxMebibytes = 2048; // Protobuf's own limit.
+  std::string bytes(sizeOfFile(path, kMaxMebibytes), '\0');
+  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
+    fail("cannot read {}", path.string());
+  return bytes;
+}
+
 Graph readGraph(const fs::path& path, const ModelOptions& options,
                 std::vector<std::string>& filesRead) {
   const auto shapes = parseShapes(options.shapes);
   const std::string extension = extensionOf(path);
-  if (extension == ".onnx")
-    return importOnnx(path.string(), shapes, filesRead);
+  if (extension == ".onnx") {
+    std::map<std::string, Extent> declaredSizes;
+    const ImportOptions asked{.shapes = shapes,
+                              .cuts = options.cut.empty() ? std::vector<std::string>()
+                                                          : std::vector{options.cut}};
+    return importOnnx(readOnnxFile(path), path, asked, filesRead, declaredSizes);
+  }
   if (extension != ".net" && extension != ".nnir")
     fail("{} is not a model: its name must end in .net, .onnx or .nnir", path.string());
   if (!options.shapes.empty())
@@ -134,7 +148,7 @@ LoadedModel loadModel(const fs::path& path, const ModelOptions& options) {
   Graph graph = readGraph(path, options, filesRead);
   if (replacesLoss(options))
     dropLoss(graph);
-  if (!options.cut.empty())
+  if (!options.cut.empty() && extensionOf(path) != ".onnx")
     cutAt(graph, options.cut);
   if (!options.loss.empty())
     applyLossOption(graph, options.loss);

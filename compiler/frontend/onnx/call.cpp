@@ -1,16 +1,13 @@
 #include "frontend/onnx/call.h"
 
+#include "frontend/layers/axes.h"
+#include "graph/build.h"
+#include "graph/samples.h"
 #include "support/error.h"
 
 #include <algorithm>
 
 namespace nnc::onnx {
-namespace {
-
-/// Larger results stay in the graph as the formula that makes them.
-constexpr int64_t kMaxFoldedElements = 1 << 16;
-
-} // namespace
 
 bool Call::hasInput(size_t index) const {
   inputsSeen_ = std::max(inputsSeen_, index + 1);
@@ -23,58 +20,64 @@ const std::string& Call::inputName(size_t index) const {
   return node_.inputs[index];
 }
 
-Form Call::dims(size_t index) const {
-  return scope_.dimsOf(inputName(index));
+Shape Call::shape(size_t index) const {
+  return scope_.peek(inputName(index)).shape;
 }
 
-Tensor Call::input(size_t index, Use use) {
-  Tensor tensor = scope_.get(inputName(index), use);
+DType Call::type(size_t index) const {
+  return scope_.peek(inputName(index)).type;
+}
+
+Value Call::input(size_t index, Use use) {
+  const std::string& name = inputName(index);
+  if (node_.domain.empty() && scope_.isText(name))
+    fail("the input {:?} holds strings, which are not supported", name);
+  const Tensor tensor = scope_.get(name, use);
   if (!tensor.value)
-    fail("the input {:?} has no elements", inputName(index));
-  readPosition_ |= tensor.isPosition;
-  readOnlyKnown_ &= tensor.numbers != nullptr;
-  readBatchSize_ |= tensor.countsSamples;
-  return tensor;
+    fail("the input {:?} of shape {} has no elements", name, toString(tensor.shape));
+  if (!floatType_ && isFloat(tensor.type))
+    floatType_ = tensor.type;
+  return tensor.value;
 }
 
-std::vector<Tensor> Call::inputs(Use use) {
-  std::vector<Tensor> tensors{input(0, use)};
+Value Call::optionalInput(size_t index, Use use) {
+  return hasInput(index) ? input(index, use) : Value();
+}
+
+std::vector<Value> Call::inputs(Use use) {
+  std::vector<Value> values{input(0, use)};
   for (size_t index = 1; index < inputCount(); ++index)
-    tensors.push_back(input(index, use));
-  return tensors;
-}
-
-Value Call::optionalWeight(size_t index, Use use) {
-  return hasInput(index) ? weight(index, use) : Value();
-}
-
-Value Call::weight(size_t index, Use use) {
-  const Value value = input(index, use).value;
-  if (isBatched(value->shape))
-    failMixingSamples();
-  return value;
-}
-
-Tensor Call::setting(size_t index) {
-  return scope_.get(inputName(index), Use::Setting);
+    values.push_back(input(index, use));
+  return values;
 }
 
 bool Call::isProduct(size_t index) const {
-  const Value value = scope_.layerValue(inputName(index));
+  const Value value = scope_.peek(inputName(index)).value;
   return value && value->op == Op::Contract;
 }
 
-Tensor Call::known(size_t index) {
-  Tensor tensor = fold(setting(index));
-  budget().spend(std::ssize(*tensor.numbers));
-  return tensor;
+bool Call::isKnown(size_t index) {
+  const Value value = scope_.peek(inputName(index)).value;
+  return !value || folder().isKnown(value);
+}
+
+Elements Call::known(size_t index) {
+  return isEmpty(shape(index)) ? Elements() : folder().numbersOf(input(index, Use::Setting));
 }
 
 double Call::knownScalar(size_t index) {
-  const std::vector<double> values = valuesOf(*known(index).numbers);
-  if (values.size() != 1)
-    fail("the input {:?} must be one number, but has {}", inputName(index), values.size());
-  return values[0];
+  const Elements numbers = known(index);
+  if (numbers.size() != 1)
+    fail("the input {:?} must be one number, but has {}", inputName(index), numbers.size());
+  return static_cast<double>(numbers[0]);
+}
+
+Integers Call::knownIntegers(size_t index) {
+  return wholeNumbers(known(index));
+}
+
+Extents Call::extents(size_t index) {
+  return isEmpty(shape(index)) ? Extents() : folder().extentsOf(input(index, Use::Setting));
 }
 
 const Attribute* Call::attribute(const std::string& name) const {
@@ -86,7 +89,7 @@ double Call::number(const std::string& name, std::optional<double> absent) const
   const Attribute* found = attribute(name);
   if (found ? found->numbers.size() != 1 : !absent)
     fail("the attribute {} must be one number", name);
-  return found ? found->numbers[0] : *absent;
+  return found ? static_cast<double>(found->numbers[0]) : *absent;
 }
 
 int64_t Call::integer(const std::string& name, std::optional<int64_t> absent) const {
@@ -98,27 +101,61 @@ std::string Call::text(const std::string& name, const std::string& absent) const
   return found ? found->text : absent;
 }
 
+DType Call::typeAttribute(const std::string& name, std::optional<DType> absent) const {
+  const std::optional<DType> type =
+      absent && !attribute(name) ? absent : typeNumbered(integer(name));
+  if (!type)
+    fail("{}={} is not a supported element type", name, integer(name));
+  return *type;
+}
+
 Integers Call::integers(const std::string& name, size_t count,
                         std::optional<int64_t> absent) const {
   const Attribute* found = attribute(name);
   if (found ? found->numbers.size() != count : !absent)
     fail("the attribute {} must have {} number{}", name, count, count == 1 ? "" : "s");
-  Integers result(count, absent.value_or(0));
-  if (found)
-    std::ranges::transform(found->numbers, result.begin(), wholeNumber);
+  return found ? wholeNumbers(found->numbers) : Integers(count, *absent);
+}
+
+Elements Call::numbers(const std::string& name) const {
+  const Attribute* found = attribute(name);
+  return found ? found->numbers : Elements();
+}
+
+Integers Call::integers(const std::string& name) const {
+  return wholeNumbers(numbers(name));
+}
+
+std::vector<std::string> Call::texts(const std::string& name) const {
+  const Attribute* found = attribute(name);
+  return found ? found->texts : std::vector<std::string>();
+}
+
+Integers Call::list(const std::string& name, size_t index) {
+  return hasInput(index) ? knownIntegers(index) : integers(name);
+}
+
+Extents Call::extents(const std::string& name, size_t index) {
+  if (hasInput(index))
+    return extents(index);
+  Extents result;
+  std::ranges::transform(numbers(name), std::back_inserter(result), extentOf);
   return result;
 }
 
-Numbers Call::list(const std::string& name, size_t index) {
-  return hasInput(index) ? *known(index).numbers : list(name);
+Value Call::taken(Value x, size_t axis, Value indices) const {
+  if (const Value known = folder().folded(indices); known->op == Op::Constant)
+    return onnx::taken(x, axis, wholeNumbers(folder().numbersOf(known)));
+  const Shape shape = shapeAlong(x->rank(), axis, indices->shape[0]);
+  return gather(x, reshape(cast(indices, DType::I32), shape), axis);
 }
 
-Numbers Call::list(const std::string& name) const {
-  Numbers numbers;
-  if (const Attribute* found = attribute(name))
-    for (const double number : found->numbers)
-      numbers.push_back({number});
-  return numbers;
+Value Call::acrossSamples(Value x, const std::function<Value(Value)>& layer) const {
+  if (!isForOneSample() || !folder().readsInputs(x))
+    return layer(x);
+  if (x->rank() == 0 || x->shape[0] != 1)
+    fail("the first axis of {} is not the batch", toString(x->shape));
+  return nnc::acrossSamples(x, layer);
 }
 
 bool Call::hasOutput(size_t index) const {
@@ -129,15 +166,16 @@ std::string Call::nextOutput() {
   return yielded_ < outputCount() ? node_.outputs[yielded_++] : "";
 }
 
+void Call::yield(Value result) {
+  Tensor tensor(result);
+  if (tensor.type == DType::F32 && floatType_ && isHalf(*floatType_))
+    tensor.type = *floatType_;
+  yield(std::move(tensor));
+}
+
 void Call::yield(Tensor result) {
-  if (!result.numbers && readOnlyKnown_ && !isBatched(result.value->shape) &&
-      elementCount(result.shape) <= kMaxFoldedElements)
-    result = fold(result);
-  if (!result.numbers && !readPosition_)
-    result.value = wrappedTo(result.type, result.value);
-  if ((readBatchSize_ && !result.numbers) || (readPosition_ && !isInteger(result.type)))
-    failMixingSamples();
-  result.isPosition |= readPosition_ && result.value;
+  if (result.value)
+    result.value = folder().folded(result.value);
   scope_.define(nextOutput(), std::move(result));
 }
 
@@ -147,37 +185,6 @@ void Call::yield(Data data) {
 
 void Call::forward(size_t index) {
   scope_.copy(inputName(index), nextOutput());
-}
-
-std::vector<double> valuesOf(const Numbers& numbers) {
-  if (std::ranges::any_of(numbers, &Number::perSample))
-    failMixingSamples();
-  std::vector<double> values(numbers.size());
-  std::ranges::transform(numbers, values.begin(), &Number::value);
-  return values;
-}
-
-Integers integersOf(const Numbers& numbers) {
-  Integers integers(numbers.size());
-  std::ranges::transform(valuesOf(numbers), integers.begin(), wholeNumber);
-  return integers;
-}
-
-size_t axisIn(size_t rank, int64_t axis) {
-  const auto count = static_cast<int64_t>(rank);
-  if (axis < -count || axis >= count)
-    fail("a tensor with {} axes has no axis {}", rank, axis);
-  return floorMod(axis, count);
-}
-
-Axes axesIn(size_t rank, const Numbers& axes) {
-  Axes result;
-  for (const int64_t axis : integersOf(axes)) {
-    if (std::ranges::count(result, axisIn(rank, axis)) != 0)
-      fail("axis {} is named twice", axis);
-    result.push_back(axisIn(rank, axis));
-  }
-  return result;
 }
 
 } // namespace nnc::onnx

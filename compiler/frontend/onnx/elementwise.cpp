@@ -3,7 +3,9 @@
 #include "frontend/net/apply.h"
 #include "frontend/onnx/operators.h"
 #include "graph/build.h"
+#include "graph/type_rules.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
@@ -23,24 +25,17 @@ Value primitive(Value x, const Call& /*call*/) {
   return elementwise(kOp, {x});
 }
 
-template <Value (*kFormula)(Value, const Call&)>
-void unary(Call& call) {
-  const Tensor x = call.input(0);
-  call.yield(x.with(kFormula(x.value, call)));
-}
-
 void preludeBlock(Call& call, std::string_view name,
                   const std::map<std::string, double>& options = {}) {
-  const Tensor x = call.input(0);
-  call.yield(x.with(applyLayer(name, {x.value}, options)));
+  call.yield(applyLayer(name, {call.input(0)}, options));
+}
+
+Value relu(Value x, const Call& /*call*/) {
+  return maximum(x, 0);
 }
 
 Value reciprocal(Value x, const Call& /*call*/) {
   return 1 / x;
-}
-
-Value negation(Value x, const Call& /*call*/) {
-  return equal(x, 0);
 }
 
 Value selu(Value x, const Call& call) {
@@ -70,9 +65,33 @@ Value softplus(Value x, const Call& /*call*/) {
   return select(isPositive, x, 0) + log1p(exp(select(isPositive, -x, x)));
 }
 
+Value mish(Value x, const Call& call) {
+  return x * tanh(softplus(x, call));
+}
+
+Value swish(Value x, const Call& call) {
+  return x * sigmoid(x * call.number("alpha", 1));
+}
+
+Value thresholdedRelu(Value x, const Call& call) {
+  return select(less(call.number("alpha", 1), x), x, 0);
+}
+
+Value shrink(Value x, const Call& call) {
+  const double bias = call.number("bias", 0);
+  const double limit = call.number("lambd", 0.5);
+  const Value real = asFloat(x);
+  return cast(select(less(real, -limit), real + bias, select(less(limit, real), real - bias, 0)),
+              x->dtype);
+}
+
+Value errorFunction(Value x, const Call& /*call*/) {
+  return cast(erf(asFloat(x)), x->dtype);
+}
+
 /// Unlike the `sign` layer, it passes on a NaN.
 Value signum(Value x, const Call& /*call*/) {
-  return select(equal(x, x), applyLayer("sign", {x}), x);
+  return select(equal(x, x), less(0, x) - less(x, 0), x);
 }
 
 Value softsign(Value x, const Call& /*call*/) {
@@ -80,97 +99,71 @@ Value softsign(Value x, const Call& /*call*/) {
 }
 
 /// Before opset 7, a second operand lines up with the first from `axis` on, not from the end.
-Tensor startingAt(const Tensor& operand, size_t axis, size_t rank) {
-  Numbers extents = operand.extents();
-  extents.resize(std::max(operand.rank(), rank - axis), {1});
-  return reshaped(operand, extents);
-}
-
-std::vector<Tensor> operandPair(Call& call, Use first, Use second) {
-  const Tensor a = call.input(0, first);
-  const Tensor b = call.input(1, second);
-  if (!call.attribute("axis"))
-    return {a, b};
-  return {a, startingAt(b, axisIn(a.rank(), call.integer("axis")), a.rank())};
+Value startingAt(Value operand, size_t axis, size_t rank) {
+  Shape shape = operand->shape;
+  shape.resize(std::max(operand->rank(), rank - axis), 1);
+  return reshape(operand, shape);
 }
 
 template <Op kOp>
 Value chained(const Values& operands) {
-  Value result = operands[0];
-  for (const Value operand : std::span(operands).subspan(1))
-    result = elementwise(kOp, {result, operand});
-  return result;
+  return std::accumulate(operands.begin() + 1, operands.end(), operands[0],
+                         [](Value a, Value b) { return elementwise(kOp, {a, b}); });
 }
 
 template <Op kOp, Use kUse>
 void binary(Call& call) {
-  call.yield(combined(operandPair(call, kUse, kUse), chained<kOp>));
+  const auto [a, b] = operandPair(call, kUse, kUse);
+  call.yield(elementwise(kOp, {a, b}));
 }
 
 void sum(Call& call) {
-  call.yield(combined(call.inputs(), chained<Op::Add>));
+  call.yield(chained<Op::Add>(call.inputs()));
 }
 
 /// On a tie, two operands share the gradient, as in PyTorch.
 template <Op kOp>
 void extremum(Call& call) {
-  call.yield(combined(call.inputs(), [](const Values& x) {
-    return std::accumulate(x.begin() + 1, x.end(), x[0],
-                           [](Value a, Value b) { return sharingTies(elementwise(kOp, {a, b})); });
+  const Values x = call.inputs();
+  call.yield(std::accumulate(x.begin() + 1, x.end(), x[0], [](Value a, Value b) {
+    return sharingTies(elementwise(kOp, {a, b}));
   }));
 }
 
 /// A single number is a constant, except as the bias that follows a product with one column.
 void add(Call& call) {
   const auto useOf = [&](size_t index) {
-    const bool isBias = call.dims(index).shape == Dims{1} && call.isProduct(1 - index);
+    const bool isBias = call.shape(index) == Shape{1} && call.isProduct(1 - index);
     return isBias ? Use::Weight : Use::Operand;
   };
-  call.yield(combined(operandPair(call, useOf(0), useOf(1)), chained<Op::Add>));
+  const auto [a, b] = operandPair(call, useOf(0), useOf(1));
+  call.yield(a + b);
 }
 
 void divide(Call& call) {
-  const std::vector<Tensor> operands = operandPair(call, Use::Fixed, Use::Fixed);
-  checkDivisors(operands[1], call.budget());
-  call.yieldRounded(combined(operands, chained<Op::Div>));
-}
-
-void errorFunction(Call& call) {
-  const Tensor x = call.input(0);
-  call.yieldRounded(x.with(erf(x.value)));
+  const auto [dividend, divisor] = operandPair(call, Use::Fixed, Use::Fixed);
+  checkDivisor(divisor);
+  call.yield(dividend / divisor);
 }
 
 void mean(Call& call) {
-  call.yield(combined(call.inputs(), [](const Values& x) {
-    return chained<Op::Add>(x) / static_cast<double>(x.size());
-  }));
-}
-
-void compare(Call& call, Value (*test)(Operand, Operand)) {
-  Tensor result = combined(operandPair(call, Use::Fixed, Use::Fixed),
-                           [&](const Values& x) { return test(x[0], x[1]); });
-  result.type = DType::Bool;
-  call.yield(result);
-}
-
-Value greater(Operand a, Operand b) {
-  return less(b, a);
+  call.yield(chained<Op::Add>(call.inputs()) / static_cast<double>(call.inputCount()));
 }
 
 void where(Call& call) {
-  call.yield(combined({call.input(1, Use::Fixed), call.input(2, Use::Fixed), call.input(0)},
-                      [](const Values& x) { return select(x[2], x[0], x[1]); }));
+  const Value ifTrue = call.input(1, Use::Fixed);
+  const Value ifFalse = call.input(2, Use::Fixed);
+  call.yield(select(call.input(0), ifTrue, ifFalse));
 }
 
 /// The bound comes first, so that an element on it keeps its gradient, as in PyTorch's `clamp`.
 void clip(Call& call) {
-  Tensor x = call.input(0);
+  Value x = call.input(0);
   const auto bound = [&](const std::string& name, size_t index, Op limit, double absent) {
     if (call.hasInput(index))
-      x = combined({x, call.input(index, Use::Setting)},
-                   [&](const Values& v) { return elementwise(limit, {v[1], v[0]}); });
-    else if (x.type == DType::F32 || call.attribute(name))
-      x = x.with(elementwise(limit, {call.number(name, absent), x.value}));
+      x = elementwise(limit, {call.input(index, Use::Setting), x});
+    else if (x->dtype == DType::F32 || call.attribute(name))
+      x = elementwise(limit, {call.number(name, absent), x});
   };
   bound("min", 1, Op::Max, std::numeric_limits<float>::lowest());
   bound("max", 2, Op::Min, std::numeric_limits<float>::max());
@@ -178,12 +171,11 @@ void clip(Call& call) {
 }
 
 void prelu(Call& call) {
-  const Tensor x = call.input(0);
-  Tensor slope = call.input(1, Use::Weight);
-  if (call.opset() < 7 && slope.rank() == 1 && x.rank() > 1)
-    slope = startingAt(slope, 1, x.rank());
-  call.yield(combined({x, slope},
-                      [](const Values& v) { return select(less(0, v[0]), v[0], v[0] * v[1]); }));
+  const Value x = call.input(0);
+  Value slope = call.input(1, Use::Weight);
+  if (call.opset() < 7 && slope->rank() == 1 && x->rank() > 1)
+    slope = startingAt(slope, 1, x->rank());
+  call.yield(select(less(0, x), x, x * slope));
 }
 
 Value wholePower(Value x, int64_t exponent) {
@@ -201,22 +193,20 @@ Value halfPower(Value x) {
   return select(equal(x, -kInfinity), kInfinity, sqrt(x));
 }
 
+/// The result has the type of the base, whatever that of the exponent.
 void power(Call& call) {
-  const std::vector<Tensor> operands = operandPair(call, Use::Operand, Use::Setting);
-  const std::optional<double> exponent = operands[1].value->splat();
-  const bool isMultiplied =
-      exponent && exponent == std::trunc(*exponent) && std::abs(*exponent) <= kMaxMultipliedPower;
-  const Tensor result = combined(operands, [&](const Values& x) {
-    if (isMultiplied)
-      return wholePower(x[0], wholeNumber(*exponent));
-    return exponent == 0.5 ? halfPower(x[0]) : pow(x[0], x[1]);
-  });
-  if (isMultiplied && *exponent >= 0)
-    return call.yield(result);
-  call.yieldRounded(result);
+  const auto [base, exponent] = operandPair(call, Use::Operand, Use::Setting);
+  if (isInteger(base->dtype) && isInteger(exponent->dtype))
+    return call.yield(pow(base, cast(exponent, base->dtype)));
+  const Value x = asFloat(base);
+  const std::optional<Number> fixed = exponent->splat();
+  Value y;
+  if (fixed && fixed == std::trunc(*fixed) && std::abs(*fixed) <= kMaxMultipliedPower)
+    y = wholePower(x, wholeNumber(*fixed));
+  else
+    y = fixed == 0.5 ? halfPower(x) : pow(x, cast(exponent, x->dtype));
+  call.yield(cast(broadcastTo(y, broadcastShapes(y->shape, exponent->shape)), base->dtype));
 }
-
-constexpr std::string_view kOldBroadcast = "axis broadcast";
 
 // What is subtracted or divided by normalises the data, and was not learned.
 // clang-format off
@@ -228,29 +218,27 @@ constexpr std::array kOperators = std::to_array<Operator>({
     {"Div", divide, kOldBroadcast},
     {"Elu", [](Call& call) { preludeBlock(call, "elu", {{"alpha", call.number("alpha", 1)}}); },
      "alpha"},
-    {"Equal", [](Call& call) { compare(call, equal); }, kOldBroadcast},
-    {"Erf", errorFunction},
+    {"Erf", unary<errorFunction>},
     {"Exp", unary<primitive<Op::Exp>>},
     {"Gelu", unary<gelu>, "approximate=none|tanh"},
-    {"Greater", [](Call& call) { compare(call, greater); }, kOldBroadcast},
     {"HardSigmoid", unary<hardSigmoid>, "alpha beta"},
     {"HardSwish", [](Call& call) { preludeBlock(call, "hardswish"); }},
     {"LeakyRelu",
      [](Call& call) { preludeBlock(call, "leaky_relu", {{"slope", call.number("alpha", 0.01)}}); },
      "alpha"},
-    {"Less", [](Call& call) { compare(call, less); }, kOldBroadcast},
     {"Log", unary<primitive<Op::Log>>},
     {"Max", extremum<Op::Max>},
     {"Mean", mean},
     {"Min", extremum<Op::Min>},
+    {"Mish", unary<mish>},
     {"Mul", binary<Op::Mul, Use::Operand>, kOldBroadcast},
     {"Neg", unary<primitive<Op::Neg>>},
-    {"Not", unary<negation>},
     {"PRelu", prelu},
     {"Pow", power, kOldBroadcast},
     {"Reciprocal", unary<reciprocal>},
-    {"Relu", [](Call& call) { preludeBlock(call, "relu"); }},
+    {"Relu", unary<relu>},
     {"Selu", unary<selu>, "alpha gamma"},
+    {"Shrink", unary<shrink>, "bias lambd"},
     {"Sigmoid", unary<primitive<Op::Sigmoid>>},
     {"Sign", unary<signum>},
     {"Softplus", unary<softplus>},
@@ -258,12 +246,28 @@ constexpr std::array kOperators = std::to_array<Operator>({
     {"Sqrt", unary<primitive<Op::Sqrt>>},
     {"Sub", binary<Op::Sub, Use::Fixed>, kOldBroadcast},
     {"Sum", sum},
+    {"Swish", unary<swish>, "alpha"},
     {"Tanh", unary<primitive<Op::Tanh>>},
+    {"ThresholdedRelu", unary<thresholdedRelu>, "alpha"},
     {"Where", where},
 });
 // clang-format on
 
 } // namespace
+
+std::pair<Value, Value> operandPair(Call& call, Use first, Use second) {
+  const Value a = call.input(0, first);
+  const Value b = call.input(1, second);
+  if (!call.attribute("axis"))
+    return {a, b};
+  return {a, startingAt(b, axisIn(a->rank(), call.integer("axis")), a->rank())};
+}
+
+void checkDivisor(Value divisor) {
+  if (isInteger(divisor->dtype) && divisor->op == Op::Constant &&
+      std::ranges::count(divisor->values->numbers(), 0) != 0)
+    fail("an integer is divided by zero");
+}
 
 std::span<const Operator> elementwiseOperators() {
   return kOperators;

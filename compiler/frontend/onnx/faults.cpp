@@ -13,6 +13,11 @@ constexpr size_t kMaxPlacesShown = 5;
 
 } // namespace
 
+std::string printable(const std::string& text) {
+  const std::string quoted = fmt::format("{:?}", text);
+  return quoted.substr(1, quoted.size() - 2);
+}
+
 void Faults::add(const std::string& fault, std::string place) {
   const auto entry = std::ranges::find(entries_, fault, &Entry::fault);
   if (entry != entries_.end())

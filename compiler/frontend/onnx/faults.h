@@ -5,6 +5,9 @@
 
 namespace nnc::onnx {
 
+/// `text` with control characters escaped, so that a file cannot garble the terminal.
+std::string printable(const std::string& text);
+
 /// Everything that is wrong with a model, so that one message can list it.
 class Faults {
 public:

@@ -1,50 +1,76 @@
 #pragma once
 
-#include "frontend/onnx/tensor.h"
+#include "frontend/onnx/symbols.h"
+#include "support/error.h"
+
+#include <functional>
+#include <map>
 
 /// Arithmetic on shapes is translated like any other and then interpreted on the spot, so no
 /// operator is written a second time for constants.
 namespace nnc::onnx {
 
-/// Bounds the work of computing while a model is imported.
-class Budget {
+/// A value must be known when compiling, but depends on these inputs or sizes.
+class NotKnown : public UserError {
 public:
-  /// A step is about one element read or written. Throws UserError past the limit.
+  NotKnown(std::vector<std::string> inputs, std::vector<std::string> sizes);
+
+  std::vector<std::string> inputs;
+  std::vector<std::string> sizes;
+};
+
+/// Throws NotKnown if the extent varies.
+int64_t knownExtent(const Extent& extent);
+
+/// Computes the values of one graph that do not depend on its inputs.
+class Folder {
+public:
+  explicit Folder(Graph& graph) : graph_(graph) {}
+
+  bool readsInputs(Value x) { return sourcesOf(x).inputs; }
+  /// Whether it depends on neither inputs nor sizes.
+  bool isKnown(Value x) { return !sourcesOf(x).inputs && !sourcesOf(x).sizes; }
+
+  /// A constant if `x` is small, always has the same elements and reads no parameter; else `x`.
+  Value folded(Value x);
+  // Both take parameters at their stored values, and throw NotKnown.
+  Elements numbersOf(Value x);
+  Extents extentsOf(Value x);
+  /// Absent unless `x` has one element, which varies as an extent can.
+  std::optional<Extent> singleExtentOf(Value x);
+
+  /// An I64 vector of these extents, which must be those of a tensor's axes.
+  Value shapeValue(const Shape& shape);
+  SizeArithmetic& arithmetic() { return arithmetic_; }
+
+  /// Bounds the work of computing while a model is imported. A step is about one element read or
+  /// written. Throws UserError past the limit.
   void spend(int64_t steps);
   bool isExhausted() const { return spent_ > kMaxSteps; }
 
 private:
   static constexpr int64_t kMaxSteps = int64_t{1} << 27;
 
+  struct Sources {
+    bool inputs = false;
+    bool sizes = false;
+    /// A parameter, which training may change, or more work than a mere convenience is worth.
+    bool obstacles = false;
+  };
+
+  Sources sourcesOf(Value x);
+  /// What `x` is computed from, in the graph's order. It stops at the nodes that `isLeaf` picks.
+  std::vector<Value> upstreamOf(Value x, const std::function<bool(Value)>& isLeaf);
+  [[noreturn]] void failNotKnown(Value x);
+  /// Null if `x` or something that it is computed from is large, or has a shape that varies.
+  const Symbols* symbolsOf(Value x);
+
+  Graph& graph_;
+  /// Both by node id.
+  std::vector<Sources> sources_;
+  std::map<size_t, std::optional<Symbols>> symbols_;
+  SizeArithmetic arithmetic_;
   int64_t spent_ = 0;
 };
-
-[[noreturn]] void failComputingWithBatch();
-
-/// The tensor with these elements. Those that count samples read the graph's batch size.
-Tensor knownTensor(Graph& graph, Dims shape, Numbers numbers, DType type);
-
-using Rounder = double (*)(double);
-
-/// Computes `x`, rounds each element with `round` unless that is null, and converts it to the type
-/// of `x`. Throws UserError if `x` depends on an input, or on the batch size other than as a
-/// multiple of it.
-Tensor folded(const Tensor& x, Budget& budget, Rounder round = nullptr);
-
-/// Throws UserError if they are integers, and one is zero or not known.
-void checkDivisors(const Tensor& divisors, Budget& budget);
-
-/// For whole numbers that are not folded: what is left of them in the bits of `type`.
-Value wrappedTo(DType type, Value x);
-
-/// 0, 1, ..., batch - 1.
-Tensor samplePositions(Graph& graph);
-
-/// `indices` are computed from `samplePositions`, and point into samples of `size` elements that
-/// lie one after another. Returns them counted from the start of their own sample.
-Numbers indicesWithinSample(const Tensor& indices, int64_t size, Budget& budget);
-
-/// To an integer type it goes towards zero, and then keeps the low bits.
-double numberOfType(DType type, double number);
 
 } // namespace nnc::onnx

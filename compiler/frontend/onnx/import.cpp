@@ -1,234 +1,266 @@
 #include "frontend/onnx/import.h"
 
-#include "frontend/onnx/faults.h"
-#include "frontend/onnx/operators.h"
+#include "frontend/onnx/advice.h"
+#include "frontend/onnx/signature.h"
+#include "frontend/onnx/translator.h"
 #include "graph/build.h"
-#include "graph/growth_guard.h"
 #include "graph/rewrite.h"
+#include "graph/samples.h"
+#include "graph/sizes.h"
 #include "support/error.h"
 
-#include <fmt/format.h>
-#include <llvm/ADT/StringRef.h>
-
 #include <algorithm>
-#include <filesystem>
 
 namespace nnc {
 namespace onnx {
 namespace {
 
-/// `text` with control characters escaped, so that a file cannot garble the terminal.
-std::string printable(const std::string& text) {
-  const std::string quoted = fmt::format("{:?}", text);
-  return quoted.substr(1, quoted.size() - 2);
+bool startsWithOne(const Shape& shape) {
+  return !shape.empty() && shape[0] == 1;
 }
 
-std::string placeOf(const ModelNode& node) {
-  if (node.name.empty() && !node.outputs.empty())
-    return fmt::format("the node that yields {:?}", node.outputs[0]);
-  return fmt::format("node {:?}", node.name);
+DType typeOf(const Port& input) {
+  if (!input.type)
+    fail("an input must be a tensor of floats with at least 16 bits, of integers or of bool");
+  return *input.type;
 }
 
-/// Such as "[?, 3, ?, ?]".
-std::string declaredShape(const Port& port) {
-  std::vector<std::string> extents;
-  for (const Extent& extent : *port.shape)
-    extents.push_back(extent == kBatch ? "?" : toString(extent));
-  return fmt::format("[{}]", fmt::join(extents, ", "));
+/// The shape of an input that is set to `count` numbers. A size that it shares with another input
+/// stays if one number is to fill it; the first of any others holds the numbers.
+Shape shapeForSetting(const Port& port, int64_t count, const Graph& graph) {
+  Shape shape = port.shape.value_or(count == 1 ? Shape() : Shape{count});
+  const std::vector<Value> inputs = graph.nodesOf(Op::Input);
+  Extent* open = nullptr;
+  for (Extent& extent : shape) {
+    const auto hasIt = [&](Value input) { return std::ranges::count(input->shape, extent) != 0; };
+    if (extent.isFixed() || (count == 1 && std::ranges::any_of(inputs, hasIt)))
+      continue;
+    extent = 1;
+    open = open ? open : &extent;
+  }
+  if (open && count > 1)
+    *open = exactQuotient(count, productOf(shape)).value_or(1);
+  return shape;
 }
 
-/// Translates a model's nodes in order. After a fault it goes on, to find the others.
+Tensor settingOf(const Port& port, const Elements& numbers, Graph& graph) {
+  const DType type = typeOf(port);
+  for (const Number number : numbers)
+    if (!isFloat(type) && convertedTo(type, number) != number)
+      fail("--set gives {}, which the type {} does not hold", number, nameOf(type));
+  const Shape shape = shapeForSetting(port, std::ssize(numbers), graph);
+  if (isEmpty(shape))
+    return {shape, type};
+  if (numbers.size() != 1 && productOf(shape) != std::ssize(numbers))
+    fail("--set gives {} numbers, but the shape is {}", numbers.size(), toString(*port.shape));
+  const Value given =
+      constant(graph, numbers.size() == 1 ? Shape() : shape, Literal(type, numbers));
+  return Tensor(broadcastTo(given, shape));
+}
+
+/// One attempt to import a model.
 class Importer {
 public:
-  /// With `batchOfOne`, the inputs' leading extent of 1 becomes the batch.
-  Importer(const Model& model, const std::string& name, bool batchOfOne)
-      : model_(model), batchOfOne_(batchOfOne), graph_(name), scope_(graph_, model) {
-    for (const ModelNode& node : model.nodes)
-      used_.insert(node.inputs.begin(), node.inputs.end());
-    for (const Port& output : model.outputs)
-      used_.insert(output.name);
-    used_.erase("");
+  Importer(const Model& model, const Signature& signature, const ImportOptions& options,
+           Graph& graph, std::string prefix, bool isForOneSample)
+      : signature_(signature), options_(options),
+        destination_{graph, std::move(prefix), isForOneSample},
+        scope_(destination_, model.opsets, model.body), translator_(model, destination_, faults_) {
+    addInputs();
+    translator_.addNodes(scope_, signature.needs);
+    for (size_t i = 0; i < signature.outputs.size() && !translator_.hasGivenUp(); ++i)
+      translator_.attempt(fmt::format("output {:?}", signature.outputs[i]), [&] { addOutput(i); });
+    if (faults_.empty() && !options.cuts.empty())
+      declareWhatIsCutOff(model.body);
   }
 
-  const Graph& graph() const { return graph_; }
-  const Faults& faults() const { return faults_; }
-
-  /// Whether there was no fault.
-  bool run() {
-    for (const Port& port : model_.inputs)
-      attempt(fmt::format("input {:?}", port.name), {port.name}, [&] { addInput(port); });
-    for (const ModelNode& node : model_.nodes) {
-      addNode(node);
-      if (scope_.budget().isExhausted() || faults_.isFull())
-        return false;
-    }
-    graph_.origin = {};
-    for (const Port& port : model_.outputs)
-      attempt(fmt::format("output {:?}", port.name), {}, [&] { addOutput(port); });
-    return faults_.empty();
+  /// Empty if the model was imported.
+  std::string refusal() const {
+    if (faults_.empty())
+      return {};
+    const auto& bounded = options_.boundedSizes;
+    return faults_.lines() + adviceOnCuts(scope_, signature_.needs, signature_.outputs) +
+           (bounded ? adviceOnBounds(destination_.graph, *bounded) : "");
   }
 
 private:
-  /// Runs a step that should define `names`, and records its fault.
-  void attempt(const std::string& place, const std::vector<std::string>& names,
-               const std::function<void()>& step) {
-    try {
-      step();
-    } catch (const UserError& error) {
-      faults_.add(error.what(), place);
+  void addInputs() {
+    Graph& graph = destination_.graph;
+    const auto define = [&](const Port& port, const std::function<Tensor()>& make) {
+      translator_.attempt(fmt::format("input {:?}", port.name),
+                          [&] { scope_.define(port.name, make()); });
+      scope_.lose(port.name);
+    };
+    for (const Port& port : signature_.inputs) {
+      define(port, [&] {
+        if (!port.shape)
+          fail("the model declares no shape; give it with --shape {}=DIMS", printable(port.name));
+        return Tensor(input(graph, port.name, *port.shape, typeOf(port)));
+      });
     }
-    growth_.check();
-    for (const std::string& name : names)
-      if (!scope_.contains(name))
-        lost_.insert(name);
+    for (const Port& port : signature_.constants)
+      define(port, [&] { return settingOf(port, options_.constants.at(port.name), graph); });
   }
 
-  /// False if an earlier fault, which is already recorded, left it undefined.
-  bool isAvailable(const std::string& name) const {
-    if (!scope_.contains(name) && !lost_.contains(name))
-      fail("{:?} is used before anything defines it", name);
-    return scope_.contains(name);
-  }
-
-  void addInput(const Port& port) {
-    if (port.type != DType::F32)
-      fail("inputs must be float32 tensors");
-    if (!port.shape)
-      fail("the model declares no shape; give it with --shape INPUT=DIMS");
-    Shape shape = *port.shape;
-    if (std::ranges::count(shape, kBatch) > (isBatched(shape) ? 1 : 0))
-      fail("{} has symbolic axes besides the batch; fix them with --shape INPUT=DIMS",
-           declaredShape(port));
-    Form dims{dimsAt(shape, {})};
-    if (isBatched(shape))
-      dims.batch.emplace();
-    if (batchOfOne_)
-      shape[0] = kBatch;
-    hasBatchedInput_ |= isBatched(shape);
-    scope_.define(port.name, {input(graph_, port.name, shape), dims});
-  }
-
-  void addNode(const ModelNode& node) {
-    const std::string type = printable(node.type);
-    const Operator* row = operatorFor(node);
-    const std::vector<std::string> attributes =
-        row ? unsupportedAttributes(*row, node) : std::vector<std::string>();
-    for (const std::string& attribute : attributes)
-      faults_.add(fmt::format("{}: unsupported attribute {}", type, printable(attribute)),
-                  placeOf(node));
-    attempt(placeOf(node), node.outputs, [&] {
-      if (!row)
-        fail("unsupported operator {}", type);
-      for (size_t index = row->outputs; index < node.outputs.size(); ++index)
-        if (used_.contains(node.outputs[index]))
-          fail("{}: output {} is not supported", type, index + 1);
-      const auto isReady = [&](const std::string& name) {
-        return name.empty() || isAvailable(name);
-      };
-      if (attributes.empty() && std::ranges::all_of(node.inputs, isReady))
-        translate(*row, node);
-    });
-  }
-
-  void translate(const Operator& row, const ModelNode& node) {
-    graph_.origin = {node.name, llvm::StringRef(node.type).lower()};
-    Call call(scope_, node);
-    try {
-      if (node.outputs.empty())
-        fail("there is no output");
-      for (const std::string& output : node.outputs)
-        if (!output.empty() && scope_.contains(output))
-          fail("{:?} is defined twice", output);
-      row.translate(call);
-      if (const size_t ignored = call.firstIgnoredInput(); ignored < call.inputCount())
-        fail("input {} is not supported", ignored + 1);
-      for (const std::string& output : node.outputs)
-        if (used_.contains(output) && !scope_.contains(output))
-          fail("the output {:?} is not supported in this mode", output);
-    } catch (const UserError& error) {
-      fail("{}: {}", node.type, error.what());
-    }
-    const Value layer = scope_.layerValue(node.outputs[0]);
-    if (layer && !node.name.empty() && labels_.insert(node.name).second)
-      graph_.results.push_back({Result::Role::Layer, node.name, layer});
-  }
-
-  void addOutput(const Port& port) {
-    if (port.type != DType::F32)
-      fail("outputs must be float32 tensors");
-    if (!isAvailable(port.name))
+  void addOutput(size_t index) {
+    const std::string& name = signature_.outputs[index];
+    if (!scope_.isAvailable(name))
       return;
-    const Tensor tensor = scope_.get(port.name, Use::Setting);
+    const Tensor tensor = scope_.get(name, Use::Setting);
     if (!tensor.value)
-      fail("an output must have elements");
-    if (hasBatchedInput_ && !(isBatched(tensor.value->shape) && tensor.isPlain()))
-      fail("an output must start with the batch axis, unless --shape fixes its size");
-    graph_.results.push_back({Result::Role::Output, port.name, tensor.value});
+      fail("an output must have elements, but this one is {}", toString(tensor.shape));
+    destination_.graph.results.push_back(
+        {Result::Role::Output, signature_.outputNames[index], cast(tensor.value, tensor.type)});
   }
 
-  const Model& model_;
-  bool batchOfOne_;
-  Graph graph_;
-  GrowthGuard growth_{graph_};
-  Scope scope_;
-  bool hasBatchedInput_ = false;
+  /// A weights file for the whole model may hold them.
+  void declareWhatIsCutOff(const Body& body) {
+    for (const ModelNode& node : body.nodes) {
+      if (node.outputs.size() != 1 || scope_.defines(node.outputs[0]))
+        continue;
+      if (const auto value = node.attributes.find("value");
+          node.type == "Constant" && value != node.attributes.end() && value->second.tensor)
+        scope_.define(node.outputs[0], *value->second.tensor);
+      if (node.type == "Identity" && node.inputs.size() == 1 &&
+          body.initializers.contains(node.inputs[0]))
+        scope_.copy(node.inputs[0], node.outputs[0]);
+    }
+    scope_.declareUnread();
+  }
+
+  const Signature& signature_;
+  const ImportOptions& options_;
+  Destination destination_;
   Faults faults_;
-  std::set<std::string> used_;
-  /// Some exporters give several nodes one name, which then labels the first.
-  std::set<std::string> labels_;
-  /// Names whose definition failed.
-  std::set<std::string> lost_;
+  Scope scope_;
+  Translator translator_;
 };
 
-void fixShapes(Model& model, const std::map<std::string, Shape>& shapes) {
-  for (const auto& [name, shape] : shapes) {
-    const auto port = std::ranges::find(model.inputs, name, &Port::name);
-    if (port == model.inputs.end()) {
-      std::vector<std::string> names(model.inputs.size());
-      std::ranges::transform(model.inputs, names.begin(), &Port::name);
-      fail("--shape names {:?}, but the model's inputs are {:?}", name, fmt::join(names, ", "));
-    }
-    const auto fits = [](const Extent& declared, const Extent& given) {
-      return declared == kBatch || declared == given;
-    };
-    if (port->shape && !std::ranges::equal(*port->shape, shape, fits))
-      fail("--shape gives {} for the input {:?}, but the model has {}", toString(shape), name,
-           declaredShape(*port));
-    port->shape = shape;
-  }
+Model checkedModel(std::string_view bytes, const std::filesystem::path& path,
+                   std::vector<std::string>& externalFiles) {
+  Model model = readModel(bytes, path);
+  externalFiles.insert(externalFiles.end(), model.externalFiles.begin(), model.externalFiles.end());
+  if (model.body.outputs.empty())
+    fail("{} has no outputs", path.string());
+  const auto standard = model.opsets.find("");
+  if (model.opsets.empty() || (standard != model.opsets.end() && standard->second < 1))
+    fail("{} imports no opset of the standard ONNX operators", path.string());
+  if (standard != model.opsets.end() && standard->second > kNewestOpset)
+    fail(
+        "{} uses opset {}, but nnc knows the operators only up to opset {}; export it for that one",
+        path.string(), standard->second, kNewestOpset);
+  return model;
 }
 
-bool hasBatchOfOne(const Model& model) {
-  return !model.inputs.empty() && std::ranges::all_of(model.inputs, [](const Port& input) {
-    return input.shape && input.shape->size() > 1 && input.shape->front() == 1;
+/// What is cut off stays as parameters that nothing reads.
+Graph withoutScaffolding(const Graph& graph, bool keepsParameters) {
+  std::vector<Result> results = graph.results;
+  if (keepsParameters)
+    for (const Value parameter : graph.nodesOf(Op::Param))
+      results.push_back({Result::Role::Layer, parameter->name, parameter});
+  Graph kept = pruned(graph, results);
+  kept.results.resize(graph.results.size());
+  return kept;
+}
+
+Graph imported(const Model& model, const std::filesystem::path& path, const Signature& signature,
+               const ImportOptions& options, const std::string& prefix, bool isForOneSample) {
+  Graph graph(path.stem().string());
+  const std::string refusal =
+      Importer(model, signature, options, graph, prefix, isForOneSample).refusal();
+  if (!refusal.empty())
+    fail("cannot import {}:{}", path.string(), refusal);
+  return withoutScaffolding(graph, !options.cuts.empty());
+}
+
+bool hasBatchOfOne(const std::vector<Port>& inputs) {
+  return !inputs.empty() && std::ranges::all_of(inputs, [](const Port& input) {
+    return input.shape && input.shape->size() > 1 && startsWithOne(*input.shape) &&
+           std::ranges::count(*input.shape, kBatch) == 0;
   });
+}
+
+/// Absent unless each output keeps the leading 1 of the inputs, which is then the batch.
+std::optional<Graph> batched(const Graph& sample) {
+  for (const Result& output : sample.resultsOf(Result::Role::Output))
+    if (!startsWithOne(output.value->shape))
+      return std::nullopt;
+  Graph graph = withBatchAxis(sample);
+  for (const Result& output : graph.resultsOf(Result::Role::Output))
+    if (!isBatched(output.value->shape))
+      return std::nullopt;
+  return graph;
+}
+
+Graph importedWithBatch(const Model& model, const std::filesystem::path& path,
+                        const ImportOptions& options) {
+  const Signature signature = signatureOf(model.body, options);
+  // Only trying tells whether a leading 1 can be the batch. Any other fault shows again below.
+  if (hasBatchOfOne(signature.inputs)) {
+    try {
+      if (std::optional<Graph> graph = batched(imported(model, path, signature, options, "", true)))
+        return std::move(*graph);
+    } catch (const UserError&) { // NOLINT(bugprone-empty-catch)
+    }
+  }
+  return imported(model, path, signature, options, "", false);
 }
 
 } // namespace
 } // namespace onnx
 
-Graph importOnnx(const std::string& path, const std::map<std::string, Shape>& shapes,
-                 std::vector<std::string>& externalFiles) {
-  onnx::Model model = onnx::readModel(path);
-  externalFiles.assign(model.externalFiles.begin(), model.externalFiles.end());
-  if (model.outputs.empty())
-    fail("{} has no outputs", path);
-  if (model.opset < 1)
-    fail("{} imports no opset of the standard ONNX operators", path);
-  if (model.opset > onnx::kNewestOpset)
-    fail(
-        "{} uses opset {}, but nnc knows the operators only up to opset {}; export it for that one",
-        path, model.opset, onnx::kNewestOpset);
-  onnx::fixShapes(model, shapes);
-  const std::string name = std::filesystem::path(path).stem().string();
-  // Only trying tells whether a leading 1 can be the batch. Any other fault shows again below.
-  if (onnx::hasBatchOfOne(model))
-    if (onnx::Importer importer(model, name, true); importer.run())
-      return pruned(importer.graph());
-  onnx::Importer importer(model, name, false);
-  if (!importer.run())
-    fail("cannot import {}:{}", path, importer.faults().lines());
-  return pruned(importer.graph());
+Graph importOnnx(std::string_view bytes, const std::filesystem::path& path,
+                 const ImportOptions& options, std::vector<std::string>& externalFiles,
+                 std::map<std::string, Extent>& declaredSizes) {
+  const onnx::Model model = onnx::checkedModel(bytes, path, externalFiles);
+  Graph graph = unifySizes(onnx::importedWithBatch(model, path, options));
+  for (const Value input : graph.nodesOf(Op::Input)) {
+    const auto port = std::ranges::find(model.body.inputs, input->name, &onnx::Port::name);
+    for (size_t axis = 0; port->shape && axis < input->rank(); ++axis)
+      if (const std::optional<std::string> name = (*port->shape)[axis].asSize())
+        declaredSizes.emplace(*name, input->shape[axis]);
+  }
+  return graph;
+}
+
+std::vector<Value> applyOnnx(std::string_view bytes, const std::filesystem::path& path,
+                             const std::vector<Value>& arguments, const std::string& prefix,
+                             const std::vector<std::string>& cuts,
+                             std::vector<std::string>& externalFiles) {
+  const onnx::Model model = onnx::checkedModel(bytes, path, externalFiles);
+  const ImportOptions options{.cuts = cuts};
+  onnx::Signature signature = onnx::signatureOf(model.body, options);
+  if (arguments.size() != signature.inputs.size() || arguments.empty())
+    fail("{} takes {} inputs, but got {}", path.string(), signature.inputs.size(),
+         arguments.size());
+  Graph& graph = *arguments[0]->graph;
+  bool isForOneSample = false;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    onnx::Port& port = signature.inputs[i];
+    Shape shape = arguments[i]->shape;
+    if (port.shape && onnx::startsWithOne(*port.shape) && isBatched(shape)) {
+      shape[0] = 1;
+      isForOneSample = true;
+    }
+    const auto fits = [](const Extent& declared, const Extent& given) {
+      return !declared.isFixed() || declared == given;
+    };
+    if (port.type != arguments[i]->dtype ||
+        (port.shape && !std::ranges::equal(*port.shape, shape, fits)))
+      fail("the input {:?} of {} is {}{}, but got {}{}", port.name, path.string(),
+           nameOf(onnx::typeOf(port)), port.shape ? toString(*port.shape) : "",
+           nameOf(arguments[i]->dtype), toString(arguments[i]->shape));
+    port.shape = shape;
+  }
+  const Graph body = onnx::imported(model, path, signature, options, prefix, isForOneSample);
+  std::vector<Value> outputs;
+  for (const Result& result : inlineGraph(graph, body, arguments)) {
+    if (result.role == Result::Role::Output)
+      outputs.push_back(result.value);
+    else
+      graph.results.push_back(result);
+  }
+  return outputs;
 }
 
 } // namespace nnc

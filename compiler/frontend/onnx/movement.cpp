@@ -1,296 +1,319 @@
 // Operators that move elements without computing.
 
+#include "frontend/layers/axes.h"
+#include "frontend/layers/math.h"
 #include "frontend/layers/shape.h"
 #include "frontend/onnx/operators.h"
 #include "graph/access.h"
-#include "graph/build.h"
+#include "graph/sizes.h"
 #include "graph/type_rules.h"
 #include "support/error.h"
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <limits>
 
 namespace nnc::onnx {
 namespace {
 
-/// The extent that an axis of `x` must have so that, with `others`, it holds all elements.
-Number remainingExtent(const Tensor& x, const Numbers& others) {
-  const Form dims = Form::of(others);
-  const int64_t total = elementCount(x.shape);
-  const int64_t given = elementCount(dims.shape);
-  if (given == 0 || total % given != 0)
-    fail("cannot reshape {} into parts of {} elements", toString(x.value->shape), given);
-  const int64_t extent = total / given;
-  return {static_cast<double>(extent), x.batch && !dims.batch};
+/// Exporters write an open end as any number from this up, which no axis that varies reaches.
+constexpr int64_t kEndless = 1'000'000'000;
+
+/// Yields what `move` makes of the first input, unless `shape` has no elements.
+void yieldMoved(Call& call, const Shape& shape, const std::function<Value(Value)>& move) {
+  if (isEmpty(shape))
+    return call.yield(Tensor(shape, call.type(0)));
+  call.yield(move(call.input(0)));
+}
+
+void yieldReshaped(Call& call, const Shape& shape) {
+  if (isEmpty(call.shape(0)) != isEmpty(shape))
+    fail("cannot reshape {} to {}", toString(call.shape(0)), toString(shape));
+  yieldMoved(call, shape, [&](Value x) { return reshape(x, shape); });
+}
+
+/// The extent that, with `others`, holds all elements of `shape`.
+Extent remainingExtent(const Shape& shape, const Shape& others) {
+  Extent rest = productOf(shape);
+  Extent divisor = 1;
+  for (const Extent& other : others) {
+    const std::optional<Extent> quotient = exactQuotient(rest, other);
+    if (quotient)
+      rest = *quotient;
+    else
+      divisor = divisor * other;
+  }
+  if (divisor == 1)
+    return rest;
+  if (divisor == 0 || (divisor.isFixed() && (rest.isFixed() || rest.sizes() == kBatch.sizes())))
+    fail("cannot reshape {} into parts of {} elements", toString(shape),
+         toString(productOf(others)));
+  return floorDiv(rest, knownExtent(divisor));
 }
 
 void reshapeNode(Call& call) {
-  const Tensor x = call.input(0);
-  const Numbers old = x.extents();
-  Numbers extents = *call.known(1).numbers;
+  const Shape old = call.shape(0);
+  Extents extents = call.extents(1);
   for (size_t axis = 0; axis < std::min(extents.size(), old.size()); ++axis)
-    if (extents[axis].value == 0 && !call.flag("allowzero"))
+    if (extents[axis] == 0 && !call.flag("allowzero"))
       extents[axis] = old[axis];
-  if (const auto open = std::ranges::find(extents, Number{-1}); open != extents.end()) {
-    *open = {1};
-    *open = remainingExtent(x, extents);
+  if (const auto open = std::ranges::find(extents, Extent(-1)); open != extents.end()) {
+    *open = 1;
+    *open = remainingExtent(old, checkedShape(extents));
   }
-  call.yield(reshaped(x, extents));
+  yieldReshaped(call, checkedShape(extents));
 }
 
 void flattenNode(Call& call) {
-  const Tensor x = call.input(0);
-  const Numbers old = x.extents();
+  const Shape old = call.shape(0);
   const int64_t axis = call.integer("axis", 1);
-  const auto split = axis == std::ssize(old) ? axis : static_cast<int64_t>(axisIn(x.rank(), axis));
-  const Number columns = remainingExtent(x, {old.begin(), old.begin() + split});
-  call.yield(reshaped(x, {remainingExtent(x, {columns}), columns}));
+  const size_t split = axis == std::ssize(old) ? old.size() : axisIn(old.size(), axis);
+  yieldReshaped(call,
+                {productOf(extentsBetween(old, 0, split)), productOf(extentsFrom(old, split))});
 }
 
+/// Without axes, it keeps those that vary.
 void squeeze(Call& call) {
-  const Tensor x = call.input(0);
-  Axes axes = axesIn(x.rank(), call.list("axes", 1));
-  if (axes.empty())
-    for (size_t axis = 0; axis < x.rank(); ++axis)
-      if (x.extents()[axis] == Number{1})
-        axes.push_back(axis);
-  call.yield(squeezed(x, axes));
+  const Shape old = call.shape(0);
+  const Axes axes = axesIn(old.size(), call.list("axes", 1));
+  Shape kept;
+  for (size_t axis = 0; axis < old.size(); ++axis) {
+    if (axes.empty() ? old[axis] != 1 : std::ranges::count(axes, axis) == 0)
+      kept.push_back(old[axis]);
+    else if (!requireEqual(call.graph(), old[axis], 1))
+      fail("cannot drop axis {} of {}, whose length is {}", axis, toString(old),
+           knownExtent(old[axis]));
+  }
+  yieldReshaped(call, kept);
 }
 
 void unsqueeze(Call& call) {
-  const Tensor x = call.input(0);
-  const Numbers added = call.list("axes", 1);
-  checkRank(x.rank() + added.size());
-  Axes axes = axesIn(x.rank() + added.size(), added);
+  Shape shape = call.shape(0);
+  const Integers added = call.list("axes", 1);
+  checkRank(shape.size() + added.size());
+  Axes axes = axesIn(shape.size() + added.size(), added);
   std::ranges::sort(axes);
-  Numbers extents = x.extents();
   for (const size_t axis : axes)
-    extents.insert(extents.begin() + static_cast<ptrdiff_t>(axis), {1});
-  call.yield(reshaped(x, extents));
+    shape.insert(shape.begin() + static_cast<ptrdiff_t>(axis), 1);
+  yieldReshaped(call, shape);
 }
 
 void transpose(Call& call) {
-  const Tensor x = call.input(0);
-  Axes order = allAxes(x.rank());
+  const size_t rank = call.shape(0).size();
+  Axes order = allAxes(rank);
   std::ranges::reverse(order);
   if (call.attribute("perm"))
-    std::ranges::copy(call.integers("perm", x.rank(), {}), order.begin());
-  call.yield(transposed(x, order));
+    std::ranges::copy(call.integers("perm", rank, {}), order.begin());
+  if (!std::ranges::is_permutation(order, allAxes(rank)))
+    fail("the order of axes must name each of the {} axes once", rank);
+  yieldMoved(call, pick(call.shape(0), order),
+             [&](Value x) { return std::ranges::is_sorted(order) ? x : permute(x, order); });
 }
 
 void concatNode(Call& call) {
-  const size_t rank = call.dims(0).rank();
-  const size_t axis = axisIn(rank, call.integer("axis"));
-  std::vector<Tensor> parts;
-  std::vector<Form> crossSections;
-  for (size_t index = 0; index < call.inputCount(); ++index) {
-    if (call.dims(index).rank() != rank)
-      fail("cannot concatenate tensors with {} and {} axes", rank, call.dims(index).rank());
-    if (elementCount(call.dims(index).shape) == 0)
-      continue;
-    parts.push_back(call.input(index));
-    crossSections.push_back(strided(parts.back(), axis, 0, 1));
-  }
+  const size_t axis = axisIn(call.shape(0).size(), call.integer("axis"));
+  std::vector<Value> parts;
+  for (size_t index = 0; index < call.inputCount(); ++index)
+    if (!isEmpty(call.shape(index)))
+      parts.push_back(call.input(index));
   if (parts.empty())
     return call.forward(0);
-
-  Form dims = broadcastDims(crossSections);
-  std::vector<Value> values = aligned(parts);
-  const auto batched = std::ranges::find_if(values, [](Value x) { return isBatched(x->shape); });
-  const size_t extraAxes = batched == values.end() ? 0 : (*batched)->rank() - rank;
-  for (Value& value : values) {
-    // With a fixed batch of 1, such a part as a class token has no batch axis yet.
-    if (batched != values.end() && !isBatched(value->shape)) {
-      Shape shape = joined(Shape(extraAxes), value->shape);
-      shape[0] = kBatch;
-      value = broadcastTo(value, shape);
-    }
-  }
-  const Value whole = concat(values, axis + extraAxes);
-  dims.shape[axis] = whole->shape[axis + extraAxes].fixed();
-  call.yield({whole, dims, parts[0].type});
+  call.yield(concat(parts, axis));
 }
 
 void split(Call& call) {
-  const Tensor x = call.input(0);
-  const size_t axis = axisIn(x.rank(), call.integer("axis", 0));
-  const int64_t extent = x.shape[axis];
+  Shape shape = call.shape(0);
+  const size_t axis = axisIn(shape.size(), call.integer("axis", 0));
+  const Extent extent = shape[axis];
   const auto parts = static_cast<int64_t>(call.outputCount());
-  Integers sizes = integersOf(call.list("split", 1));
-  if (sizes.empty())
-    for (int64_t i = 0, size = ceilDiv(extent, parts); i < parts; ++i)
-      sizes.push_back(std::clamp<int64_t>(extent - i * size, 0, size));
+  Extents sizes = call.extents("split", 1);
+  if (sizes.empty()) {
+    const Extent size = ceilDiv(extent, parts);
+    // A part that varies is never empty, so there only the last can be shorter.
+    const auto startOf = [&](int64_t part) {
+      return extent.isFixed() ? minOf(size * part, extent) : size * part;
+    };
+    for (int64_t part = 1; part <= parts; ++part)
+      sizes.push_back((part == parts ? extent : startOf(part)) - startOf(part - 1));
+  }
   if (std::ssize(sizes) != parts || call.integer("num_outputs", parts) != parts)
     fail("the number of parts differs from the {} outputs", parts);
-  int64_t start = 0;
-  for (const int64_t size : sizes) {
-    call.yield(strided(x, axis, start, size));
-    start += size;
+  Extent start = 0;
+  for (const Extent& size : sizes) {
+    shape[axis] = size;
+    yieldMoved(call, checkedShape(shape), [&](Value x) { return slice(x, axis, start, size); });
+    start = start + size;
   }
-  if (start != extent || std::ranges::min(sizes) < 0)
-    fail("the parts {} do not add up to {}", toString(sizes), extent);
+  if (!requireEqual(call.graph(), start, extent))
+    fail("the parts {} do not add up to {}", toString(sizes), toString(extent));
 }
 
-/// Python's `x[start:end:step]` along `axis`.
-Tensor sliced(const Tensor& x, size_t axis, Number start, Number end, int64_t step) {
-  if (step == 0)
-    fail("a slice cannot have a step of 0");
-  const Number extent = x.extents()[axis];
-  const bool endless = end.value >= std::numeric_limits<int32_t>::max();
-  if (!x.value || (start == Number{0} && (end == extent || endless) && step == 1))
-    return x;
-  const std::vector<double> bounds = valuesOf({start, end, extent});
-  const double size = bounds[2];
-  const auto position = [&](double index, double low) {
-    return wholeNumber(std::clamp(index < 0 ? index + size : index, low, size - (step < 0)));
+struct Stride {
+  Extent first;
+  Extent count;
+};
+
+/// Python's `[start:end:step]` of an axis. A count that varies is right only where it is positive.
+Stride strideOf(const Extent& extent, const Extent& start, const Extent& end, int64_t step,
+                SizeArithmetic& sizes) {
+  sizes.assumeAxis(extent);
+  const int64_t endless = extent.isFixed() ? extent.fixed() : kEndless - 1;
+  const auto position = [&](const Extent& index) {
+    if (index.isFixed() && (index.fixed() > endless || index.fixed() < -endless))
+      return index.fixed() > 0 ? extent : -1;
+    return index + extent * sizes.less(index, 0);
   };
-  const int64_t first = position(bounds[0], 0);
-  const int64_t distance = position(bounds[1], step < 0 ? -1 : 0) - first;
-  return strided(x, axis, first, ceilDiv(step < 0 ? -distance : distance, std::abs(step)), step);
+  Extent first = sizes.max(position(start), 0);
+  Extent distance = sizes.min(position(end), extent) - first;
+  if (step < 0) {
+    first = sizes.min(first, extent - 1);
+    distance = first - sizes.max(position(end), -1);
+  }
+  const Extent count = ceilDiv(distance, std::abs(step));
+  return {first, isAlwaysAtMost(count, 0) ? 0 : count};
 }
 
 void sliceNode(Call& call) {
-  Tensor x = call.input(0);
-  const Numbers starts = call.list("starts", 1);
-  const Numbers ends = call.list("ends", 2);
-  Axes axes = axesIn(x.rank(), call.list("axes", 3));
+  Shape shape = call.shape(0);
+  const Extents starts = call.extents("starts", 1);
+  const Extents ends = call.extents("ends", 2);
+  Axes axes = axesIn(shape.size(), call.list("axes", 3));
   if (axes.empty())
-    axes = allAxes(std::min(starts.size(), x.rank()));
-  const Integers steps =
-      call.hasInput(4) ? integersOf(*call.known(4).numbers) : Integers(starts.size(), 1);
+    axes = allAxes(std::min(starts.size(), shape.size()));
+  Integers steps(starts.size(), 1);
+  if (call.hasInput(4)) {
+    Elements given = call.known(4);
+    for (Number& step : given)
+      step = std::clamp<Number>(step, -kMaxElements, kMaxElements);
+    steps = wholeNumbers(given);
+  }
   if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size())
     fail("starts, ends, axes and steps must have the same length");
-  for (size_t i = 0; i < axes.size(); ++i)
-    x = sliced(x, axes[i], starts[i], ends[i], steps[i]);
-  call.yield(x);
-}
-
-/// PyTorch writes `as_strided` as a Gather from the flattened batch. That mixes no samples if the
-/// indices of each stay within it.
-Tensor gatheredWithinSamples(const Tensor& x, const Tensor& given, Budget& budget) {
-  const int64_t size = x.shape[0];
-  if (x.rank() != 1 || x.batch != BatchPlace{0, size})
-    failMixingSamples();
-  const Integers indices = integersOf(indicesWithinSample(given, size, budget));
-  if (std::ranges::min(indices) < 0 || std::ranges::max(indices) >= size)
-    failMixingSamples();
-  const Tensor samples = reshaped(x, {{1, true}, {static_cast<double>(size)}});
-  return {taken(samples, 1, indices).value, given, x.type};
-}
-
-void gather(Call& call) {
-  const Tensor x = call.input(0);
-  const size_t axis = axisIn(x.rank(), call.integer("axis", 0));
-  if (const Tensor given = call.setting(1); given.isPosition)
-    return call.yield(gatheredWithinSamples(x, given, call.budget()));
-  const Tensor given = call.known(1);
-  Integers indices = integersOf(*given.numbers);
-  for (int64_t& index : indices) {
-    if (index < -x.shape[axis] || index >= x.shape[axis])
-      fail("the index {} is outside an axis of {} elements", index, x.shape[axis]);
-    index = floorMod(index, x.shape[axis]);
+  Extents firsts;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    if (steps[i] == 0)
+      fail("a slice cannot have a step of 0");
+    const auto [first, count] =
+        strideOf(shape[axes[i]], starts[i], ends[i], steps[i], call.folder().arithmetic());
+    firsts.push_back(first);
+    shape[axes[i]] = count;
   }
-  const Tensor result = taken(x, axis, indices);
-  Numbers extents = x.extents();
-  const Numbers inserted = given.extents();
-  extents.insert(extents.erase(extents.begin() + static_cast<ptrdiff_t>(axis)), inserted.begin(),
-                 inserted.end());
-  call.yield(result.value ? reshaped(result, extents) : result);
+  yieldMoved(call, shape, [&](Value x) {
+    for (size_t i = 0; i < axes.size(); ++i)
+      x = stridedSlice(x, axes[i], firsts[i], shape[axes[i]], shape[axes[i]] == 1 ? 1 : steps[i]);
+    return x;
+  });
+}
+
+void expand(Call& call) {
+  const Shape wanted = checkedShape(call.extents(1));
+  const Shape shape = broadcastShapes(call.shape(0), wanted);
+  // The model's own extents must agree with the result's as much as the input's do.
+  for (size_t axis = 0; axis < wanted.size(); ++axis)
+    if (wanted[axis] != 1)
+      requireEqual(call.graph(), wanted[axis], shape[shape.size() - wanted.size() + axis]);
+  yieldMoved(call, shape, [&](Value x) { return broadcastTo(x, shape); });
 }
 
 void tile(Call& call) {
-  const Tensor x = call.input(0);
-  const Numbers repeats = *call.known(1).numbers;
-  if (repeats.size() != x.rank())
-    fail("{} repeats do not fit a tensor with {} axes", repeats.size(), x.rank());
-  Numbers apart;
-  Numbers copies;
-  Numbers merged = x.extents();
-  for (size_t axis = 0; axis < x.rank(); ++axis) {
-    apart.insert(apart.end(), {{1}, merged[axis]});
-    copies.insert(copies.end(), {repeats[axis], {1}});
-    merged[axis].value *= repeats[axis].value;
-    merged[axis].perSample |= repeats[axis].perSample;
+  Shape merged = call.shape(0);
+  const Shape repeats = checkedShape(call.extents(1));
+  if (repeats.size() != merged.size())
+    fail("{} repeats do not fit a tensor with {} axes", repeats.size(), merged.size());
+  Shape copies;
+  IndexMap map;
+  for (size_t axis = 0; axis < merged.size(); ++axis) {
+    if (repeats[axis] != 1)
+      copies.push_back(repeats[axis]);
+    map.push_back(Affine::variable(copies.size()));
+    copies.push_back(merged[axis]);
+    merged[axis] = merged[axis] * repeats[axis];
   }
-  call.yield(reshaped(expanded(reshaped(x, apart), Form::of(copies)), merged));
+  yieldMoved(call, merged, [&](Value x) {
+    return x->shape == merged ? x : reshape(view(x, copies, map), merged);
+  });
 }
 
-/// The element that stands in for `index`, which may lie outside an axis of `extent` elements.
-int64_t borderIndex(std::string_view mode, int64_t index, int64_t extent) {
-  if (mode == "edge" || extent == 1)
-    return std::clamp<int64_t>(index, 0, extent - 1);
+/// The elements that stand in for `indices`, which may lie outside an axis of `extent` elements.
+Value borderIndices(std::string_view mode, Value indices, const Extent& extent) {
+  if (mode == "edge")
+    return minimum(maximum(indices, 0), sizeLike(indices, extent - 1));
   if (mode == "wrap")
-    return floorMod(index, extent);
-  const int64_t period = 2 * (extent - 1);
-  return std::min(floorMod(index, period), floorMod(-index, period));
+    return floorMod(indices, sizeLike(indices, extent));
+  const Value period = sizeLike(indices, maxOf(2 * (extent - 1), 1));
+  return minimum(floorMod(indices, period), floorMod(-indices, period));
 }
 
-Tensor paddedWithBorder(const Tensor& x, size_t axis, Padding padding, std::string_view mode,
-                        Budget& budget) {
-  if (x.shape[axis] + padding.before.fixed() + padding.after.fixed() > kMaxTableSize)
-    fail("a padded axis is past the limit of {} elements", kMaxTableSize);
+Value paddedWithBorder(Call& call, Value x, size_t axis, const Padding& padding) {
+  const auto& [before, after] = padding;
+  if (before == 0 && after == 0)
+    return x;
+  const SizeArithmetic& sizes = call.folder().arithmetic();
   // Negative amounts crop first.
-  const int64_t start = std::max<int64_t>(-padding.before.fixed(), 0);
-  const int64_t kept = x.shape[axis] - start + std::min<int64_t>(padding.after.fixed(), 0);
-  if (kept < 1)
-    fail("nothing is left of an axis of {} elements", x.shape[axis]);
-  budget.spend(x.shape[axis] + padding.before.fixed() + padding.after.fixed());
-  Integers indices;
-  for (int64_t index = -padding.before.fixed(); index < x.shape[axis] + padding.after.fixed();
-       ++index)
-    indices.push_back(start + borderIndex(mode, index - start, kept));
-  return taken(x, axis, indices);
-}
-
-Value paddedWithConstant(Call& call, Value x, const std::vector<Padding>& padding) {
-  if (!call.hasInput(2) || call.isKnown(2))
-    return pad(x, padding, call.hasInput(2) ? call.knownScalar(2) : call.number("value", 0));
-  const Value inside = pad(broadcastTo(scalarLike(x, 1), x->shape), padding);
-  return select(inside, pad(x, padding), reshape(call.weight(2, Use::Setting), {}));
+  const Extent start = sizes.max(before * -1, 0);
+  const Extent kept = x->shape[axis] - start + sizes.min(after, 0);
+  if (!requireAtMost(call.graph(), 1, kept))
+    fail("nothing is left of an axis of {} elements", toString(x->shape[axis]));
+  const Value places = iota(call.graph(), {x->shape[axis] + before + after}, 0, DType::I32);
+  const Value indices =
+      borderIndices(call.text("mode", ""), places - sizeLike(places, before + start), kept);
+  return call.taken(x, axis, indices + sizeLike(places, start));
 }
 
 void padNode(Call& call) {
-  Tensor x = call.input(0);
-  const Integers pads = integersOf(call.list("pads", 1));
-  const Axes axes = call.hasInput(3) ? axesIn(x.rank(), *call.known(3).numbers) : allAxes(x.rank());
+  Value x = call.input(0);
+  const Extents pads = call.extents("pads", 1);
+  const Axes axes =
+      call.hasInput(3) ? axesIn(x->rank(), call.knownIntegers(3)) : allAxes(x->rank());
   if (pads.size() != 2 * axes.size())
     fail("{} axes need {} pads, not {}", axes.size(), 2 * axes.size(), pads.size());
-  const std::string mode = call.text("mode", "constant");
-  std::vector<Padding> padding(x.value->rank());
-  size_t firstPadded = padding.size();
-  for (size_t i = 0; i < axes.size(); ++i) {
-    const Padding amount{pads[i], pads[i + axes.size()]};
-    if (amount.before == 0 && amount.after == 0)
-      continue;
-    if (mode != "constant") {
-      x = paddedWithBorder(x, axes[i], amount, mode, call.budget());
-      continue;
-    }
-    padding[x.valueAxis(axes[i])] = amount;
-    firstPadded = std::min(firstPadded, x.valueAxis(axes[i]));
+  std::vector<Padding> padding(x->rank());
+  for (size_t i = 0; i < axes.size(); ++i)
+    padding[axes[i]] = {pads[i], pads[i + axes.size()]};
+  const bool hasValue = call.hasInput(2) && !isEmpty(call.shape(2));
+  if (call.text("mode", "constant") != "constant") {
+    for (const size_t axis : axes)
+      x = paddedWithBorder(call, x, axis, padding[axis]);
+    return call.yield(x);
   }
-  padding.erase(padding.begin(), padding.begin() + static_cast<ptrdiff_t>(firstPadded));
-  call.yield(padding.empty() ? x : x.with(paddedWithConstant(call, x.value, padding)));
+  // A fill is a double, which does not hold every integer.
+  if (!hasValue || (call.isKnown(2) && call.known(2)[0] == call.knownScalar(2)))
+    return call.yield(pad(x, padding, hasValue ? call.knownScalar(2) : call.number("value", 0)));
+  const Value inside = pad(broadcastTo(scalarLike(x, 1), x->shape), padding);
+  call.yield(select(inside, pad(x, padding), reshape(call.input(2, Use::Setting), {})));
+}
+
+void centerCropPad(Call& call) {
+  Value x = call.input(0);
+  const Shape wanted = checkedShape(call.extents(1));
+  const Axes axes =
+      call.attribute("axes") ? axesIn(x->rank(), call.integers("axes")) : allAxes(x->rank());
+  if (wanted.size() != axes.size())
+    fail("{} sizes do not fit {} axes", wanted.size(), axes.size());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const Extent excess = x->shape[axes[i]] - wanted[i];
+    const Extent cropped = call.folder().arithmetic().max(excess, 0);
+    x = slice(x, axes[i], floorDiv(cropped, 2) - floorDiv(cropped - excess, 2), wanted[i]);
+  }
+  call.yield(x);
 }
 
 struct Blocks {
   int64_t size;
   Extent samples;
-  int64_t channels, height, width;
+  int64_t channels;
+  Extent height, width;
 };
 
 Blocks blocksOf(const Call& call, const Shape& shape) {
   const int64_t size = call.integer("blocksize");
   if (shape.size() != 4 || size < 1)
     fail("cannot move blocks of size {} in {}", size, toString(shape));
-  return {size, shape[0], shape[1].fixed(), shape[2].fixed(), shape[3].fixed()};
+  return {size, shape[0], knownExtent(shape[1]), shape[2], shape[3]};
 }
 
-void depthToSpace(Call& call) {
-  const Tensor x = call.input(0);
-  const auto [size, samples, channels, height, width] = blocksOf(call, x.samplesFirst()->shape);
+Value depthToSpace(Value x, const Call& call) {
+  const auto [size, samples, channels, height, width] = blocksOf(call, x->shape);
   const int64_t kept = channels / size / size;
   if (kept * size * size != channels)
     fail("{} channels do not divide into {}x{} blocks", channels, size, size);
@@ -299,39 +322,37 @@ void depthToSpace(Call& call) {
   const Affine channel =
       call.text("mode", "DCR") == "DCR" ? inBlock * kept + v[1] : v[1] * (size * size) + inBlock;
   const Value blocks =
-      view(x.value, {samples, kept, height, size, width, size}, {v[0], channel, v[2], v[4]});
-  call.yield(x.with(reshape(blocks, {samples, kept, height * size, width * size})));
+      view(x, {samples, kept, height, size, width, size}, {v[0], channel, v[2], v[4]});
+  return reshape(blocks, {samples, kept, height * size, width * size});
 }
 
-void spaceToDepth(Call& call) {
-  const Tensor x = call.input(0);
-  const auto [size, samples, channels, height, width] = blocksOf(call, x.samplesFirst()->shape);
-  if (height % size != 0 || width % size != 0)
-    fail("{0}x{1} pixels do not divide into {2}x{2} blocks", height, width, size);
+Value spaceToDepth(Value x, const Call& call) {
+  const auto [size, samples, channels, height, width] = blocksOf(call, x->shape);
+  const Extent rows = floorDiv(height, size);
+  const Extent columns = floorDiv(width, size);
+  if (!requireEqual(call.graph(), rows * size, height) ||
+      !requireEqual(call.graph(), columns * size, width))
+    fail("{0}x{1} pixels do not divide into {2}x{2} blocks", toString(height), toString(width),
+         size);
   const IndexMap v = variables(6);
-  Value blocks = view(x.value, {samples, size, size, channels, height / size, width / size},
+  Value blocks = view(x, {samples, size, size, channels, rows, columns},
                       {v[0], v[3], v[4] * size + v[1], v[5] * size + v[2]});
   if (call.text("mode", "DCR") == "CRD")
     blocks = permute(blocks, {0, 3, 1, 2, 4, 5});
-  call.yield(
-      x.with(reshape(blocks, {samples, channels * size * size, height / size, width / size})));
-}
-
-void expand(Call& call) {
-  call.yield(expanded(call.input(0), Form::of(*call.known(1).numbers)));
+  return reshape(blocks, {samples, Extent(channels) * size * size, rows, columns});
 }
 
 constexpr std::array kOperators = std::to_array<Operator>({
+    {"CenterCropPad", centerCropPad, "axes"},
     {"Concat", concatNode, "axis"},
-    {"DepthToSpace", depthToSpace, "blocksize mode=DCR|CRD"},
+    {"DepthToSpace", unary<depthToSpace>, "blocksize mode=DCR|CRD"},
     {"Expand", expand},
     {"Flatten", flattenNode, "axis"},
-    {"Gather", gather, "axis"},
     {"Identity", [](Call& call) { call.forward(0); }},
     {"Pad", padNode, "mode=constant|edge|reflect|wrap pads value"},
     {"Reshape", reshapeNode, "allowzero"},
     {"Slice", sliceNode, "starts ends axes"},
-    {"SpaceToDepth", spaceToDepth, "blocksize mode=DCR|CRD"},
+    {"SpaceToDepth", unary<spaceToDepth>, "blocksize mode=DCR|CRD"},
     {"Split", split, "axis split num_outputs", std::numeric_limits<size_t>::max()},
     {"Squeeze", squeeze, "axes"},
     {"Tile", tile},

@@ -19,8 +19,11 @@ std::optional<llvm::StringRef> admittedValues(const Operator& row, std::string_v
 } // namespace
 
 const Operator* operatorFor(const ModelNode& node) {
-  for (const auto family : {constantOperators(), elementwiseOperators(), layerOperators(),
-                            movementOperators(), resizeOperators()})
+  for (const auto family :
+       {attentionOperators(), constantOperators(), elementwiseOperators(), gatherOperators(),
+        indexingOperators(), layerOperators(), logicOperators(), lossOperators(),
+        machineLearningOperators(), mathOperators(), movementOperators(), normalizationOperators(),
+        reductionOperators(), resizeOperators(), signalOperators()})
     if (const auto row = std::ranges::find(family, node.type, &Operator::type); row != family.end())
       return &*row;
   return nullptr;

@@ -17,13 +17,38 @@ struct Operator {
   std::string_view attributes = {};
   /// How many of its outputs it can define.
   size_t outputs = 1;
+  /// For a row without a translation: why there is none.
+  std::string_view refusal = {};
 };
 
+std::span<const Operator> attentionOperators();
 std::span<const Operator> constantOperators();
 std::span<const Operator> elementwiseOperators();
+std::span<const Operator> gatherOperators();
+std::span<const Operator> indexingOperators();
 std::span<const Operator> layerOperators();
+std::span<const Operator> logicOperators();
+std::span<const Operator> lossOperators();
+std::span<const Operator> machineLearningOperators();
+std::span<const Operator> mathOperators();
 std::span<const Operator> movementOperators();
+std::span<const Operator> normalizationOperators();
+std::span<const Operator> reductionOperators();
 std::span<const Operator> resizeOperators();
+std::span<const Operator> signalOperators();
+
+/// The translation of an operator that is a formula of its one input.
+template <Value (*kFormula)(Value, const Call&)>
+void unary(Call& call) {
+  call.yield(kFormula(call.input(0), call));
+}
+
+/// The attributes with which opsets before 7 broadcast a second operand.
+inline constexpr std::string_view kOldBroadcast = "axis broadcast";
+/// The first two inputs, in shapes that broadcast as those attributes say.
+std::pair<Value, Value> operandPair(Call& call, Use first, Use second);
+/// Throws UserError if it is a constant with an integer zero.
+void checkDivisor(Value divisor);
 
 /// Null if there is no such row.
 const Operator* operatorFor(const ModelNode& node);

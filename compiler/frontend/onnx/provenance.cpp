@@ -1,13 +1,14 @@
 #include "frontend/onnx/provenance.h"
 
-#include <google/protobuf/unknown_field_set.h>
+#include "frontend/onnx/newer_fields.h"
+
 #include <llvm/ADT/StringExtras.h>
 #include <onnx/onnx_pb.h>
 
 namespace nnc::onnx {
 namespace {
 
-// The numbers of the fields `metadata_props`, which the ONNX library may be too old to know.
+// The numbers of the fields `metadata_props`.
 constexpr int kGraphMetadata = 16;
 constexpr int kValueMetadata = 4;
 
@@ -19,16 +20,9 @@ constexpr std::string_view kSourcesKey = "pkg.onnxscript.optimizer.folded_from";
 /// Empty if there is no such entry.
 std::string metadataOf(const google::protobuf::MessageLite& message, int field,
                        std::string_view key) {
-  google::protobuf::UnknownFieldSet fields;
-  if (!fields.ParseFromString(message.SerializeAsString()))
-    return {};
-  for (int i = 0; i < fields.field_count(); ++i) {
-    const google::protobuf::UnknownField& found = fields.field(i);
-    ::onnx::StringStringEntryProto entry;
-    if (found.number() == field && found.type() == found.TYPE_LENGTH_DELIMITED &&
-        entry.ParseFromString(found.length_delimited()) && entry.key() == key)
+  for (const std::string& bytes : fieldNumbered(message, field))
+    if (::onnx::StringStringEntryProto entry; entry.ParseFromString(bytes) && entry.key() == key)
       return entry.value();
-  }
   return {};
 }
 

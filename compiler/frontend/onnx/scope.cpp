@@ -23,102 +23,138 @@ bool isMask(const std::vector<float>& values) {
          zeros + std::ranges::count(values, *other) == std::ssize(values);
 }
 
-} // namespace
-
-Scope::Scope(Graph& graph, const Model& model) : graph_(graph), opset_(model.opset) {
-  for (const auto& [name, data] : model.initializers)
-    stored_[name] = {data, true};
-}
-
-bool Scope::contains(const std::string& name) const {
-  return computed_.contains(name) || stored_.contains(name);
-}
-
-Form Scope::dimsOf(const std::string& name) const {
-  if (computed_.contains(name))
-    return computed_.at(name);
-  return {stored_.at(name).data.shape};
-}
-
-Tensor Scope::get(const std::string& name, Use use) {
-  if (computed_.contains(name))
-    return computed_.at(name);
-  Stored& stored = stored_.at(name);
-  if (use == Use::Statistic && stored.isParameterFor(use))
-    return Tensor(addParameter(name, stored, use));
-  if (!stored.parameter && stored.isParameterFor(use))
-    stored.parameter = addParameter(name, stored, use);
-  if (stored.parameter && use != Use::Setting)
-    return Tensor(stored.parameter);
-  if (!stored.constant)
-    stored.constant = tensorOf(graph_, stored.data);
-  return *stored.constant;
-}
-
-Value Scope::layerValue(const std::string& name) const {
-  const auto found = computed_.find(name);
-  if (found == computed_.end() || found->second.numbers || !found->second.isPlain())
-    return {};
-  return found->second.value;
-}
-
-void Scope::define(const std::string& name, Tensor tensor) {
-  computed_[name] = std::move(tensor);
-}
-
-void Scope::define(const std::string& name, Data data) {
-  stored_[name] = {std::move(data)};
-}
-
-void Scope::copy(const std::string& from, const std::string& to) {
-  if (computed_.contains(from))
-    computed_[to] = computed_.at(from);
-  else
-    stored_[to] = {stored_.at(from).data, stored_.at(from).isInitializer};
-}
-
-bool Scope::Stored::isParameterFor(Use use) const {
-  if (use == Use::Setting || data.type != DType::F32 || data.floats->empty())
+bool isParameterFor(Use use, const Data& data, bool isInitializer) {
+  if (use == Use::Setting || !data.floats || data.floats->empty())
     return false;
   if (use != Use::Operand && use != Use::Fixed)
-    return !data.shape.empty();
+    return !data.dims.empty();
   // An attention mask holds infinities, which no parameter may.
   return isInitializer && data.floats->size() > 1 &&
          std::ranges::all_of(*data.floats, [](float x) { return std::isfinite(x); });
 }
 
-bool Scope::Stored::isTrainedFor(Use use) const {
+bool isTrainedFor(Use use, const Data& data, bool isInitializer) {
   if (use == Use::Fixed || use == Use::Statistic)
     return false;
   if (data.wasLearned)
     return *data.wasLearned;
   if (use == Use::Affine || use == Use::Filler)
     return !isOnesOrZeros(*data.floats) || (use == Use::Affine && isInitializer);
-  const bool isBias = use == Use::Weight && data.shape.size() == 1;
+  const bool isBias = use == Use::Weight && data.dims.size() == 1;
   return isBias || !isMask(*data.floats);
 }
 
-Value Scope::addParameter(const std::string& name, const Stored& stored, Use use) {
-  std::string unique = name;
-  while (parameterNames_[unique]++ != 0)
-    unique = fmt::format("{}.{}", unique, parameterNames_[unique]);
-  return param(
-      graph_, unique, toShape(stored.data.shape),
-      {.role = stored.isTrainedFor(use) ? Parameter::Role::Trainable : Parameter::Role::Fixed,
-       .init = Parameter::Init::Given,
-       .values = stored.data.floats});
+Tensor tensorLike(const Data& data, Value value = {}) {
+  if (!data.type)
+    fail("a stored tensor has an element type that is not supported, such as an 8-bit float");
+  Tensor tensor(toShape(data.dims), *data.type);
+  tensor.value = value;
+  return tensor;
+}
+
+} // namespace
+
+Scope::Scope(Destination& destination, const Opsets& opsets, const Body& body, const Scope* outer)
+    : destination_(destination), opsets_(opsets), outer_(outer) {
+  for (const auto& [name, data] : body.initializers)
+    add({.name = name, .data = data, .isInitializer = true});
+}
+
+int64_t Scope::opset(const std::string& domain) const {
+  const auto found = opsets_.find(domain);
+  if (found == opsets_.end())
+    fail("no opset is imported for its domain");
+  return found->second;
+}
+
+const std::shared_ptr<Scope::Entry>& Scope::find(const std::string& name) const {
+  if (const auto found = entries_.find(name); found != entries_.end())
+    return found->second;
+  if (!outer_)
+    fail("{:?} is used before anything defines it", name);
+  return outer_->find(name);
+}
+
+Tensor Scope::peek(const std::string& name) const {
+  const Entry& entry = *find(name);
+  return entry.data ? tensorLike(*entry.data) : *entry.tensor;
+}
+
+Value Scope::computedValue(const std::string& name) const {
+  const Entry* entry = defines(name) ? find(name).get() : nullptr;
+  return entry && !entry->data ? entry->tensor->value : Value();
+}
+
+bool Scope::isText(const std::string& name) const {
+  return find(name)->data && find(name)->data->isText;
+}
+
+Tensor Scope::get(const std::string& name, Use use) {
+  Entry& entry = *find(name);
+  if (entry.data && isParameterFor(use, *entry.data, entry.isInitializer)) {
+    if (use == Use::Statistic)
+      return tensorLike(*entry.data, addParameter(entry, use));
+    if (!entry.parameter)
+      entry.parameter = addParameter(entry, use);
+  }
+  if (entry.parameter && use != Use::Setting)
+    return tensorLike(*entry.data, entry.parameter);
+  if (!entry.tensor)
+    entry.tensor = tensorOf(graph(), *entry.data);
+  return *entry.tensor;
+}
+
+void Scope::add(Entry entry) {
+  std::shared_ptr<Entry>& slot = entries_[entry.name];
+  slot = std::make_shared<Entry>(std::move(entry));
+}
+
+void Scope::define(const std::string& name, Tensor tensor) {
+  add({.name = name, .tensor = std::move(tensor)});
+}
+
+void Scope::define(const std::string& name, Data data) {
+  add({.name = name, .data = std::move(data)});
+}
+
+void Scope::share(const std::string& name, const Scope& other, const std::string& otherName) {
+  entries_[name] = other.find(otherName);
+}
+
+void Scope::copy(const std::string& from, const std::string& to) {
+  if (const Entry& entry = *find(from); entry.data)
+    add({.name = to, .data = entry.data, .isInitializer = entry.isInitializer});
+  else
+    share(to, *this, from);
+}
+
+void Scope::declareUnread() {
+  for (const auto& [name, entry] : entries_)
+    if (entry && entry->data && isParameterFor(Use::Weight, *entry->data, true) &&
+        !destination_.parameterNames.contains(entry->name))
+      addParameter(*entry, Use::Fixed);
+}
+
+Value Scope::addParameter(const Entry& entry, Use use) {
+  std::string unique = entry.name;
+  while (destination_.parameterNames[unique]++ != 0)
+    unique = fmt::format("{}.{}", unique, destination_.parameterNames[unique]);
+  const bool isTrained = isTrainedFor(use, *entry.data, entry.isInitializer);
+  return param(graph(), destination_.prefix + unique, toShape(entry.data->dims),
+               {.role = isTrained ? Parameter::Role::Trainable : Parameter::Role::Fixed,
+                .init = Parameter::Init::Given,
+                .values = entry.data->floats});
 }
 
 Tensor tensorOf(Graph& graph, const Data& data) {
-  if (!data.type)
-    fail("a stored tensor has an element type other than float32, float64, integer or bool");
-  checkTable(data.shape);
-  const auto known = [&](const auto& elements) {
-    Numbers numbers(elements.size());
-    std::ranges::transform(elements, numbers.begin(), [](double x) { return Number{x}; });
-    return knownTensor(graph, data.shape, std::move(numbers), *data.type);
-  };
-  return data.floats ? known(*data.floats) : known(*data.numbers);
+  Tensor tensor = tensorLike(data);
+  checkTable(data.dims);
+  if (!isEmpty(tensor.shape))
+    tensor.value =
+        constant(graph, tensor.shape,
+                 data.floats ? Literal::ofBytes(DType::F32, std::as_bytes(std::span(*data.floats)))
+                             : *data.others);
+  return tensor;
 }
 
 } // namespace nnc::onnx

@@ -10,6 +10,7 @@
 #include <charconv>
 #include <cstring>
 #include <fstream>
+#include <numeric>
 
 namespace nnc::onnx {
 namespace {
@@ -19,7 +20,7 @@ using ::onnx::TensorProto;
 
 static_assert(std::endian::native == std::endian::little, "ONNX stores numbers little-endian");
 
-Dims shapeOf(const TensorProto& tensor) {
+Dims dimsOf(const TensorProto& tensor) {
   return {tensor.dims().begin(), tensor.dims().end()};
 }
 
@@ -28,9 +29,9 @@ bool isExternal(const TensorProto& tensor) {
 }
 
 void checkCount(const TensorProto& tensor, uint64_t count) {
-  if (count != static_cast<uint64_t>(elementCount(shapeOf(tensor))))
+  if (count != static_cast<uint64_t>(elementCount(dimsOf(tensor))))
     fail("the tensor {:?} has {} elements, but its shape is {}", tensor.name(), count,
-         toString(shapeOf(tensor)));
+         toString(dimsOf(tensor)));
 }
 
 std::string externalField(const TensorProto& tensor, std::string_view key) {
@@ -69,7 +70,7 @@ std::vector<Stored> externalElements(const TensorProto& tensor, const fs::path& 
   const uint64_t size = fs::file_size(file);
   const uint64_t offset = externalNumber(tensor, "offset", 0);
   const uint64_t length =
-      externalNumber(tensor, "length", elementCount(shapeOf(tensor)) * sizeof(Stored));
+      externalNumber(tensor, "length", elementCount(dimsOf(tensor)) * sizeof(Stored));
   if (offset > size || length > size - offset)
     fail("the tensor {:?} needs {} bytes from offset {} of {}, which has only {}; the file may be "
          "cut off",
@@ -99,45 +100,51 @@ std::vector<Stored> elementsOf(const TensorProto& tensor, const Field& field,
   return elements;
 }
 
-template <typename Stored, typename Field>
-std::vector<double> widened(const TensorProto& tensor, const Field& field, const fs::path& folder) {
-  const std::vector<Stored> elements = elementsOf<Stored>(tensor, field, folder);
-  return std::vector<double>(elements.begin(), elements.end());
+Literal literalOf(const TensorProto& tensor, DType type, const fs::path& folder) {
+  const auto literal = [&](const auto& elements) {
+    return Literal::ofBytes(type, std::as_bytes(std::span(elements)));
+  };
+  switch (type) {
+  case DType::F64:
+    return literal(elementsOf<double>(tensor, tensor.double_data(), folder));
+  case DType::I64:
+    return literal(elementsOf<int64_t>(tensor, tensor.int64_data(), folder));
+  case DType::U64:
+    return literal(elementsOf<uint64_t>(tensor, tensor.uint64_data(), folder));
+  case DType::U32:
+    return literal(elementsOf<uint32_t>(tensor, tensor.uint64_data(), folder));
+  case DType::I32:
+    return literal(elementsOf<int32_t>(tensor, tensor.int32_data(), folder));
+  default:
+    return bytesOf(type) == 2 ? literal(elementsOf<uint16_t>(tensor, tensor.int32_data(), folder))
+                              : literal(elementsOf<uint8_t>(tensor, tensor.int32_data(), folder));
+  }
 }
 
-std::vector<double> numbersOf(const TensorProto& tensor, const fs::path& folder) {
-  switch (tensor.data_type()) {
-  case TensorProto::DOUBLE:
-    return widened<double>(tensor, tensor.double_data(), folder);
-  case TensorProto::INT64:
-    return widened<int64_t>(tensor, tensor.int64_data(), folder);
-  case TensorProto::INT32:
-    return widened<int32_t>(tensor, tensor.int32_data(), folder);
-  case TensorProto::INT16:
-    return widened<int16_t>(tensor, tensor.int32_data(), folder);
-  case TensorProto::INT8:
-    return widened<int8_t>(tensor, tensor.int32_data(), folder);
-  case TensorProto::UINT64:
-    return widened<uint64_t>(tensor, tensor.uint64_data(), folder);
-  case TensorProto::UINT32:
-    return widened<uint32_t>(tensor, tensor.uint64_data(), folder);
-  case TensorProto::UINT16:
-    return widened<uint16_t>(tensor, tensor.int32_data(), folder);
-  case TensorProto::UINT8:
-  case TensorProto::BOOL:
-    return widened<uint8_t>(tensor, tensor.int32_data(), folder);
-  default:
-    return {};
-  }
+std::vector<float> floatsOf(const TensorProto& tensor, DType type, const fs::path& folder) {
+  if (type == DType::F32)
+    return elementsOf<float>(tensor, tensor.float_data(), folder);
+  const Literal halves = literalOf(tensor, type, folder);
+  std::vector<float> floats(halves.size());
+  for (size_t i = 0; i < floats.size(); ++i)
+    floats[i] = static_cast<float>(halves[i]);
+  return floats;
+}
+
+Literal positionsOfStrings(const TensorProto& tensor) {
+  checkCount(tensor, tensor.string_data_size());
+  Elements positions(tensor.string_data_size());
+  std::iota(positions.begin(), positions.end(), 0);
+  return {DType::I64, positions};
 }
 
 } // namespace
 
-TensorReader::TensorReader(const std::string& modelPath)
+TensorReader::TensorReader(const fs::path& modelPath)
     : folder_(fs::canonical(fs::absolute(modelPath).parent_path())) {}
 
 void TensorReader::announce(const TensorProto& tensor) {
-  const Dims shape = shapeOf(tensor);
+  const Dims shape = dimsOf(tensor);
   checkRank(shape.size());
   // An empty axis must not hide the others, whose product later arithmetic may take.
   double room = 1;
@@ -155,12 +162,17 @@ void TensorReader::announce(const TensorProto& tensor) {
 }
 
 Data TensorReader::take(TensorProto& tensor) const {
-  Data data{.type = typeNumbered(tensor.data_type()), .shape = shapeOf(tensor)};
-  if (data.type == DType::F32)
-    data.floats = std::make_shared<const std::vector<float>>(
-        elementsOf<float>(tensor, tensor.float_data(), folder_));
-  else
-    data.numbers = std::make_shared<const std::vector<double>>(numbersOf(tensor, folder_));
+  Data data{.type = typeNumbered(tensor.data_type()),
+            .dims = dimsOf(tensor),
+            .isText = tensor.data_type() == TensorProto::STRING};
+  if (data.isText) {
+    data.type = DType::I64;
+    data.others = std::make_shared<const Literal>(positionsOfStrings(tensor));
+  } else if (data.type == DType::F32 || (data.type && isHalf(*data.type))) {
+    data.floats = std::make_shared<const std::vector<float>>(floatsOf(tensor, *data.type, folder_));
+  } else if (data.type) {
+    data.others = std::make_shared<const Literal>(literalOf(tensor, *data.type, folder_));
+  }
   std::string().swap(*tensor.mutable_raw_data());
   return data;
 }

@@ -13,7 +13,7 @@ namespace nnc::onnx {
 /// Reads the tensors of one model, from the model's own file or from others in its folder.
 class TensorReader {
 public:
-  explicit TensorReader(const std::string& modelPath);
+  explicit TensorReader(const std::filesystem::path& modelPath);
 
   /// Call this for all tensors before reading any, so that a model past the limits is refused
   /// before it fills the memory. Throws UserError.

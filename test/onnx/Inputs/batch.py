@@ -103,9 +103,22 @@ def test_as_strided_gathers_from_the_flattened_batch():
     x = random(5, 4)
     gather = node("Gather", "flat indices", "y")
     check(strided(4, [3, 1], gather), [x], [x[:, [3, 1]]], "--batch", 2)
-    assert_refused(strided(3, [3, 1], gather), "--shape")
-    assert_refused(strided(4, [4, 1], gather), "--shape")
-    assert_refused(strided(4, [3, 1], node("Cast", "indices", "y", to=1)), "--shape")
+    assert "iota" not in graph_of(strided(4, [3, 1], gather))
+    # These reach into other samples.
+    check(
+        strided(3, [3, 1], gather),
+        [x],
+        [x.ravel()[np.arange(5)[:, None] * 3 + [3, 1]]],
+        "--batch",
+        5,
+    )
+    check(
+        strided(4, [-1, 1], gather),
+        [x],
+        [x.ravel()[np.arange(5)[:, None] * 4 + [-1, 1]]],
+        "--batch",
+        5,
+    )
 
 
 def test_a_leading_one_is_the_batch_only_if_the_graph_allows_it():
@@ -122,32 +135,16 @@ def test_weights_as_run_time_inputs():
     check(proto, [x, w], [np.einsum("ni,nio->no", x, w)], "--batch", 2)
 
 
-def test_mixing_samples_needs_a_fixed_batch():
-    values = {**INDICES, "column": random(4, 1), "one": [1], "folded": [4, -1]}
-    for nodes in [
-        [node("Softmax", "x", "y", axis=0)],
-        [node("ReduceMean", "x", "m", axes=[0]), node("Sub", "x m", "y")],
-        [node("Transpose", "x", "t"), node("MatMul", "x t", "y")],
-        [node("Transpose", "x", "t"), node("MatMul", "t x", "y")],
-        [node("Transpose", "x", "y")],
-        [node("Concat", "x x", "y", axis=0)],
-        [node("Slice", "x first one", "y")],
-        [node("Gather", "x first", "y")],
-        [node("Add", "x column", "y")],
-        [node("Reshape", "x folded", "y")],
-        [*batch_size(), node("Cast", "n", "count", to=1), node("Div", "x count", "y")],
-        [*batch_size(), node("Add", "n one", "more"), node("Expand", "x more", "y")],
-    ]:
-        assert_refused(model(nodes, {"x": ["N", 4]}, values), "--shape")
-    x = random(3, 4)
-    proto = model([node("Softmax", "x", "y", axis=0)], {"x": ["N", 4]})
-    check(proto, [x], [softmax(x, 0)], "--shape", "x=3,4")
+def test_a_model_for_one_number_of_samples():
+    x, column = random(4, 3), random(4, 1)
+    proto = model([node("Add", "x column", "y")], {"x": ["N", 3]}, {"column": column})
+    assert_refused(proto, "[batch, 3]", "[4, 1]")
+    check(proto, [x], [x + column], "--shape", "x=4,3")
 
 
-def test_other_symbolic_axes():
+def test_the_shape_option():
     proto = model([node("Neg", "x", "y")], {"x": ["N", 2, "width"]})
-    assert_refused(proto, "[?, 2, ?] has symbolic axes besides the batch", 'input "x"')
-    assert_refused(proto, "the model has [?, 2, ?]", options=["--shape", "x=1,3,5"])
+    assert_refused(proto, "the model has [N, 2, width]", options=["--shape", "x=1,3,5"])
     assert_refused(proto, 'the model\'s inputs are "x"', options=["--shape", "z=1,2,5"])
     x = random(3, 2, 5)
     check(proto, [x], [-x], "--shape", "x=batch,2,5")

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 from harness import assert_refused, model, node, random, refusal, run_tests, save
 from onnx import TensorProto
 
@@ -11,8 +12,8 @@ IMAGE = {"x": ["N", 1, 4, 4]}
 def test_one_message_lists_everything():
     nodes = [
         node("Relu", "x", "a", "/act", leak=0.5),
-        node("Sin", "a", "b", "wave1"),
-        node("Sin", "b", "c", "wave2"),
+        node("Wave", "a", "b", "wave1"),
+        node("Wave", "b", "c", "wave2"),
         node("Relu", "c", "d", "fine"),
         node("Fused", "d", "e", domain="com.example"),
         node("Pad", "e", "f", "border", mode="mirror"),
@@ -23,7 +24,7 @@ def test_one_message_lists_everything():
     message = refusal(save(model(nodes, IMAGE)))
     assert [line.strip() for line in message.splitlines()[1:]] == [
         'Relu: unsupported attribute leak (node "/act")',
-        'unsupported operator Sin (node "wave1", node "wave2")',
+        'unsupported operator Wave (node "wave1", node "wave2")',
         'unsupported operator com.example.Fused (the node that yields "e")',
         'Pad: unsupported attribute mode=mirror (node "border")',
         'MaxPool: output 2 is not supported (node "pool")',
@@ -36,24 +37,22 @@ def test_an_opset_from_the_future():
     assert_refused(proto, "uses opset 30, but nnc knows the operators only up to opset 29")
 
 
-def test_integers_that_cannot_be_computed_exactly():
-    stored = {"zero": 0.0, "none": 0, "two": 2, "axes": [1]}
-    for faulty, phrase in [
-        (node("Div", "two none", "i"), "Div: an integer is divided by zero"),
-        (node("Mod", "two none", "i"), "Mod: an integer is divided by zero"),
-        (node("Pow", "two bits", "i"), "Pow: an operand must be known when compiling"),
-        (node("ReduceMean", "bits axes", "i"), "ReduceMean: an operand must be known"),
-    ]:
-        bits = [node("Less", "x zero", "t"), node("Cast", "t", "bits", to=TensorProto.INT64)]
-        nodes = [*bits, faulty, node("Cast", "i", "y", to=TensorProto.FLOAT)]
-        assert_refused(model(nodes, IMAGE, stored), phrase)
+def test_an_integer_is_divided_by_zero():
+    for operator in ["Div", "Mod"]:
+        proto = model([node(operator, "two none", "y")], IMAGE, {"none": 0, "two": 2})
+        assert_refused(proto, f"{operator}: an integer is divided by zero")
+
+
+def test_shapes_are_those_of_the_model():
+    nodes = [node("Transpose", "x", "t", perm=[2, 0, 1, 3]), node("Concat", "x t", "y", axis=3)]
+    assert_refused(model(nodes, IMAGE), "[batch, 1, 4, 4] and [4, batch, 1, 4] along axis 3")
 
 
 def test_malformed_nodes():
     stored = {"w": random(2, 1, 3, 3), "far": [9], "yes": True, "odd": [-1, 5]}
     for faulty, phrase in [
         (node("Relu", "nothing", "y"), '"nothing" is used before anything defines it'),
-        (node("Relu", "x", "w"), '"w" is defined twice'),
+        (node("Split", "x", "y w", axis=2), '"w" is defined twice'),
         (node("Add", "x", "y"), "Add: input 2 is missing"),
         (node("Relu", "x w", "y"), "Relu: input 2 is not supported"),
         (node("Conv", "x w", "y", strides=[1]), "the attribute strides must have 2 numbers"),
@@ -65,17 +64,18 @@ def test_malformed_nodes():
         (node("Reshape", "x odd", "y"), "cannot reshape [batch, 1, 4, 4]"),
         (node("Reshape", "w x", "y"), 'depends on the input "x"'),
         (node("Dropout", "x _ yes", "y"), "export the model in evaluation mode"),
-        (node("Cast", "x", "y", to=TensorProto.FLOAT16), "casts are supported only to"),
+        (node("Cast", "x", "y", to=TensorProto.STRING), "to=8 is not a supported element type"),
     ]:
         assert_refused(model([faulty], IMAGE, stored), phrase)
 
 
 def test_element_types():
     proto = model([node("Relu", "x", "y")], IMAGE)
-    proto.graph.input[0].type.tensor_type.elem_type = TensorProto.INT64
-    assert_refused(proto, 'inputs must be float32 tensors (input "x")')
-    halves = model([node("Add", "x b", "y")], IMAGE, {"b": random(4).astype("f2")})
-    assert_refused(halves, "element type other than float32")
+    proto.graph.input[0].type.tensor_type.elem_type = TensorProto.STRING
+    assert_refused(proto, 'of integers or of bool (input "x")')
+    add = [node("Add", "x b", "y")]
+    assert_refused(model(add, IMAGE, {"b": random(4).astype("c8")}), "element type that is not")
+    assert_refused(model(add, IMAGE, {"b": np.array([b"word"], object)}), "holds strings")
 
 
 def test_opsets():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from compare import relative_error
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper, numpy_helper
 
 DEVICE = os.environ.get("NNC_TEST_DEVICE", "cpu")
 rng = np.random.default_rng(0)
@@ -36,16 +36,32 @@ def stored(name, values):
     return numpy_helper.from_array(array.astype("f") if array.dtype == float else array, name)
 
 
-def model(nodes, inputs, initializers=None, outputs=("y",), opset=17):
-    """`inputs` maps names to shapes, in which a string is a symbolic axis."""
-    graph = helper.make_graph(
+def port(name, given):
+    """`given` is a shape of float32, a pair of a type's name and a shape, or an array."""
+    if isinstance(given, np.ndarray):
+        given = (given.dtype.name, given.shape)
+    is_typed = isinstance(given, tuple) and len(given) == 2 and not np.isscalar(given[1])
+    dtype, shape = given if is_typed else ("float32", given)
+    return helper.make_tensor_value_info(
+        name, numpy_helper.from_array(np.zeros((), dtype)).data_type, shape
+    )
+
+
+def graph(nodes, inputs=None, initializers=None, outputs=("y",)):
+    """`inputs` maps names to what `port` takes. In a shape, a string is a symbolic axis."""
+    return helper.make_graph(
         nodes,
         "test",
-        [helper.make_tensor_value_info(n, TensorProto.FLOAT, s) for n, s in inputs.items()],
-        [helper.make_tensor_value_info(n, TensorProto.FLOAT, None) for n in outputs],
+        [port(name, given) for name, given in (inputs or {}).items()],
+        [port(name, None) for name in outputs],
         [stored(name, values) for name, values in (initializers or {}).items()],
     )
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)])
+
+
+def model(nodes, inputs, initializers=None, outputs=("y",), opset=17):
+    return helper.make_model(
+        graph(nodes, inputs, initializers, outputs), opset_imports=[helper.make_opsetid("", opset)]
+    )
 
 
 def save(proto, path="model.onnx"):

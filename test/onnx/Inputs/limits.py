@@ -37,17 +37,17 @@ def test_lists_of_axes():
 
 def test_folding():
     ones = node("ConstantOfShape", "size", "ones")
-    floor = node("Floor", "ones", "y")
-    assert_refused(model([ones, floor], ROW, {"size": [2**30]}), "past the limit of 16777216")
-    product = [ones, node("MatMul", "ones ones", "square"), node("Floor", "square", "y")]
+    shaped = node("Reshape", "x ones", "y")
+    assert_refused(model([ones, shaped], ROW, {"size": [2**30]}), "past the limit of 16777216")
+    product = [ones, node("MatMul", "ones ones", "square"), node("Reshape", "x square", "y")]
     assert_refused(model(product, ROW, {"size": [4096, 4096]}), "limit of 134217728 steps")
 
 
 def test_a_shared_constant_is_held_once():
     nodes = [node("Add", f"h{i} mask", f"h{i + 1}") for i in range(1100)]
-    nodes.append(node("Sin", "h1100", "y"))
+    nodes.append(node("Wave", "h1100", "y"))
     stored = {"mask": [float("-inf")] * 2**16}
-    assert_refused(model(nodes, {"h0": ["N", 2**16]}, stored), "unsupported operator Sin")
+    assert_refused(model(nodes, {"h0": ["N", 2**16]}, stored), "unsupported operator Wave")
 
 
 def test_long_names():
@@ -55,10 +55,12 @@ def test_long_names():
 
 
 def test_the_list_of_faults_stays_short():
-    same = [node("Sin", "x", f"y{i}", f"n{i}") for i in range(100)]
-    assert_refused(model(same, ROW), 'node "n4" and 95 more)')
+    outputs = [f"y{i}" for i in range(100)]
+    same = [node("Wave", "x", f"y{i}", f"n{i}") for i in range(100)]
+    assert_refused(model(same, ROW, outputs=outputs), 'node "n4" and 95 more)')
     different = [node(f"Op{i}", "x", f"y{i}") for i in range(100)]
-    assert_refused(model(different, ROW), 'Op49 (the node that yields "y49")\n  and perhaps more')
+    proto = model(different, ROW, outputs=outputs)
+    assert_refused(proto, 'Op49 (the node that yields "y49")\n  and perhaps more')
 
 
 def test_file_size():
