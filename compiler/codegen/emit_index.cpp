@@ -6,17 +6,51 @@
 #include <llvm/TargetParser/Triple.h>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace nnc {
 
 using Kind = IndexSpace::Variable::Kind;
 
-IndexEmitter::IndexEmitter(llvm::IRBuilder<>& builder, const IndexSpace& space)
+namespace {
+
+/// Multiplying by a reciprocal with this many bits after the point divides exactly, if the product
+/// fits 64 bits.
+std::optional<int> shiftFor(const IndexSpace::Variable& ratio, const IndexSpace& space) {
+  const auto bitsOf = [&](const Index& index) {
+    return static_cast<int>(std::bit_width(static_cast<uint64_t>(space.range(index).high)));
+  };
+  const int shift = bitsOf(ratio.argument) + bitsOf(ratio.factor);
+  return shift + bitsOf(ratio.argument) < 64 ? std::optional(shift) : std::nullopt;
+}
+
+} // namespace
+
+IndexEmitter::IndexEmitter(llvm::IRBuilder<>& builder, const IndexSpace& space, SizeAt sizeAt)
     : builder_(builder), space_(space),
       isForGpu_(llvm::Triple(builder.GetInsertBlock()->getModule()->getTargetTriple()).isNVPTX()),
       type_(isForGpu_ ? builder.getInt32Ty() : sizeTypeOf(*builder.GetInsertBlock()->getModule())),
-      scopes_(1) {}
+      scopes_(1) {
+  const auto isOfSizes = [&](const Index& index) {
+    return std::ranges::all_of(space.roots(index), [&](size_t root) {
+      return space.variables()[root].kind == Kind::Size;
+    });
+  };
+  for (size_t number = 0; number < space.variables().size(); ++number) {
+    const IndexSpace::Variable& variable = space.variables()[number];
+    if (variable.kind == Kind::Size) {
+      bind(Index::variable(number), sizeAt(variable.slot));
+    } else if (variable.kind == Kind::Ratio && !isForGpu_ && isOfSizes(variable.factor)) {
+      if (const std::optional<int> shift = shiftFor(variable, space)) {
+        llvm::Value* divisor = builder.CreateZExt(emit(variable.factor), builder.getInt64Ty());
+        reciprocals_[{variable.factor, *shift}] =
+            builder.CreateAdd(builder.CreateUDiv(builder.getInt64(uint64_t{1} << *shift), divisor),
+                              builder.getInt64(1));
+      }
+    }
+  }
+}
 
 void IndexEmitter::bind(const Index& variable, llvm::Value* value, int64_t lane) {
   if (const auto number = variable.asVariable())
@@ -78,6 +112,17 @@ llvm::Value* IndexEmitter::emitAddress(llvm::Type* element, llvm::Value* base, c
   return rest == 0 ? base : builder_.CreateGEP(element, base, constant(rest));
 }
 
+llvm::Value* IndexEmitter::emitRatio(const IndexSpace::Variable& ratio, int64_t lane) {
+  llvm::Value* dividend = emit(ratio.argument, lane);
+  const std::optional<int> shift = shiftFor(ratio, space_);
+  const auto reciprocal = shift ? reciprocals_.find({ratio.factor, *shift}) : reciprocals_.end();
+  if (reciprocal == reciprocals_.end())
+    return builder_.CreateUDiv(dividend, emit(ratio.factor));
+  llvm::Value* scaled =
+      builder_.CreateMul(builder_.CreateZExt(dividend, builder_.getInt64Ty()), reciprocal->second);
+  return builder_.CreateTrunc(builder_.CreateLShr(scaled, *shift), type_);
+}
+
 llvm::Value* IndexEmitter::emitVariable(size_t number, int64_t lane) {
   const IndexSpace::Variable& variable = space_.variables()[number];
   if (lane != 0 && space_.lanesOf(variable.argument) == 1)
@@ -102,6 +147,10 @@ llvm::Value* IndexEmitter::emitVariable(size_t number, int64_t lane) {
     else
       value = builder_.CreateNSWAdd(builder_.CreateZExt(builder_.CreateUDiv(value, divisor), type_),
                                     constant(shift));
+  } else if (variable.kind == Kind::Product) {
+    value = builder_.CreateMul(emit(variable.argument, lane), emit(variable.factor));
+  } else if (variable.kind == Kind::Ratio) {
+    value = emitRatio(variable, lane);
   } else {
     value = emit(variable.argument, lane);
     if (arguments.low < variable.range.low)

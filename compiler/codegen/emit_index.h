@@ -10,7 +10,11 @@ namespace nnc {
 /// where that would take several instructions, of 32 bits.
 class IndexEmitter {
 public:
-  IndexEmitter(llvm::IRBuilder<>& builder, const IndexSpace& space);
+  /// Gives what the array of sizes holds at a slot.
+  using SizeAt = llvm::function_ref<llvm::Value*(size_t slot)>;
+
+  /// Reads the sizes at the builder's place.
+  IndexEmitter(llvm::IRBuilder<>& builder, const IndexSpace& space, SizeAt sizeAt);
 
   llvm::IntegerType* type() const { return type_; }
   llvm::Value* constant(int64_t value) const { return llvm::ConstantInt::getSigned(type_, value); }
@@ -29,6 +33,7 @@ public:
 
 private:
   llvm::Value* emitVariable(size_t number, int64_t lane);
+  llvm::Value* emitRatio(const IndexSpace::Variable& ratio, int64_t lane);
   llvm::Value* emitTerm(const Affine::Term& term, int64_t lane);
   /// The innermost counter that the term depends on.
   size_t loopOf(const Affine::Term& term) const;
@@ -40,6 +45,8 @@ private:
   const IndexSpace& space_;
   bool isForGpu_;
   llvm::IntegerType* type_;
+  /// By divisor and shift: the least integer above `2^shift / divisor`.
+  std::map<std::pair<Index, int>, llvm::Value*> reciprocals_;
   /// By variable and lane.
   std::vector<std::map<std::pair<size_t, int64_t>, llvm::Value*>> scopes_;
 };

@@ -20,17 +20,22 @@ using namespace loops;
 constexpr unsigned kFirstBufferArgument = 3;
 constexpr int kMostVectorRegisters = 32;
 
+auto readerOf(llvm::IRBuilder<>& builder, llvm::Value* sizes) {
+  return [&builder, sizes](size_t slot) -> llvm::Value* {
+    llvm::Type* type = sizeTypeOf(*builder.GetInsertBlock()->getModule());
+    return builder.CreateLoad(type, builder.CreateConstGEP1_64(type, sizes, slot));
+  };
+}
+
 class KernelEmitter {
 public:
-  KernelEmitter(llvm::IRBuilder<>& builder, const Kernel& kernel, llvm::Value* samples,
+  KernelEmitter(llvm::IRBuilder<>& builder, const Kernel& kernel, IndexEmitter::SizeAt sizeAt,
                 std::vector<llvm::Value*> buffers)
       : function_(*builder.GetInsertBlock()->getParent()), kernel_(kernel),
         triple_(function_.getParent()->getTargetTriple()), builder_(builder), arithmetic_(builder),
-        indices_(builder_, kernel.space), buffers_(std::move(buffers)),
+        indices_(builder_, kernel.space, sizeAt), buffers_(std::move(buffers)),
         values_(kernel.registers.size()), slots_(kernel.registers.size()),
-        masks_(kernel.registers.size()) {
-    indices_.bind(kernel_.samples, samples);
-  }
+        masks_(kernel.registers.size()) {}
 
   void emitBlocks(llvm::Value* first, llvm::Value* end) {
     emitLoop(kernel_.block, first, end, kernel_.body);
@@ -60,16 +65,7 @@ public:
     }
   }
 
-  void operator()(const Within& s) {
-    const Index distance = s.index - s.bounds.low;
-    if (kernel_.space.lanesOf(distance) == 1) {
-      setMask(s.result, splat(isWithin(s.index, s.bounds)));
-      return;
-    }
-    llvm::Value* distances = indexVector(distance);
-    setMask(s.result, builder_.CreateICmpULT(distances, llvm::ConstantInt::get(distances->getType(),
-                                                                               s.bounds.size())));
-  }
+  void operator()(const Within& s) { setMask(s.result, lanesWithin(s.index, s.bounds)); }
 
   void operator()(const Compute& s) {
     if (s.opcode == Opcode::Copy && !slots_[s.result.number])
@@ -84,16 +80,22 @@ public:
     const Access& source = s.source;
     llvm::Type* element = elementOf(source);
     const int64_t lanes = kernel_.space.lanesOf(source.offset);
+    llvm::Value* mask = lanesThatPass(s.guards, lanes);
     const auto load = [&](llvm::Type* type, int64_t lane) {
-      return builder_.CreateAlignedLoad(type, address(source, lane), alignmentOf(source));
+      return builder_.CreateAlignedLoad(type, address(source, lane, mask), alignmentOf(source));
     };
     if (lanes == 1)
       set(s.result, splat(load(element, 0)));
-    else if (kernel_.space.laneStride(source.offset) == 1)
+    else if (kernel_.space.laneStride(source.offset) != 1)
+      set(s.result, fromLanes(element, lanes, [&](int64_t lane) { return load(element, lane); }));
+    else if (mask)
+      set(s.result, resize(builder_.CreateMaskedLoad(
+                               vectorOf(element, lanes), address(source, 0), alignmentOf(source),
+                               mask, llvm::Constant::getNullValue(vectorOf(element, lanes))),
+                           kernel_.lanes));
+    else
       set(s.result,
           resize(load(vectorOf(element, s.mayOverread ? kernel_.lanes : lanes), 0), kernel_.lanes));
-    else
-      set(s.result, fromLanes(element, lanes, [&](int64_t lane) { return load(element, lane); }));
     if (typeOf(s.result) == DType::Bool) // A caller's true may be any byte but zero.
       setMask(s.result, isNonZero(s.result));
   }
@@ -101,17 +103,28 @@ public:
   void operator()(const Store& s) {
     const Index& offset = s.destination.offset;
     const int64_t lanes = kernel_.space.lanesOf(offset);
+    const llvm::Align alignment = alignmentOf(s.destination);
     llvm::Value* value = get(s.value);
-    if (kernel_.space.laneStride(offset) == 1) {
-      builder_.CreateAlignedStore(resize(value, lanes), address(s.destination, 0),
-                                  alignmentOf(s.destination));
+    llvm::Value* mask = lanesThatPass(s.guards, lanes);
+    if (kernel_.space.laneStride(offset) != 1) {
+      for (int64_t lane = 0; lane < lanes; ++lane) {
+        llvm::Value* element = laneOf(value, lane);
+        builder_.CreateAlignedStore(element, address(s.destination, lane, mask), alignment);
+      }
       return;
     }
-    for (int64_t lane = 0; lane < lanes; ++lane) {
-      llvm::Value* element = laneOf(value, lane);
-      builder_.CreateAlignedStore(element, address(s.destination, lane),
-                                  alignmentOf(s.destination));
+    value = resize(value, lanes);
+    llvm::Value* start = address(s.destination, 0);
+    const auto storeAll = [&] { builder_.CreateAlignedStore(value, start, alignment); };
+    if (!mask) {
+      storeAll();
+      return;
     }
+    // On some CPUs a masked store takes tens of cycles.
+    llvm::Value* allPass = builder_.CreateAndReduce(mask);
+    emitIf(builder_, allPass, storeAll);
+    emitIf(builder_, builder_.CreateNot(allPass),
+           [&] { builder_.CreateMaskedStore(value, start, alignment, mask); });
   }
 
   void operator()(const Prefetch& s) {
@@ -208,8 +221,15 @@ private:
     return llvmTypeOf(kernel_.buffers[access.buffer].dtype, function_.getContext());
   }
 
-  llvm::Value* address(const Access& access, int64_t lane) {
-    return indices_.emitAddress(elementOf(access), buffers_[access.buffer], access.offset, lane);
+  /// A lane that the mask leaves out gets a place on the stack.
+  llvm::Value* address(const Access& access, int64_t lane, llvm::Value* mask = nullptr) {
+    llvm::Value* place =
+        indices_.emitAddress(elementOf(access), buffers_[access.buffer], access.offset, lane);
+    if (!mask)
+      return place;
+    if (!spare_)
+      spare_ = stackSlot(builder_, builder_.getInt64Ty());
+    return builder_.CreateSelect(builder_.CreateExtractElement(mask, lane), place, spare_);
   }
 
   /// On a GPU this lets LLVM merge the accesses to neighbouring elements.
@@ -292,6 +312,25 @@ private:
     return builder_.CreateAdd(splat(valueOfLane(0)), steps);
   }
 
+  llvm::Value* lanesWithin(const Index& index, Interval bounds) {
+    const Index distance = index - bounds.low;
+    if (kernel_.space.lanesOf(distance) == 1)
+      return splat(isWithin(index, bounds));
+    llvm::Value* distances = indexVector(distance);
+    return builder_.CreateICmpULT(distances,
+                                  llvm::ConstantInt::get(distances->getType(), bounds.size()));
+  }
+
+  /// Null if there are no guards.
+  llvm::Value* lanesThatPass(const std::vector<Guard>& guards, int64_t lanes) {
+    llvm::Value* mask = nullptr;
+    for (const Guard& guard : guards) {
+      llvm::Value* passes = resize(lanesWithin(guard.index, guard.bounds), lanes);
+      mask = mask ? builder_.CreateAnd(mask, passes) : passes;
+    }
+    return mask;
+  }
+
   llvm::Value* isWithin(const Index& index, Interval bounds) {
     return builder_.CreateICmpULT(indices_.emit(index - bounds.low),
                                   indices_.constant(bounds.size()));
@@ -353,6 +392,7 @@ private:
   std::vector<llvm::Value*> values_;
   std::vector<llvm::AllocaInst*> slots_;
   std::vector<llvm::Value*> masks_;
+  llvm::Value* spare_ = nullptr;
 };
 
 } // namespace
@@ -361,20 +401,20 @@ void emitKernel(llvm::Function& function, const Kernel& kernel) {
   llvm::IRBuilder<> builder(llvm::BasicBlock::Create(function.getContext(), "entry", &function));
   const auto buffers =
       llvm::make_pointer_range(llvm::drop_begin(function.args(), kFirstBufferArgument));
-  KernelEmitter(builder, kernel, function.getArg(2), {buffers.begin(), buffers.end()})
+  KernelEmitter(builder, kernel, readerOf(builder, function.getArg(2)),
+                {buffers.begin(), buffers.end()})
       .emitBlocks(function.getArg(0), function.getArg(1));
 }
 
-void emitGpuKernel(llvm::IRBuilder<>& builder, const Kernel& kernel, llvm::Value* samples,
-                   std::vector<llvm::Value*> buffers) {
-  KernelEmitter(builder, kernel, samples, std::move(buffers)).emitThread();
+void emitGpuKernel(llvm::IRBuilder<>& builder, const Kernel& kernel,
+                   llvm::ArrayRef<llvm::Value*> sizes, std::vector<llvm::Value*> buffers) {
+  KernelEmitter(
+      builder, kernel, [&](size_t slot) { return sizes[slot]; }, std::move(buffers))
+      .emitThread();
 }
 
-llvm::Value* emitBlockCount(llvm::IRBuilder<>& builder, const Kernel& kernel,
-                            llvm::Value* samples) {
-  IndexEmitter indices(builder, kernel.space);
-  indices.bind(kernel.samples, samples);
-  return indices.emit(kernel.blockCount);
+llvm::Value* emitBlockCount(llvm::IRBuilder<>& builder, const Kernel& kernel, llvm::Value* sizes) {
+  return IndexEmitter(builder, kernel.space, readerOf(builder, sizes)).emit(kernel.blockCount);
 }
 
 } // namespace nnc

@@ -7,16 +7,16 @@
 
 namespace nnc {
 
-/// Fills in `function`, whose arguments are the first block, the end block, the number of samples
+/// Fills in `function`, whose arguments are the first block, the end block, the array of sizes
 /// and a pointer for each of the kernel's buffers.
 void emitKernel(llvm::Function& function, const loops::Kernel& kernel);
 
 /// Emits what one thread of a GPU does, at the builder's place, and returns.
-void emitGpuKernel(llvm::IRBuilder<>& builder, const loops::Kernel& kernel, llvm::Value* samples,
-                   std::vector<llvm::Value*> buffers);
+void emitGpuKernel(llvm::IRBuilder<>& builder, const loops::Kernel& kernel,
+                   llvm::ArrayRef<llvm::Value*> sizes, std::vector<llvm::Value*> buffers);
 
 /// The kernel's number of blocks, at the builder's place.
 llvm::Value* emitBlockCount(llvm::IRBuilder<>& builder, const loops::Kernel& kernel,
-                            llvm::Value* samples);
+                            llvm::Value* sizes);
 
 } // namespace nnc

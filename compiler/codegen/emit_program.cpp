@@ -62,14 +62,14 @@ public:
 private:
   /// What a kernel is run on. A task gets it in memory, with the number of tasks after it.
   struct Frame {
-    llvm::Value* samples;
+    llvm::Value* sizes;
     llvm::Value* scratch;
     std::vector<llvm::Value*> buffers;
 
     static Frame of(llvm::ArrayRef<llvm::Value*> values) {
       return {values[0], values[1], values.drop_front(2).vec()};
     }
-    std::vector<llvm::Value*> values() const { return joined({samples, scratch}, buffers); }
+    std::vector<llvm::Value*> values() const { return joined({sizes, scratch}, buffers); }
   };
 
   enum PoolField { kThreads, kContext, kParallelFor };
@@ -119,8 +119,11 @@ private:
   llvm::Function* emitPart(llvm::ArrayRef<loops::Call> calls) {
     llvm::Function* part = defineWithCallersMode(name_ + ".part", programArguments());
     llvm::Value* scratch = advance(part->getArg(2), size(program_.sharedBytes));
+    llvm::Value* sizes = stackSlot(builder_, size_, size(2));
+    builder_.CreateStore(part->getArg(1), sizes);
+    builder_.CreateStore(part->getArg(1), builder_.CreateConstGEP1_64(size_, sizes, 1));
     for (const loops::Call& call : calls) {
-      std::vector<llvm::Value*> arguments{part->getArg(3), part->getArg(1), scratch};
+      std::vector<llvm::Value*> arguments{part->getArg(3), sizes, scratch};
       for (const Address& address : call.buffers)
         arguments.push_back(resolve(address, *part));
       arguments.push_back(callersMode());
@@ -173,7 +176,7 @@ private:
   }
 
   llvm::Function* emitBody(const Kernel& kernel, const std::string& name) {
-    std::vector<llvm::Type*> arguments{size_, size_, size_};
+    std::vector<llvm::Type*> arguments{size_, size_, pointer_};
     arguments.resize(arguments.size() + kernel.buffers.size(), pointer_);
     llvm::Function* body = declare(name, arguments);
     for (llvm::Argument& argument : body->args())
@@ -185,7 +188,7 @@ private:
 
   void callBody(llvm::Function* body, const Kernel& kernel, const Frame& frame, llvm::Value* first,
                 llvm::Value* end) {
-    std::vector<llvm::Value*> arguments{first, end, frame.samples};
+    std::vector<llvm::Value*> arguments{first, end, frame.sizes};
     size_t nextBuffer = 0;
     int64_t scratchUsed = 0;
     for (const Kernel::Buffer& buffer : kernel.buffers) {
@@ -216,7 +219,7 @@ private:
         advance(frame.scratch, builder_.CreateMul(builder_.CreateZExt(task->getArg(2), size_),
                                                   size(scratchStride)));
     const auto wide = [&](llvm::Value* x) { return builder_.CreateZExt(x, builder_.getInt64Ty()); };
-    llvm::Value* blocks = wide(emitBlockCount(builder_, kernel, frame.samples));
+    llvm::Value* blocks = wide(emitBlockCount(builder_, kernel, frame.sizes));
     const auto firstBlockOf = [&](llvm::Value* number) {
       llvm::Value* scaled = builder_.CreateMul(wide(number), blocks);
       return builder_.CreateTrunc(builder_.CreateUDiv(scaled, wide(fields.back())), size_);
@@ -246,7 +249,7 @@ private:
   void emitParallelFor(llvm::Function* body, const Kernel& kernel, int64_t mostTasks,
                        llvm::Value* pool, const Frame& frame, int64_t scratchStride) {
     llvm::Value* threads = builder_.CreateZExt(poolField(pool, kThreads), size_);
-    llvm::Value* tasks = min(emitBlockCount(builder_, kernel, frame.samples), size(mostTasks));
+    llvm::Value* tasks = min(emitBlockCount(builder_, kernel, frame.sizes), size(mostTasks));
     tasks = min(tasks, builder_.CreateMul(threads, size(kTasksPerThread)));
     tasks = builder_.CreateSub(tasks, builder_.CreateURem(tasks, min(tasks, threads)));
 
@@ -279,7 +282,7 @@ private:
   llvm::Function* emitLauncher(const Kernel& kernel, const loops::Threading& threading,
                                const std::string& name) {
     llvm::Function* body = emitBody(kernel, name);
-    std::vector<llvm::Type*> types{pointer_, size_, pointer_};
+    std::vector<llvm::Type*> types{pointer_, pointer_, pointer_};
     for (const Kernel::Buffer& buffer : kernel.buffers)
       if (buffer.scratchBytes == 0)
         types.push_back(pointer_);
@@ -304,7 +307,7 @@ private:
       fromThreads(2, [&] {
         emitParallelFor(body, kernel, schedule.mostTasks(), pool, frame, program_.scratchBytes);
       });
-    callBody(body, kernel, frame, size(0), emitBlockCount(builder_, kernel, frame.samples));
+    callBody(body, kernel, frame, size(0), emitBlockCount(builder_, kernel, frame.sizes));
     builder_.CreateRetVoid();
     return launcher;
   }

@@ -22,13 +22,26 @@ Point broadcastPoint(const Shape& shape, const Point& point) {
 }
 
 Point reshapedPoint(IndexSpace& space, Value node, const Point& point) {
-  const Dims from = plannedShape(node->operands[0]);
-  const Dims to = plannedShape(node);
+  const Shape& from = node->operands[0]->shape;
+  const auto lengths = [&](const Shape& shape) {
+    // The first extent takes no part in the arithmetic, and is often all that varies.
+    Point indices{shape[0].range(node->graph->sizes).high};
+    for (const Extent& extent : std::span(shape).subspan(1)) {
+      if (!extent.isFixed())
+        space.addSizes(node->graph->sizes);
+      indices.push_back(space.lengthOf(extent));
+    }
+    return indices;
+  };
   Point result(from.size());
-  for (const ReshapeGroup& group : reshapeGroups(node->operands[0]->shape, node->shape)) {
-    const Index position =
-        space.recombined(rowMajorPosition(pick(point, group.to), pick(to, group.to)));
-    const Point digits = space.unflatten(position, pick(from, group.from));
+  for (const ReshapeGroup& group : reshapeGroups(from, node->shape)) {
+    const Point extents = lengths(pick(from, group.from));
+    Index position = space.flatten(pick(point, group.to), lengths(pick(node->shape, group.to)));
+    // Bounds need not be tight, so that of the result may exceed the operand's.
+    const int64_t planned = elementCount(dimsAtBounds(pick(from, group.from), node->graph->sizes));
+    if (planned < elementCount(dimsAtBounds(pick(node->shape, group.to), node->graph->sizes)))
+      position = space.clamp(position, {0, planned - 1});
+    const Point digits = space.unflatten(position, extents);
     for (size_t i = 0; i < digits.size(); ++i)
       result[group.from[i]] = digits[i];
   }
@@ -115,6 +128,10 @@ std::vector<Layout::Margin> overhangOf(Value node, size_t operand) {
       end = end + (domain[variable] - 1) * coefficient;
     }
     margins[axis] = {most(first * -1), most(last + 1 - shape[axis])};
+    // Kernels may compute up to the bounds, which need not be tight.
+    if (!last.isFixed() && node->graph->sizes.areAllSet())
+      margins[axis].after = std::max(margins[axis].after,
+                                     index.range(plannedDomain(node)).high + 1 - most(shape[axis]));
   }
   return margins;
 }

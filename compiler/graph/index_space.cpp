@@ -1,6 +1,7 @@
 #include "graph/index_space.h"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
 
 namespace nnc {
@@ -23,18 +24,59 @@ Index IndexSpace::add(const Variable& variable) {
   if (variable.range.size() == 1)
     return variable.range.low;
   const size_t number = variables_.size();
-  roots_.push_back(variable.argument.isConstant() ? std::vector{number} : roots(variable.argument));
+  std::vector<size_t> behind;
+  std::ranges::set_union(roots(variable.argument), roots(variable.factor),
+                         std::back_inserter(behind));
+  roots_.push_back(behind.empty() ? std::vector{number} : std::move(behind));
   variables_.push_back(variable);
   return Index::variable(number);
 }
 
 Index IndexSpace::define(const Variable& variable) {
   const auto [entry, isNew] =
-      defined_.try_emplace({variable.kind, variable.argument, variable.divisor, variable.range.low,
-                            variable.range.high});
+      defined_.try_emplace({variable.kind, variable.argument, variable.factor, variable.divisor,
+                            variable.range.low, variable.range.high});
   if (isNew)
     entry->second = add(variable);
   return entry->second;
+}
+
+void IndexSpace::addSizes(const Sizes& bounds) {
+  if (!sizes_.empty())
+    return;
+  bounds_ = bounds;
+  const auto addSize = [&](int64_t bound) {
+    sizes_.push_back(add({.kind = Kind::Size, .range = {1, bound}, .slot = sizes_.size()}));
+  };
+  addSize(bounds.batch);
+  sizes_.emplace_back(); // Few kernels need the samples of the call.
+  for (const Sizes::Size& size : bounds.others)
+    addSize(size.value);
+}
+
+Index IndexSpace::valueOf(const Extent& extent, SizeSlot batch) {
+  struct Arithmetic {
+    IndexSpace& space;
+    SizeSlot batch;
+
+    static Index number(int64_t value) { return value; }
+    Index size(const std::string& name) const {
+      if (name == kBatchName && batch == kSamplesOfCall)
+        return space.define({.kind = Kind::Size, .range = {1, INT32_MAX}, .slot = batch});
+      const std::vector<Sizes::Size>& others = space.bounds_.others;
+      const auto other = std::ranges::find(others, name, &Sizes::Size::name);
+      return space.sizes_.at(name == kBatchName ? kSamples : other - others.begin() + kOtherSizes);
+    }
+    static Index add(const Index& left, const Index& right) { return left + right; }
+    Index multiply(const Index& a, const Index& b) const { return space.product(a, b); }
+    Index floorDiv(const Index& value, int64_t by) const { return space.quotient(value, by); }
+    Index negativePart(const Index& value) const { return space.min(0, value); }
+  };
+  return extent.computeWith(Arithmetic{*this, batch});
+}
+
+Index IndexSpace::lengthOf(const Extent& extent) {
+  return clamp(valueOf(extent), {1, std::max<int64_t>(extent.range(bounds_).high, 1)});
 }
 
 Index IndexSpace::freeVariable(Interval range) {
@@ -90,6 +132,25 @@ Index IndexSpace::remainder(const Index& dividend, int64_t divisor) {
   return divide(dividend, divisor).remainder;
 }
 
+Index IndexSpace::product(const Index& value, const Index& factor) {
+  if (value.isConstant() || factor.isConstant())
+    return value.isConstant() ? factor * value.constant() : value * factor.constant();
+  const Interval factors = range(factor);
+  const Interval byLow = range(value) * factors.low;
+  const Interval byHigh = range(value) * factors.high;
+  return define({.kind = Kind::Product,
+                 .range = {std::min(byLow.low, byHigh.low), std::max(byLow.high, byHigh.high)},
+                 .argument = value,
+                 .factor = factor});
+}
+
+Index IndexSpace::ratio(const Index& dividend, const Index& divisor) {
+  if (divisor.isConstant())
+    return quotient(dividend, divisor.constant());
+  const int64_t most = range(dividend).high / std::max<int64_t>(range(divisor).low, 1);
+  return define({.kind = Kind::Ratio, .range = {0, most}, .argument = dividend, .factor = divisor});
+}
+
 Index IndexSpace::recombined(Index index) const {
   // From the last term, since joining two digits may bring out the quotient for a third.
   for (size_t i = index.terms().size(); i-- > 0;) {
@@ -134,6 +195,35 @@ Point IndexSpace::unflatten(const Index& position, const Dims& shape) {
   if (!point.empty())
     point[0] = rest;
   return point;
+}
+
+Point IndexSpace::unflatten(const Index& position, std::span<const Index> extents) {
+  Point point(extents.size());
+  // Axes of extent 1 in front take no division.
+  const size_t first =
+      std::ranges::find_if(extents, [](const Index& n) { return n != 1; }) - extents.begin();
+  if (first == extents.size())
+    return point;
+  Index rest = position;
+  bool mayOverflow = false;
+  for (size_t axis = extents.size() - 1; axis > first; --axis) {
+    const Index& extent = extents[axis];
+    const Index outer = ratio(rest, extent);
+    mayOverflow |= !extent.isConstant();
+    point[axis] = extent.isConstant()
+                      ? remainder(rest, extent.constant())
+                      : clamp(rest - product(outer, extent), {0, range(extent).high - 1});
+    rest = outer;
+  }
+  point[first] = mayOverflow ? clamp(rest, {0, range(extents[first]).high - 1}) : rest;
+  return point;
+}
+
+Index IndexSpace::flatten(const Point& point, std::span<const Index> extents) {
+  Index position;
+  for (size_t axis = 0; axis < extents.size(); ++axis)
+    position = product(position, extents[axis]) + point[axis];
+  return recombined(position);
 }
 
 Interval IndexSpace::range(const Index& index) const {

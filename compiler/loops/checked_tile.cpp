@@ -1,5 +1,6 @@
 #include "loops/checked_tile.h"
 
+#include "loops/element_access.h"
 #include "loops/floor_test.h"
 #include "loops/reduction_loops.h"
 
@@ -92,7 +93,14 @@ private:
       int64_t lanes = 1;
       for (const Index& index : point)
         lanes = std::max(lanes, builder_.space().lanesOf(index));
-      tests_.try_emplace(floor, builder_, floor, lanes).first->second.addPixel(estimate, bias);
+      // A pixel past the end has too few terms to pass, so the tile's first stands in for it.
+      const auto [first, isFirst] = firstEstimates_.try_emplace(floor, estimate);
+      if (isFirst)
+        tests_.try_emplace(floor, builder_,
+                           unlessPastEnd(builder_, checked_, point, floor, builder_.constant(0)),
+                           lanes);
+      tests_.at(floor).addPixel(unlessPastEnd(builder_, checked_, point, estimate, first->second),
+                                bias);
     }
   }
 
@@ -124,10 +132,8 @@ private:
   }
 
   void store(TileEvaluator& tile, const std::vector<Point>& points) {
-    for (const Point& point : points) {
-      const Register value = tile.valueAt(root_, point);
-      builder_.store(buffers_.access(root_, point), value);
-    }
+    for (const Point& point : points)
+      storeElement(builder_, buffers_, root_, point, tile.valueAt(root_, point));
   }
 
   KernelBuilder& builder_;
@@ -138,6 +144,7 @@ private:
   TileEvaluator estimates_;
   /// By floor. Under a dilation, several of Winograd's tiles interleave.
   std::map<Register, FloorTest> tests_;
+  std::map<Register, Register> firstEstimates_;
 };
 
 } // namespace

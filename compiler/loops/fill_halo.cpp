@@ -1,5 +1,7 @@
 #include "loops/fill_halo.h"
 
+#include "loops/element_access.h"
+
 #include <algorithm>
 
 namespace nnc::loops {
@@ -9,7 +11,7 @@ namespace {
 class HaloFiller {
 public:
   HaloFiller(KernelBuilder& builder, KernelBuffers& buffers, Value node, const Region& region)
-      : builder_(builder), node_(node), region_(region),
+      : builder_(builder), node_(node), extents_(neededOf(builder, node, region)),
         order_(node->layout.orderFor(node->rank())),
         strides_(stridesOf(node->layout, extentsOf(builder.space(), region)).ofAxis),
         buffer_(buffers.bufferOf(node)) {
@@ -22,35 +24,32 @@ public:
       return;
     const size_t axis = order_[depth];
     const auto [before, after] = node_->layout.margin(axis);
-    const Index extent = region_[axis].count;
     const int64_t stride = strides_[axis];
     fillRun(start, before * stride);
-    fillRun(start + (extent + before) * stride, after * stride);
+    fillRun(start + (extents_[axis] + before) * stride, after * stride);
     if (depth + 1 < order_.size())
-      builder_.loop(extent,
+      builder_.loop(extents_[axis],
                     [&](const Index& i) { fill(depth + 1, start + (i + before) * stride); });
   }
 
   /// Rows are the indices, margins included, of the axes up to the first that has a margin.
   void fillShare(const Index& block, const Index& blockCount) {
     IndexSpace& space = builder_.space();
-    Dims extents;
+    Point extents;
+    Index rows = 1;
     for (const size_t axis : order_) {
       const Layout::Margin margin = node_->layout.margin(axis);
-      extents.push_back(margin.before + space.range(region_[axis].count).high + margin.after);
+      rows =
+          space.product(rows, extents.emplace_back(margin.before + extents_[axis] + margin.after));
       if (margin != Layout::Margin{})
         break;
     }
-    const int64_t rows = elementCount(extents);
-    const int64_t blocks = space.range(blockCount).high;
-    const Index first = space.quotient(block * rows, blocks);
-    Index count = space.quotient((block + 1) * rows, blocks) - first;
-    // With fewer samples than planned there are fewer blocks, and the last takes what is left.
-    if (!blockCount.isConstant())
-      count = space.min(count + space.clamp(block + 2 - blockCount, {0, 1}) * rows, rows - first);
-    builder_.ifWithin(count, {1, rows}, [&] {
-      builder_.loop(space.clamp(count, {1, rows}), [&](const Index& i) {
-        fillRow(space.unflatten(space.clamp(first + i, {0, rows - 1}), extents));
+    const int64_t most = space.range(rows).high;
+    const Index first = space.ratio(space.product(block, rows), blockCount);
+    const Index count = space.ratio(space.product(block + 1, rows), blockCount) - first;
+    builder_.ifWithin(count, {1, most}, [&] {
+      builder_.loop(space.clamp(count, {1, most}), [&](const Index& i) {
+        fillRow(space.unflatten(space.clamp(first + i, {0, most - 1}), extents));
       });
     });
   }
@@ -58,25 +57,18 @@ public:
 private:
   void fillRow(const Point& row) {
     Index start;
-    // Negative for the row of a sample that is not there.
-    Index samplesLeft;
-    for (size_t i = 0; i < row.size(); ++i) {
+    for (size_t i = 0; i < row.size(); ++i)
       start = start + row[i] * strides_[order_[i]];
-      if (node_->shape[order_[i]] == kBatch)
-        samplesLeft = region_[order_[i]].count - 1 - row[i];
-    }
     const size_t axis = order_[row.size() - 1];
     const auto [before, after] = node_->layout.margin(axis);
-    const int64_t end = before + plannedShape(node_)[axis];
+    const Index position = row.back() - before;
     const auto fillAll = [&] { fillRun(start, strides_[axis]); };
-    builder_.ifWithin(samplesLeft, {0, node_->graph->sizes.batch}, [&] {
-      if (before > 0)
-        builder_.ifWithin(row.back(), {0, before - 1}, fillAll);
-      if (row.size() < order_.size())
-        builder_.ifWithin(row.back(), {before, end - 1}, [&] { fill(row.size(), start); });
-      if (after > 0)
-        builder_.ifWithin(row.back(), {end, end + after - 1}, fillAll);
-    });
+    if (before > 0)
+      builder_.ifWithin(position, {-before, -1}, fillAll);
+    if (row.size() < order_.size())
+      fill(row.size(), start);
+    if (after > 0)
+      builder_.ifWithin(position - extents_[axis], {0, after - 1}, fillAll);
   }
 
   void fillRun(const Index& start, int64_t count) {
@@ -89,7 +81,8 @@ private:
 
   KernelBuilder& builder_;
   Value node_;
-  const Region& region_;
+  /// Of the region, as far as it lies within the sizes of this run.
+  Point extents_;
   /// Up to the innermost axis that has a margin.
   Axes order_;
   Dims strides_;

@@ -109,12 +109,16 @@ struct Load {
   Access source;
   /// A whole vector may be read even if only its first lanes matter.
   bool mayOverread = false;
+  /// A lane for which one of these fails is not read.
+  std::vector<Guard> guards;
 };
 
 /// Stores only the lanes that matter.
 struct Store {
   Access destination;
   Register value;
+  /// A lane for which one of these fails is not written.
+  std::vector<Guard> guards;
 };
 
 /// A hint; the address need not be valid.
@@ -206,8 +210,7 @@ struct Kernel {
   std::vector<DType> registers;
   IndexSpace space;
 
-  /// The run-time number of samples, and which block the body computes: variables or constants.
-  Index samples;
+  /// Which block the body computes: a variable or a constant.
   Index block;
   Index blockCount;
 

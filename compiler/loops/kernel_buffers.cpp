@@ -26,6 +26,12 @@ void KernelBuffers::holdInScratch(Value node, const Region& region) {
 }
 
 Access KernelBuffers::access(Value node, const Point& point) {
+  if (isTight(node) && !isFixed({node->shape.begin() + 1, node->shape.end()})) {
+    Point extents;
+    for (const Extent& extent : node->shape)
+      extents.push_back(kernel_.space.valueOf(extent, IndexSpace::kSamplesOfCall));
+    return {bufferOf(node), kernel_.space.flatten(point, extents)};
+  }
   if (!isInScratch(node))
     return {bufferOf(node),
             offsetOf(kernel_.space, node->layout, placements_[node->id].strides, point)};

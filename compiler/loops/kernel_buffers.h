@@ -22,6 +22,8 @@ public:
   Access access(Value node, const Point& point);
   /// Whether a vector may reach past the node's last element.
   bool mayOverread(Value node) const;
+  /// Whether the node's memory ends where the call's sizes do.
+  bool isTight(Value node) const { return placements_[node->id].isTight; }
 
   /// The nodes whose memory a call has to pass, in order.
   const std::vector<Value>& passed() const { return passed_; }

@@ -18,6 +18,11 @@ void KernelBuilder::append(Statement statement) {
   (scopes_.size() == 1 ? block_ : scopes_.back().statements).push_back(std::move(statement));
 }
 
+Guard KernelBuilder::before(const Index& index, const Index& end) {
+  const Index room = end - 1 - index;
+  return {room, {0, std::max<int64_t>(space().range(room).high, 0)}};
+}
+
 Register KernelBuilder::newRegister(DType dtype) {
   kernel_.registers.push_back(dtype);
   return {kernel_.registers.size() - 1};
@@ -68,15 +73,15 @@ Register KernelBuilder::compute(Opcode opcode, const std::vector<Register>& oper
                 [&](Register result) { return Compute{result, opcode, operands}; });
 }
 
-Register KernelBuilder::load(const Access& source, bool mayOverread) {
+Register KernelBuilder::load(const Access& source, bool mayOverread, std::vector<Guard> guards) {
   const Register result = newRegister(kernel_.buffers[source.buffer].dtype);
-  append(Load{result, source, mayOverread});
+  append(Load{result, source, mayOverread, std::move(guards)});
   return result;
 }
 
-void KernelBuilder::store(const Access& destination, Register value) {
+void KernelBuilder::store(const Access& destination, Register value, std::vector<Guard> guards) {
   kernel_.buffers[destination.buffer].isWritten = true;
-  append(Store{destination, value});
+  append(Store{destination, value, std::move(guards)});
 }
 
 void KernelBuilder::prefetch(const Access& source, bool forWriting) {
@@ -171,6 +176,32 @@ void KernelBuilder::forEachPiece(const Index& count, int64_t size, const PieceBo
     loop(whole, [&](const Index& number) { body(number, size); });
   if (const int64_t rest = count.constant() % size)
     body(whole, rest);
+}
+
+void KernelBuilder::forNeededPieces(const Index& count, const Index& needed, int64_t size,
+                                    const PieceBody& body) {
+  if (!count.isConstant() || needed == count) {
+    forEachPiece(count, size, body);
+    return;
+  }
+  const int64_t whole = count.constant() / size;
+  if (whole > 0)
+    loop(space().clamp(space().quotient(needed + (size - 1), size), {1, whole}),
+         [&](const Index& number) { body(number, size); });
+  if (const int64_t rest = count.constant() % size)
+    ifAll({before(whole * size, needed)}, [&] { body(whole, rest); });
+}
+
+void KernelBuilder::forEachPieceOrShortOne(const Index& count, int64_t size, int64_t shortSize,
+                                           const PieceBody& body) {
+  const Index pieces = space().quotient(count + (size - 1 - shortSize), size);
+  if (const Interval some{1, space().range(pieces).high}; some.high > 0)
+    ifWithin(pieces, some, [&] {
+      loop(space().clamp(pieces, some),
+           [&](const Index& number) { body(number, countOfPiece(number, count, size)); });
+    });
+  const Index rest = count - pieces * size;
+  ifWithin(rest, {1, shortSize}, [&] { body(pieces, space().clamp(rest, {1, shortSize})); });
 }
 
 void KernelBuilder::forPiece(const Index& number, const Index& count, int64_t size,

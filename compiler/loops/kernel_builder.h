@@ -16,12 +16,10 @@ public:
   IndexSpace& space() { return kernel_.space; }
   int64_t lanes() const { return kernel_.lanes; }
   DType typeOf(Register value) const { return kernel_.registers[value.number]; }
-  /// The extent as an index, which for kBatch is the run-time number of samples.
-  Index extent(const Extent& extent) const {
-    const std::optional<Extent> perSample =
-        extent.isFixed() ? std::nullopt : exactQuotient(extent, kBatch);
-    return perSample ? kernel_.samples * perSample->fixed() : extent.fixed();
-  }
+  /// The length of an axis in this run.
+  Index extent(const Extent& extent) { return space().lengthOf(extent); }
+  /// Holds where an index that is not negative lies before `end`.
+  Guard before(const Index& index, const Index& end);
 
   Register constant(Number value, DType dtype = DType::F32);
   Register indexValue(const Index& index, DType dtype);
@@ -32,8 +30,8 @@ public:
   /// The result has the last operand's type unless one is given.
   Register compute(Opcode opcode, const std::vector<Register>& operands,
                    std::optional<DType> dtype = std::nullopt);
-  Register load(const Access& source, bool mayOverread);
-  void store(const Access& destination, Register value);
+  Register load(const Access& source, bool mayOverread, std::vector<Guard> guards = {});
+  void store(const Access& destination, Register value, std::vector<Guard> guards = {});
   void prefetch(const Access& source, bool forWriting = false);
   void freeRegisters();
   Register select(const Guard& guard, Register ifHolds, Register otherwise);
@@ -61,6 +59,12 @@ public:
   /// count. A short last piece gets code of its own if `count` is a constant.
   using PieceBody = std::function<void(const Index& number, const Index& count)>;
   void forEachPiece(const Index& count, int64_t size, const PieceBody& body);
+  /// The same, but only for the pieces that hold one of the first `needed` indices.
+  void forNeededPieces(const Index& count, const Index& needed, int64_t size,
+                       const PieceBody& body);
+  /// For a count that varies: a last piece of at most `shortSize` gets code of its own.
+  void forEachPieceOrShortOne(const Index& count, int64_t size, int64_t shortSize,
+                              const PieceBody& body);
   /// The same for the one piece with a given number.
   void forPiece(const Index& number, const Index& count, int64_t size, const PieceBody& body);
 

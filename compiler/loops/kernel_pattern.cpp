@@ -51,6 +51,7 @@ void KernelPattern::add(Value node, Operation operation, const std::vector<Place
   part.strides = placement.strides.ofAxis;
   part.origin = placement.strides.origin;
   part.readsCallers = part.operation.op == Op::Input && placement.address.has_value();
+  part.isTight = placement.isTight;
   part.memory = positionOf(*std::ranges::find_if(nodes_, [&](Value other) {
     return placements[other->id].owner == placement.owner &&
            placements[other->id].offset == placement.offset;

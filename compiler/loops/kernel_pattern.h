@@ -34,6 +34,7 @@ private:
     int64_t origin = 0;
     /// No vector may reach past the end of such memory.
     bool readsCallers = false;
+    bool isTight = false;
     /// The position of the first node in the same memory.
     size_t memory = 0;
 

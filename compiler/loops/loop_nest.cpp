@@ -1,6 +1,7 @@
 #include "loops/loop_nest.h"
 
 #include "loops/checked_tile.h"
+#include "loops/element_access.h"
 #include "loops/fill_halo.h"
 #include "loops/reduction_loops.h"
 
@@ -16,9 +17,14 @@ public:
            const StageSchedule& schedule, Region region)
       : builder_(builder), buffers_(buffers), registers_(registers), stage_(stage),
         schedule_(schedule), region_(std::move(region)),
-        extents_(extentsOf(builder.space(), region_)), tiling_(schedule.tilingFor(extents_)) {
-    for (const Index& count : countsOf(builder.space(), tiling_, region_))
-      spans_.push_back({0, count});
+        tiling_(schedule.tilingFor(extentsOf(builder.space(), region_))),
+        extents_(neededOf(builder, stage, region_)),
+        needed_(neededCounts(builder, stage, tiling_, region_)) {
+    // Axes that are walked as one have no gaps between them, whatever their bounds.
+    for (size_t i = 0; i < needed_.size(); ++i) {
+      const Axes& axes = tiling_.dimensions[i].axes;
+      spans_.push_back({0, axes.size() == 1 ? region_[axes[0]].count : needed_[i]});
+    }
   }
 
   void addInner(Value stage, const StageSchedule& schedule) {
@@ -37,6 +43,13 @@ private:
       if (const Axes& axes = tiling_.dimensions[i].axes; axes.size() == 1)
         region[axes[0]] = {region[axes[0]].start + spans_[i].start, spans_[i].count};
     return region;
+  }
+
+  /// Runs `body` for the pieces of one dimension's current span that a run needs.
+  void forEachPiece(size_t dimension, int64_t size, const KernelBuilder::PieceBody& body) {
+    const auto [start, count] = spans_[dimension];
+    const Index& end = needed_[dimension];
+    builder_.forNeededPieces(count, end.isConstant() ? count : end - start, size, body);
   }
 
   /// The body of a loop over pieces of one dimension: narrows it to the piece and goes on.
@@ -69,7 +82,7 @@ private:
     if (depth < outerBlocks_.size())
       builder_.forPiece(outerBlocks_[depth], count, size, body);
     else
-      builder_.forEachPiece(count, size, body);
+      forEachPiece(depth, size, body);
   }
 
   void emitTiles(size_t depth, const TileOfPanel& tileOfPanel) {
@@ -80,10 +93,13 @@ private:
     const int64_t size = tiling_.dimensions[depth].tile;
     const Index count = spans_[depth].count;
     const int64_t tiles = ceilDiv(builder_.space().range(count).high, size);
-    builder_.forEachPiece(count, size, narrowing(depth, size, [&](const Index& number) {
-                            emitTiles(depth + 1,
-                                      tiles > 1 ? TileOfPanel{number, tiles} : tileOfPanel);
-                          }));
+    const auto body = narrowing(depth, size, [&](const Index& number) {
+      emitTiles(depth + 1, tiles > 1 ? TileOfPanel{number, tiles} : tileOfPanel);
+    });
+    if (tiling_.shortTile != 0 && size > tiling_.shortTile && !count.isConstant())
+      builder_.forEachPieceOrShortOne(count, size, tiling_.shortTile, body);
+    else
+      forEachPiece(depth, size, body);
   }
 
   void emitTile(const TileOfPanel& tileOfPanel) {
@@ -99,10 +115,8 @@ private:
     if (const Value anchor = anchorOf(stage_))
       emitReductionLoops(tile, anchor, tile.pointsOf(anchor, points), tiling_.lanes,
                          *schedule_.reduction, tileOfPanel, registers_);
-    for (const Point& point : points) {
-      const Register value = tile.valueAt(stage_, point);
-      builder_.store(buffers_.access(stage_, point), value);
-    }
+    for (const Point& point : points)
+      storeElement(builder_, buffers_, stage_, point, tile.valueAt(stage_, point));
   }
 
   /// The positions along one dimension of the tile's vectors.
@@ -145,8 +159,10 @@ private:
   Value stage_;
   const StageSchedule& schedule_;
   Region region_;
-  Dims extents_;
   const Tiling& tiling_;
+  /// How much of the region lies within the sizes of a run, by axis and by dimension.
+  Point extents_;
+  std::vector<Index> needed_;
   /// For each dimension, the part of the region that the loops so far have narrowed it to.
   std::vector<IndexSpan> spans_;
   Point outerBlocks_;
@@ -156,13 +172,14 @@ private:
 
 } // namespace
 
-std::vector<Index> countsOf(const IndexSpace& space, const Tiling& tiling, const Region& region) {
-  const Dims extents = extentsOf(space, region);
+std::vector<Index> neededCounts(KernelBuilder& builder, Value stage, const Tiling& tiling,
+                                const Region& region) {
+  const Point ofAxes = neededOf(builder, stage, region);
   std::vector<Index> counts;
   for (const Tiling::Dimension& dimension : tiling.dimensions) {
     Index& count = counts.emplace_back(1);
     for (const size_t axis : dimension.axes)
-      count = axis == dimension.axes.front() ? region[axis].count : count * extents[axis];
+      count = builder.space().product(count, ofAxes[axis]);
   }
   return counts;
 }

@@ -8,8 +8,9 @@
 
 namespace nnc::loops {
 
-/// How many indices each dimension of the tiling has in the region.
-std::vector<Index> countsOf(const IndexSpace& space, const Tiling& tiling, const Region& region);
+/// For each dimension of the tiling, how many of the region's indices the sizes of a run need.
+std::vector<Index> neededCounts(KernelBuilder& builder, Value stage, const Tiling& tiling,
+                                const Region& region);
 
 /// Emits the loops that compute a region of the last of `stages`, with the others inside them. The
 /// outermost block loops are left out if `outerBlocks` says which block each of them is at.

@@ -17,7 +17,7 @@ public:
                  const std::vector<Placement>& placements)
       : schedule_(schedule), kernel_{.lanes = schedule.lanes, .blockCount = 1},
         builder_(kernel_, kernel_.body), buffers_(kernel_, placements) {
-    kernel_.samples = kernel_.space.freeVariable({1, graph.sizes.batch});
+    kernel_.space.addSizes(graph.sizes);
   }
 
   KernelBuffers& buffers() { return buffers_; }
@@ -29,7 +29,7 @@ public:
       Dims blocks;
       for (size_t i = 0; i < nest.sharedLoops; ++i)
         blocks.push_back(nest.tiling().dimensions[i].block);
-      const Point numbers = shareLoops(countsOf(kernel_.space, nest.tiling(), whole), blocks);
+      const Point numbers = shareLoops(neededCounts(builder_, root, nest.tiling(), whole), blocks);
       emitNest(builder_, buffers_, schedule_.registers, nest, stages, whole, numbers);
     }
     fillWholeHalo(root, nest.mostTasks);
@@ -37,10 +37,15 @@ public:
 
   void emitJointly(const std::vector<Member>& members) {
     const JointLoops& joint = *schedule_.joint;
+    const Value first = members.front().root;
+    const Region whole = wholeOf(first);
     std::vector<Index> counts;
-    for (const Extent& extent : pick(members.front().root->shape, joint.parts.front().axes))
-      counts.push_back(builder_.extent(extent));
-    emitJointBlock(members, counts, shareLoops(counts, joint.blocks), {});
+    std::vector<Index> needed;
+    for (const size_t axis : joint.parts.front().axes) {
+      counts.push_back(whole[axis].count);
+      needed.push_back(builder_.extent(first->shape[axis]));
+    }
+    emitJointBlock(members, counts, shareLoops(needed, joint.blocks), {});
     for (size_t i = 0; i < members.size(); ++i)
       if (!fillsHaloByBlocks(members[i].root, joint.parts[i]))
         fillWholeHalo(members[i].root, schedule_.jointTasks);
@@ -55,22 +60,23 @@ public:
 private:
   Region wholeOf(Value node) {
     Region region;
-    for (const Extent& extent : node->shape)
-      region.push_back({0, builder_.extent(extent)});
+    for (const int64_t extent : plannedShape(node))
+      region.push_back({0, extent});
+    if (isBatched(node->shape))
+      region[0].count = builder_.extent(kBatch);
     return region;
   }
 
   /// Numbers the blocks of loops over so many indices, and returns which one each loop is at.
   Point shareLoops(const std::vector<Index>& counts, const Dims& blocks) {
     IndexSpace& space = kernel_.space;
-    Dims most;
+    Point numbers;
     for (size_t i = 0; i < blocks.size(); ++i) {
-      const Index count = space.quotient(counts[i] + (blocks[i] - 1), blocks[i]);
-      most.push_back(space.range(count).high);
-      kernel_.blockCount = i == 0 ? count : kernel_.blockCount * most.back();
+      numbers.push_back(space.quotient(counts[i] + (blocks[i] - 1), blocks[i]));
+      kernel_.blockCount = space.product(kernel_.blockCount, numbers.back());
     }
-    kernel_.block = space.freeVariable({0, elementCount(most) - 1});
-    return space.unflatten(kernel_.block, most);
+    kernel_.block = space.freeVariable({0, space.range(kernel_.blockCount).high - 1});
+    return space.unflatten(kernel_.block, numbers);
   }
 
   /// `spans` is what the joint loops so far have narrowed their axes to.

@@ -125,7 +125,7 @@ LoweredKernel lowerScatter(Value scatter, const std::vector<Placement>& placemen
   const ScatterSchedule schedule = scheduleScatter(scatter, target);
   const int64_t parts = elementCount(partCounts(scatter, schedule));
   Kernel kernel{.lanes = target.lanes, .blockCount = parts, .description = toString(schedule)};
-  kernel.samples = kernel.space.freeVariable({1, scatter->graph->sizes.batch});
+  kernel.space.addSizes(scatter->graph->sizes);
   kernel.block = kernel.space.freeVariable({0, parts - 1});
   KernelBuilder builder(kernel, kernel.body);
   KernelBuffers buffers(kernel, placements);

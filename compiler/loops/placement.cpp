@@ -31,6 +31,17 @@ void bindArguments(const Graph& graph, const Bindings& bindings,
   }
 }
 
+/// A kernel stops exactly at the end of the batch, if that is the first axis or is reduced over.
+bool mayComputePastSizes(Value node) {
+  const auto isExact = [](const Extent& extent) { return extent.isFixed() || extent == kBatch; };
+  const auto overhangsBatch = [&](size_t operand) {
+    return isBatched(node->operands[operand]->shape) && overhangOf(node, operand)[0].after > 0;
+  };
+  return !std::ranges::all_of(node->reduction, isExact) ||
+         std::ranges::any_of(allAxes(node->maps.size()), overhangsBatch) ||
+         !isFixed({node->shape.begin() + (isBatched(node->shape) ? 1 : 0), node->shape.end()});
+}
+
 void placeParts(Value concat, std::vector<Placement>& placements) {
   const Placement& whole = placements[concat->id];
   for (size_t i = 0; i < concat->operands.size(); ++i) {
@@ -59,6 +70,9 @@ std::vector<Placement> placeBuffers(const Graph& graph, const Bindings& bindings
       placements[node->id] = {.owner = node,
                               .strides = stridesOf(node->layout, plannedShape(node))};
   bindArguments(graph, bindings, placements);
+  if (std::ranges::any_of(graph.nodes(), mayComputePastSizes))
+    for (Placement& placement : placements)
+      placement.isTight = placement.address && !isFixed(placement.owner->shape);
   // Outer concatenations first, because parts take their place from them.
   std::for_each(graph.nodes().rbegin(), graph.nodes().rend(), [&](Value node) {
     if (node->op == Op::Concat)

@@ -15,6 +15,9 @@ struct Placement {
   Strides strides;
   /// Set if the owner's memory is the caller's.
   std::optional<Address> address;
+  /// Whether it is the caller's, and so dense at the sizes of the call, while kernels may compute
+  /// past those sizes.
+  bool isTight = false;
 };
 
 /// The largest power of two up to kGpuAlignment that divides the offset in bytes.

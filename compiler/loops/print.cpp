@@ -55,10 +55,10 @@ public:
     const int64_t lanes = kernel_.space.lanesOf(s.source.offset);
     const bool overreads = s.mayOverread && lanes > 1 && lanes < kernel_.lanes;
     define(s.result, (lanes == 1 && kernel_.lanes > 1 ? "broadcast " : "load ") + text(s.source) +
-                         (overreads ? " overread" : ""));
+                         (overreads ? " overread" : "") + text(s.guards));
   }
   void operator()(const Store& s) {
-    out_ << "store " << text(s.destination) << ", " << text(s.value) << '\n';
+    out_ << "store " << text(s.destination) << ", " << text(s.value) << text(s.guards) << '\n';
   }
   void operator()(const Prefetch& s) {
     out_ << (s.forWriting ? "prefetch_for_writing " : "prefetch ") << text(s.source) << '\n';
@@ -78,10 +78,8 @@ public:
   }
   void operator()(Barrier /*statement*/) { out_ << "barrier\n"; }
   void operator()(const CopyAsync& s) {
-    out_ << fmt::format("copy_async {}, {}, {}", text(s.destination), text(s.source), s.count);
-    for (const Guard& guard : s.guards)
-      out_ << " if " << text(guard.index, guard.bounds);
-    out_ << '\n';
+    out_ << fmt::format("copy_async {}, {}, {}{}\n", text(s.destination), text(s.source), s.count,
+                        text(s.guards));
   }
   void operator()(CommitCopies /*statement*/) { out_ << "commit_copies\n"; }
   void operator()(const AwaitCopies& s) { out_ << "await_copies " << s.pending << '\n'; }
@@ -122,8 +120,13 @@ private:
     if (variable.kind == Kind::Clamp)
       return fmt::format("clamp({}, {}, {})", text(variable.argument), variable.range.low,
                          variable.range.high);
-    if (number == kernel_.samples.asVariable())
-      return "samples";
+    if (variable.kind == Kind::Product || variable.kind == Kind::Ratio)
+      return fmt::format("{}({}, {})", variable.kind == Kind::Product ? "mul" : "div",
+                         text(variable.argument), text(variable.factor));
+    if (variable.kind == Kind::Size && variable.slot >= IndexSpace::kOtherSizes)
+      return kernel_.space.bounds().others[variable.slot - IndexSpace::kOtherSizes].name;
+    if (variable.kind == Kind::Size)
+      return variable.slot == IndexSpace::kSamples ? "samples" : "samples_of_call";
     if (number == kernel_.thread.asVariable())
       return "thread";
     return number == kernel_.block.asVariable() ? "block" : fmt::format("i{}", number);
@@ -134,6 +137,12 @@ private:
   }
   std::string text(const Index& index, Interval bounds) const {
     return fmt::format("{} in [{}, {}]", text(index), bounds.low, bounds.high);
+  }
+  std::string text(const std::vector<Guard>& guards) const {
+    std::string tests;
+    for (const Guard& guard : guards)
+      tests += " if " + text(guard.index, guard.bounds);
+    return tests;
   }
   std::string text(const Access& access) const {
     return fmt::format("b{}[{}]", access.buffer, text(access.offset));

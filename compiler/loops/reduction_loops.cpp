@@ -1,5 +1,6 @@
 #include "loops/reduction_loops.h"
 
+#include "loops/element_access.h"
 #include "loops/nonzero_rows.h"
 #include "loops/vector_math.h"
 
@@ -57,12 +58,14 @@ private:
     }
     const size_t variable = loops[depth];
     const int64_t width = variable == lanes_.reductionVariable ? builder_.lanes() : 1;
+    const Extent& extent = node_->reduction[variable];
     const auto emitSteps = [&](const Index& start, const Index& count, const Accumulators& into) {
-      if (depth + 1 == loops.size() && count.isConstant() && isTightLoop()) {
+      if (depth + 1 == loops.size() && count.isConstant() && extent.isFixed() && isTightLoop()) {
         emitUnrolledSteps(variable, start, count, into);
         return;
       }
-      builder_.forEachPiece(count, width, [&](const Index& step, const Index& lanes) {
+      const Index needed = neededOf(builder_, {start, count}, extent);
+      builder_.forNeededPieces(count, needed, width, [&](const Index& step, const Index& lanes) {
         taps_[variable] = start + step * width + builder_.space().lane(lanes.constant());
         if (width > 1)
           activeLanes_ = lanes.constant();
@@ -75,16 +78,18 @@ private:
     for (size_t i = depth + 1; i < loops.size(); ++i)
       inner *= extents[loops[i]];
     const int64_t part = std::max<int64_t>(kLongestSum / inner, 1) * width;
-    const Index count = builder_.extent(node_->reduction[variable]);
+    const Index count = extent == kBatch ? builder_.extent(extent) : extents[variable];
     if (extents[variable] <= part) {
       emitSteps(0, count, totals);
       return;
     }
     const int64_t evenPart = roundUp(evenPiece(extents[variable], part), width);
-    builder_.forEachPiece(count, evenPart, [&](const Index& number, const Index& steps) {
-      emitPartialSum(
-          totals, [&](const Accumulators& parts) { emitSteps(number * evenPart, steps, parts); });
-    });
+    builder_.forNeededPieces(count, builder_.extent(extent), evenPart,
+                             [&](const Index& number, const Index& steps) {
+                               emitPartialSum(totals, [&](const Accumulators& parts) {
+                                 emitSteps(number * evenPart, steps, parts);
+                               });
+                             });
   }
 
   /// With just enough accumulators to hide their latency, a product never makes up a cycle that it
@@ -171,6 +176,10 @@ private:
         const Register neutral = builder_.constant(node_->outsideValue(), node_->dtype);
         factors.back() = builder_.compute(Opcode::Select, {active, factors.back(), neutral});
       }
+      if (const auto along = lanes_.reductionVariable; along && !node_->reduction[*along].isFixed())
+        factors.back() = builder_.select(
+            builder_.before(taps_[*along], builder_.extent(node_->reduction[*along])),
+            factors.back(), builder_.constant(node_->outsideValue(), node_->dtype));
     }
     if (node_->op == Op::Contract)
       builder_.update(total, Opcode::MulAdd, {factors[0], factors[1], total});

@@ -1,5 +1,6 @@
 #include "loops/tile_evaluator.h"
 
+#include "loops/element_access.h"
 #include "loops/table_index.h"
 #include "loops/vector_math.h"
 #include "support/error.h"
@@ -79,11 +80,15 @@ TileEvaluator::Read TileEvaluator::locate(Value node, size_t operand, const Poin
                                     : Layout::Margin{};
     const Interval inside{0, plannedShape(tensor)[axis] - 1};
     const Interval values = space.range(read.point[axis]);
-    if ((overhang[axis].before <= halo.before && overhang[axis].after <= halo.after) ||
-        inside.contains(values))
+    if (overhang[axis].before <= halo.before && overhang[axis].after <= halo.after)
+      continue;
+    if (!tensor->shape[axis].isFixed() && overhang[axis].after > 0)
+      read.guards.push_back(
+          builder_.before(read.point[axis], builder_.extent(tensor->shape[axis])));
+    if (inside.contains(values))
       continue;
     read.isOutside |= values.high < inside.low || values.low > inside.high;
-    read.guards.emplace_back(read.point[axis], inside);
+    read.guards.push_back({read.point[axis], inside});
     read.point[axis] = space.clamp(read.point[axis], inside);
   }
   return read;
@@ -107,22 +112,20 @@ Register TileEvaluator::operandAt(Value node, size_t operand, const Point& point
   if (read.isOutside)
     return builder_.constant(node->outsideValue(), node->dtype);
   Register value = valueAt(node->operands[operand], read.point);
-  for (const auto& [index, bounds] : read.guards)
-    value =
-        builder_.compute(Opcode::Select, {builder_.within(index, bounds), value,
-                                          builder_.constant(node->outsideValue(), node->dtype)});
+  for (const Guard& guard : read.guards)
+    value = builder_.select(guard, value, builder_.constant(node->outsideValue(), node->dtype));
   return value;
 }
 
 Register TileEvaluator::load(Value node, const Point& point) {
-  return builder_.load(buffers_.access(node, point), buffers_.mayOverread(node));
+  return loadElement(builder_, buffers_, node, point);
 }
 
 Register TileEvaluator::compute(Value node, const Point& point) {
   if (node->op == Op::Iota)
     return builder_.indexValue(point[node->axis], node->dtype);
   if (node->op == Op::Size)
-    return builder_.indexValue(builder_.extent(node->extent), node->dtype);
+    return builder_.indexValue(builder_.space().valueOf(node->extent), node->dtype);
   if (node->op == Op::View || node->op == Op::Reshape)
     return operandAt(node, 0, point);
   if (node->op == Op::Gather)

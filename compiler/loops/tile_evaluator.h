@@ -13,7 +13,7 @@ public:
   /// An operand's element, and the tests for whether it is there at all.
   struct Read {
     Point point;
-    std::vector<std::pair<Index, Interval>> guards;
+    std::vector<Guard> guards;
     bool isOutside = false;
   };
 

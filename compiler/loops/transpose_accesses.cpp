@@ -16,6 +16,11 @@ const Access* accessOf(const Statement& statement) {
   return store != nullptr ? &store->destination : nullptr;
 }
 
+bool isGuarded(const Statement& access) {
+  const auto* load = std::get_if<Load>(&access);
+  return !(load ? load->guards : std::get<Store>(access).guards).empty();
+}
+
 Block* bodyOf(Statement& statement) {
   if (auto* loop = std::get_if<Loop>(&statement))
     return &loop->body;
@@ -95,7 +100,7 @@ private:
           kindAndPhase.try_emplace(access->buffer, block[i].index(), i).first->second;
       if (std::exchange(kind, block[i].index()) != block[i].index())
         phase = i;
-      if (kernel_.space.laneStride(access->offset).value_or(0) > 1 &&
+      if (kernel_.space.laneStride(access->offset).value_or(0) > 1 && !isGuarded(block[i]) &&
           2 * kernel_.space.lanesOf(access->offset) >= kernel_.lanes)
         strided[{phase, access->offset}] = i;
     }

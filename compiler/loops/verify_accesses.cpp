@@ -24,8 +24,8 @@ struct Context {
   std::vector<Guard> guards;
 };
 
-/// A kernel's indices, worked out afresh under some assumptions. A clamp that these settle is gone,
-/// and what it kept apart can cancel.
+/// A kernel's indices at the bounds of its sizes, worked out afresh under some assumptions. A clamp
+/// that these settle is gone, and what it kept apart can cancel.
 class Case {
 public:
   Case(const Context& context, const Assumptions& assumptions)
@@ -59,7 +59,8 @@ public:
 private:
   static bool isDerived(const IndexSpace::Variable& variable) {
     return variable.kind == Kind::Quotient || variable.kind == Kind::Remainder ||
-           variable.kind == Kind::Clamp;
+           variable.kind == Kind::Clamp || variable.kind == Kind::Product ||
+           variable.kind == Kind::Ratio;
   }
 
   Index translated(const Index& index) {
@@ -80,6 +81,13 @@ private:
       return space_.remainder(translated(variable.argument), variable.divisor);
     if (variable.kind == Kind::Clamp)
       return space_.clamp(translated(variable.argument), variable.range);
+    if (variable.kind == Kind::Product)
+      return space_.product(translated(variable.argument), translated(variable.factor));
+    if (variable.kind == Kind::Ratio)
+      return space_.ratio(translated(variable.argument), translated(variable.factor));
+    if (variable.kind == Kind::Size)
+      return variable.slot < IndexSpace::kOtherSizes ? context_.space.bounds().batch
+                                                     : variable.range.high;
     Interval range = variable.range;
     if (const auto count = context_.counts.find(number); count != context_.counts.end())
       range.high = std::clamp(rangeOf(count->second).high - 1, range.low, range.high);
@@ -151,10 +159,6 @@ public:
     for (const Kernel::Buffer& buffer : kernel.buffers)
       sizes_.push_back(buffer.scratchBytes != 0 ? buffer.scratchBytes / bytesOf(buffer.dtype)
                                                 : sizes.at(passed++));
-    if (const std::optional<size_t> samples = kernel.samples.asVariable()) {
-      const int64_t batch = kernel.space.range(kernel.samples).high;
-      atLargestBatch_[*samples] = {batch, batch};
-    }
   }
 
   void verify(const Block& block) {
@@ -195,14 +199,13 @@ private:
   void verify(size_t buffer, const Index& offset, Interval constants) const {
     const Interval bounds{-constants.low, sizes_[buffer] - 1 - constants.high};
     if (!bounds.contains(context_.space.range(offset)) &&
-        !staysWithin(offset, bounds, context_, atLargestBatch_))
+        !staysWithin(offset, bounds, context_, {}))
       throw InternalError(fmt::format("a kernel reaches outside its buffer b{} of {} elements",
                                       buffer, sizes_[buffer]));
   }
 
   Context context_;
   Dims sizes_;
-  Assumptions atLargestBatch_;
 };
 
 } // namespace

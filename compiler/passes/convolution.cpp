@@ -17,8 +17,9 @@ std::optional<SlidingWindow> windowAlong(Value node, size_t axis) {
   const auto [position, stride] = index.terms()[0];
   const auto [tap, step] = index.terms()[1];
   if (position >= node->rank() || tap < node->rank() || stride < 1 ||
-      dependsOn(node->maps[1], position) || !dependsOn(node->maps[1], tap) ||
-      !isUsedOnce(node->maps[0], position) || !isUsedOnce(node->maps[0], tap))
+      node->operands[0]->shape[axis].dependsOn(kBatchName) || dependsOn(node->maps[1], position) ||
+      !dependsOn(node->maps[1], tap) || !isUsedOnce(node->maps[0], position) ||
+      !isUsedOnce(node->maps[0], tap))
     return std::nullopt;
   return SlidingWindow{axis, position, tap, stride, std::abs(step), step < 0, index.constant()};
 }

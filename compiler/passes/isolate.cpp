@@ -79,7 +79,10 @@ Graph withResultsOfTheirOwn(const Graph& graph) {
   for (Result& result : copy.results) {
     const Value node = result.value;
     copy.origin = node->origin;
+    // These find their elements by strides that are planned when compiling.
+    const bool needsFixedStrides = node->op == Op::Concat || node->op == Op::Scatter;
     if (node->kind() == OpKind::Source || node->layout != Layout{} ||
+        (needsFixedStrides && !isFixed({node->shape.begin() + 1, node->shape.end()})) ||
         !taken.insert(node->id).second)
       result.value = copyOf(node);
   }

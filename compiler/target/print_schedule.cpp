@@ -21,6 +21,8 @@ std::string text(const Tiling& tiling) {
   for (const auto& [axes, tile, block] : tiling.dimensions)
     if (elementCount(pick(tiling.extents, axes)) > 1)
       line += fmt::format(" {} {}/{}", named('i', axes), block, tile);
+  if (tiling.shortTile != 0)
+    line += fmt::format(" short {}", tiling.shortTile);
   if (tiling.lanes.axis)
     return fmt::format("{} lanes i{}", line, *tiling.lanes.axis);
   if (tiling.lanes.reductionVariable)

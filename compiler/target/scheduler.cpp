@@ -103,6 +103,9 @@ Nest nestFor(const NestPlan& plan, int64_t mostTasks, int64_t threads, const Tar
   for (const auto& [stage, depth] : plan.inner)
     nest.stages.push_back(scheduleInside(stage, plan.root, plan.tiling, depth, target));
   nest.stages.push_back({.tilings = {plan.tiling}, .reduction = scheduleReduction(plan.root)});
+  for (size_t i = 0; i < nest.stages.size(); ++i)
+    for (Tiling& tiling : nest.stages[i].tilings)
+      chooseShortTile(i < plan.inner.size() ? plan.inner[i].stage : plan.root, tiling, target);
   addPrefetches(nest, plan, threads, target);
   return nest;
 }

@@ -141,7 +141,7 @@ Region regionNeeded(IndexSpace& space, Value stage, Value root, const Region& re
   const Dims bounds = plannedShape(stage);
   Region needed;
   for (size_t axis = 0; axis < stage->rank(); ++axis) {
-    if (stage->shape[axis] == kBatch) {
+    if (axis == 0 && isBatched(stage->shape)) {
       needed.push_back(region.front());
       continue;
     }

@@ -192,6 +192,23 @@ void resizeBlocks(Value root, Tiling& tiling, size_t dimension, int64_t size,
   }
 }
 
+void chooseShortTile(Value root, Tiling& tiling, const Target& target) {
+  const Value product = anchorOf(root);
+  const std::optional<MatrixAxes> axes = matrixAxesOf(product);
+  if (!axes)
+    return;
+  const auto tileOf = [&](const Axes& own) {
+    return std::ranges::find(tiling.dimensions, own, &Dimension::axes)->tile;
+  };
+  const int64_t sumsPerRow = matrixOf(root, product, *axes, tiling.extents).window *
+                             ceilDiv(tileOf({axes->columns}), target.lanes);
+  const int64_t rows = ceilDiv(target.multiplyAddsInFlight, sumsPerRow);
+  // A batch is usually full, so it does not repay the second copy of the code.
+  Shape extents = pick(root->shape, axes->rows);
+  std::erase(extents, kBatch);
+  tiling.shortTile = !isFixed(extents) && rows < tileOf(axes->rows) ? rows : 0;
+}
+
 int64_t workOf(Value root, const Dims& extents, const Target& target) {
   const auto whole = static_cast<double>(elementCount(plannedShape(root)));
   double work = 0;

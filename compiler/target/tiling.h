@@ -24,6 +24,9 @@ struct Tiling {
   /// The one with the batch axis comes first.
   std::vector<Dimension> dimensions;
   Lanes lanes;
+  /// For a product whose number of rows varies: the rows of a smaller tile, which takes the last
+  /// few. 0 if there is none.
+  int64_t shortTile = 0;
 
   int64_t extent(size_t dimension) const {
     return elementCount(pick(extents, dimensions[dimension].axes));
@@ -45,6 +48,9 @@ Tiling tilePart(Value stage, const Dims& extents, const Target& target);
 
 /// Makes a dimension's blocks, and if need be its tiles, this large.
 void resizeBlocks(Value root, Tiling& tiling, size_t dimension, int64_t size, const Target& target);
+
+/// Sets `shortTile` to the fewest rows that still hide the latency of the multiply-adds.
+void chooseShortTile(Value root, Tiling& tiling, const Target& target);
 
 /// A rough count of the vector instructions that a stage runs for those extents.
 int64_t workOf(Value root, const Dims& extents, const Target& target);

@@ -61,7 +61,7 @@ void defineKernel(llvm::Module& module, const std::string& name, const loops::Ke
     if (!buffer.isWritten)
       argument->addAttr(llvm::Attribute::ReadOnly);
   }
-  emitGpuKernel(builder, kernel, function->getArg(0), buffers);
+  emitGpuKernel(builder, kernel, {function->getArg(0), function->getArg(0)}, buffers);
 }
 
 } // namespace

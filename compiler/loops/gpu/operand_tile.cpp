@@ -45,9 +45,12 @@ OperandTile::Source OperandTile::locate(const Point& point) const {
   const Point read = operandPoint(builder_.space(), product, side_.operand, point);
   Source source{kernel_.buffers().access(operand, read)};
   const std::vector<Layout::Margin> overhang = overhangOf(product, side_.operand);
-  for (size_t axis = 0; axis < read.size(); ++axis)
+  for (size_t axis = 0; axis < read.size(); ++axis) {
     if (overhang[axis] != Layout::Margin{})
       source.inBounds.push_back({read[axis], {0, plannedShape(operand)[axis] - 1}});
+    if (overhang[axis].after > 0 && !operand->shape[axis].isFixed())
+      source.inBounds.push_back(builder_.before(read[axis], builder_.extent(operand->shape[axis])));
+  }
   return source;
 }
 

@@ -13,7 +13,7 @@ StageKernel::StageKernel(Value root, const Schedule& schedule, bool finishes,
     : root_(root), anchor_(anchorOf(root)), schedule_(schedule), finishes_(finishes),
       placements_(placements), builder_(kernel_, kernel_.body), buffers_(kernel_, placements),
       evaluator_(builder_, buffers_, root) {
-  kernel_.samples = kernel_.space.freeVariable({1, root->graph->sizes.batch});
+  kernel_.space.addSizes(root->graph->sizes);
   if (schedule.finish)
     kernel_.buffers.push_back({.dtype = anchor_->dtype, .alignment = kGpuAlignment});
 }

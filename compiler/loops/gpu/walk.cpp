@@ -7,31 +7,26 @@ namespace nnc::loops::gpu {
 
 Walk::Walk(KernelBuilder& builder, const Axes& variables, const Shape& domain)
     : builder_(builder), variables_(variables) {
-  const Shape shape = pick(domain, variables);
-  for (const Extent& extent : shape) {
-    extents_.push_back(builder.space().range(builder.extent(extent)).high);
-    perSample_ *= extent == kBatch ? 1 : extents_.back();
+  for (const Extent& extent : pick(domain, variables)) {
+    count_ = builder.space().product(count_, extents_.emplace_back(builder.extent(extent)));
+    fixedRun_ = extent.isFixed() ? fixedRun_ * extent.fixed() : 1;
   }
-  planned_ = elementCount(extents_);
-  count_ = builder.extent(isBatched(shape) ? kBatch : 1) * perSample_;
+  planned_ = builder.space().range(count_).high;
 }
 
 int64_t Walk::widestRun() const {
-  return Gpu::widestRunIn(perSample_);
+  return Gpu::widestRunIn(fixedRun_);
 }
 
 Point Walk::at(Point point, const Index& position) const {
-  // An axis of extent 1 takes no overflow, so that a position past the end changes nothing there.
-  Axes moving = allAxes(extents_.size());
-  std::erase_if(moving, [&](size_t i) { return extents_[i] == 1; });
-  const Point digits = builder_.space().unflatten(position, pick(extents_, moving));
-  for (size_t i = 0; i < moving.size(); ++i)
-    point[variables_[moving[i]]] = digits[i];
+  const Point digits = builder_.space().unflatten(position, extents_);
+  for (size_t i = 0; i < digits.size(); ++i)
+    point[variables_[i]] = digits[i];
   return point;
 }
 
 Index Walk::positionOf(const Point& point) const {
-  return builder_.space().recombined(rowMajorPosition(pick(point, variables_), extents_));
+  return builder_.space().flatten(pick(point, variables_), extents_);
 }
 
 Guard Walk::has(const Index& run, int64_t length) const {

@@ -4,15 +4,15 @@
 
 namespace nnc::loops::gpu {
 
-/// Several variables, walked as one in row-major order. If the batch is among them it comes first,
-/// so a call with fewer samples just stops early.
+/// Several variables, walked as one in row-major order. A call with smaller sizes just stops
+/// early.
 class Walk {
 public:
   Walk(KernelBuilder& builder, const Axes& variables, const Shape& domain);
 
-  /// The number of positions at the largest batch.
+  /// The number of positions at the bounds.
   int64_t planned() const { return planned_; }
-  /// The longest run, up to the widest access, that no sample ends within.
+  /// The longest run, up to the widest access, that no varying axis steps within.
   int64_t widestRun() const;
 
   /// `point` with the walk's variables as they are at `position`.
@@ -28,10 +28,11 @@ public:
 private:
   KernelBuilder& builder_;
   Axes variables_;
-  Dims extents_;
-  int64_t perSample_ = 1;
+  Point extents_;
+  /// The product of the fixed extents that lie inside all varying ones.
+  int64_t fixedRun_ = 1;
   int64_t planned_ = 1;
-  Index count_;
+  Index count_ = 1;
 };
 
 } // namespace nnc::loops::gpu

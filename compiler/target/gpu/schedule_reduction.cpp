@@ -36,11 +36,11 @@ int64_t powerOfTwoAbove(int64_t count) {
   return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count)));
 }
 
-/// The batch counts as 1, as no run may cross its end.
-int64_t innermostExtent(const Axes& variables, const Dims& domain) {
+/// One that varies counts as 1, as no run may cross its end.
+int64_t innermostExtent(const Axes& variables, const Shape& domain) {
   const auto inner = std::ranges::find_if(variables.rbegin(), variables.rend(),
-                                          [&](size_t variable) { return domain[variable] > 1; });
-  return inner == variables.rend() ? 1 : domain[*inner];
+                                          [&](size_t variable) { return domain[variable] != 1; });
+  return inner == variables.rend() || !domain[*inner].isFixed() ? 1 : domain[*inner].fixed();
 }
 
 ReductionSchedule spread(const Work& work, bool mayCut, const Gpu& gpu) {
@@ -86,7 +86,7 @@ ReductionSchedule spread(const Work& work, bool mayCut, const Gpu& gpu) {
 
 Work workOn(Value root, const Axes& results) {
   return {.results = elementCount(plannedShape(root)),
-          .innerResults = innermostExtent(results, plannedSample(root))};
+          .innerResults = innermostExtent(results, root->shape)};
 }
 
 } // namespace
@@ -98,8 +98,7 @@ ReductionSchedule scheduleReduction(Value root, const Axes& results, const Gpu& 
     const Dims strides = mainStrides(anchor);
     terms = outermostFirst(termVariablesOf(anchor), strides, anchor->domain());
     work.terms = elementCount(plannedReduction(anchor));
-    work.innerTerms =
-        innermostExtent(terms, dimsAtBounds(anchor->domain(), root->graph->sizes.withBatch(1)));
+    work.innerTerms = innermostExtent(terms, anchor->domain());
     work.termsAreAdjacent = work.innerTerms >= kSectorFloats && strides[terms.back()] == 1;
   }
   ReductionSchedule schedule = spread(work, true, gpu);
