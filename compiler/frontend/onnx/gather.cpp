@@ -44,8 +44,7 @@ void gatherNode(Call& call) {
   // A table that an input looks up is an embedding.
   const Value table =
       call.input(0, call.folder().readsInputs(indices) ? Use::Weight : Use::Operand);
-  // PyTorch writes `as_strided`, and indexing by several tensors, as a Gather from the flattened
-  // batch. Samples stay apart, so that a call can be cut into chunks, if each reads only its own.
+  // PyTorch writes `as_strided`, and indexing by several tensors, on the flattened batch.
   if (const std::optional<Extent> size = exactQuotient(table->shape[0], kBatch); size && axis == 0)
     if (const Value within = indicesWithinSample(indices, *size, call.folder()))
       return call.yield(

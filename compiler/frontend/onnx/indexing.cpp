@@ -7,6 +7,7 @@
 #include "frontend/layers/math.h"
 #include "frontend/layers/window.h"
 #include "frontend/onnx/operators.h"
+#include "frontend/onnx/sample_offsets.h"
 #include "graph/lookup.h"
 #include "graph/sizes.h"
 #include "support/error.h"
@@ -27,7 +28,11 @@ void gatherElementsNode(Call& call) {
 
 void gatherPointsNode(Call& call) {
   const Value x = call.input(0);
-  call.yield(gatherPoints(x, call.input(1), axisIn(x->rank(), call.integer("batch_dims", 0))));
+  const Value points = call.input(1);
+  const size_t shared = axisIn(x->rank(), call.integer("batch_dims", 0));
+  const Value within =
+      shared == 0 && isBatched(x->shape) ? pointsWithinSample(points, call.folder()) : Value();
+  call.yield(within ? gatherPoints(x, within, 1) : gatherPoints(x, points, shared));
 }
 
 /// Absent if updates replace.
