@@ -6,17 +6,18 @@ set(NNC_TARGET "" CACHE STRING "The triple that models are compiled for; default
 option(NNC_SHARED_RUNTIME "Link models that need the runtime with the shared one" OFF)
 
 # nnc_add_model(TARGET MODEL [WEIGHTS FILE] [NAME NAME] [BATCH N] [TRAIN] [CPU CPU...]
-#               [OPTIONS OPTION...])
+#               [MAX SIZE=N...] [EXTERNAL_WEIGHTS FILE] [OPTIONS OPTION...])
 #
 # Compiles MODEL into TARGET, an executable or a library. TARGET, and whatever links it, can include
 # the header, which is named after NAME or else after MODEL's file.
 function(nnc_add_model target model)
-  cmake_parse_arguments(PARSE_ARGV 2 arg TRAIN "WEIGHTS;NAME;BATCH" "CPU;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg TRAIN "WEIGHTS;EXTERNAL_WEIGHTS;NAME;BATCH"
+    "CPU;MAX;OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "nnc_add_model: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()
-  # An empty list of CPUs or options is what a project's own variable may well hold.
-  list(REMOVE_ITEM arg_KEYWORDS_MISSING_VALUES CPU OPTIONS)
+  # An empty list of CPUs, bounds or options is what a project's own variable may well hold.
+  list(REMOVE_ITEM arg_KEYWORDS_MISSING_VALUES CPU MAX OPTIONS)
   if(arg_KEYWORDS_MISSING_VALUES)
     message(FATAL_ERROR "nnc_add_model: no value for ${arg_KEYWORDS_MISSING_VALUES}")
   endif()
@@ -29,6 +30,10 @@ function(nnc_add_model target model)
   if(DEFINED arg_WEIGHTS)
     cmake_path(ABSOLUTE_PATH arg_WEIGHTS NORMALIZE)
   endif()
+  if(DEFINED arg_EXTERNAL_WEIGHTS)
+    cmake_path(ABSOLUTE_PATH arg_EXTERNAL_WEIGHTS BASE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
+      NORMALIZE)
+  endif()
   _nnc_claim_name(${target} ${name})
 
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/nnc_models/${target})
@@ -38,7 +43,7 @@ function(nnc_add_model target model)
   # With Make, CMake adds each depfile to a record that it never prunes. A file that is no longer
   # used, and gone, would make every build compile the model.
   set(record ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${builder}.dir/compiler_depend.internal)
-  add_custom_command(OUTPUT ${base}.o ${base}.h
+  add_custom_command(OUTPUT ${base}.o ${base}.h ${arg_EXTERNAL_WEIGHTS}
     COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}
     COMMAND ${CMAKE_COMMAND} -E rm -f ${record}
     COMMAND nnc::nnc compile ${model} ${options} -o ${base}.o --depfile ${base}.d
@@ -49,7 +54,8 @@ function(nnc_add_model target model)
 
   # Only the runtime can train a model, or load weights for it.
   string(TOLOWER ${model} lowercase)
-  if(arg_TRAIN OR NOT (DEFINED arg_WEIGHTS OR lowercase MATCHES "\\.onnx$"))
+  if(arg_TRAIN OR DEFINED arg_EXTERNAL_WEIGHTS
+      OR NOT (DEFINED arg_WEIGHTS OR lowercase MATCHES "\\.onnx$"))
     _nnc_link_runtime(${target})
   endif()
 endfunction()
@@ -78,11 +84,15 @@ function(_nnc_options result)
   list(JOIN arg_CPU , arg_CPU)
 
   set(options "")
-  foreach(keyword IN ITEMS WEIGHTS NAME BATCH TARGET CPU)
+  foreach(keyword IN ITEMS WEIGHTS EXTERNAL_WEIGHTS NAME BATCH TARGET CPU)
     if(NOT "${arg_${keyword}}" STREQUAL "")
       string(TOLOWER --${keyword} flag)
+      string(REPLACE _ - flag ${flag})
       list(APPEND options ${flag} ${arg_${keyword}})
     endif()
+  endforeach()
+  foreach(bound IN LISTS arg_MAX)
+    list(APPEND options --max ${bound})
   endforeach()
   if(arg_TRAIN)
     list(APPEND options --train)

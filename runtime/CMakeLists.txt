@@ -25,7 +25,7 @@ target_compile_options(nnc_runtime PRIVATE -ffunction-sections -fdata-sections)
 # Half of the library is the JSON code in this file, which reads and writes only small headers.
 set_source_files_properties(safetensors.cpp PROPERTIES COMPILE_OPTIONS -Os)
 # These spend their time in what they call.
-set_source_files_properties(c_api.cpp checkpoint.cpp queued_steps.cpp ${gpu_sources}
+set_source_files_properties(c_api.cpp checkpoint.cpp queued_steps.cpp tensors.cpp ${gpu_sources}
   PROPERTIES COMPILE_OPTIONS -Os)
 
 # What the static library needs when a C compiler links it.

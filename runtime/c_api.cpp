@@ -60,10 +60,24 @@ void storeIfWanted(T* destination, T value) {
     *destination = value;
 }
 
+/// Hands a batch of floats to the function that takes any.
+template <typename... Rest>
+int withFloats(int (*function)(nnc_trainer*, const nnc_any_batch*, Rest...), nnc_trainer* trainer,
+               const nnc_batch* batch, Rest... rest) {
+  nnc_any_batch general{};
+  const int status =
+      guarded(noneNull(trainer, batch), [&] { general = generalized(trainer->model(), *batch); });
+  return status != NNC_OK ? status : function(trainer, &general, rest...);
+}
+
 } // namespace
 
 const char* nnc_last_error() {
   return lastError;
+}
+
+size_t nnc_type_bytes(int type) {
+  return elementType(type).bytes;
 }
 
 int nnc_pool_create(int threads, nnc_pool** pool) {
@@ -106,13 +120,26 @@ int nnc_session_create(const nnc_model* model, const void* packed, const nnc_poo
 
 int nnc_session_infer(nnc_session* session, size_t count, const float* const* inputs,
                       float* const* outputs) {
-  return guarded(noneNull(session), [&] { session->infer(count, inputs, outputs); });
+  return guarded(noneNull(session),
+                 [&] { session->infer(generalized(session->model(), count, inputs, outputs)); });
+}
+
+int nnc_session_infer_any(nnc_session* session, size_t count, const size_t* sizes,
+                          const void* const* inputs, void* const* outputs) {
+  return guarded(noneNull(session), [&] { session->infer({count, sizes, inputs, outputs}); });
 }
 
 int nnc_session_infer_on_device(nnc_session* session, size_t count, const float* const* inputs,
                                 float* const* outputs, void* stream) {
+  return guarded(noneNull(session), [&] {
+    session->inferOnDevice(generalized(session->model(), count, inputs, outputs), stream);
+  });
+}
+
+int nnc_session_infer_on_device_any(nnc_session* session, size_t count, const size_t* sizes,
+                                    const void* const* inputs, void* const* outputs, void* stream) {
   return guarded(noneNull(session),
-                 [&] { session->inferOnDevice(count, inputs, outputs, stream); });
+                 [&] { session->inferOnDevice({count, sizes, inputs, outputs}, stream); });
 }
 
 void nnc_session_destroy(nnc_session* session) {
@@ -134,11 +161,20 @@ int nnc_trainer_load(nnc_trainer* trainer, const char* path, const char* const* 
 }
 
 int nnc_trainer_measure(nnc_trainer* trainer, const nnc_batch* samples) {
+  return withFloats(nnc_trainer_measure_any, trainer, samples);
+}
+
+int nnc_trainer_measure_any(nnc_trainer* trainer, const nnc_any_batch* samples) {
   return guarded(noneNull(trainer, samples),
                  [&] { trainer->measure([&](const BatchVisitor& visit) { visit(*samples); }); });
 }
 
 int nnc_trainer_compute_gradients(nnc_trainer* trainer, const nnc_batch* batch, float* loss) {
+  return withFloats(nnc_trainer_compute_gradients_any, trainer, batch, loss);
+}
+
+int nnc_trainer_compute_gradients_any(nnc_trainer* trainer, const nnc_any_batch* batch,
+                                      float* loss) {
   return guarded(noneNull(trainer, batch),
                  [&] { storeIfWanted(loss, trainer->computeGradients(*batch)); });
 }
@@ -154,14 +190,27 @@ int nnc_trainer_apply_gradients(nnc_trainer* trainer) {
 }
 
 int nnc_trainer_step(nnc_trainer* trainer, const nnc_batch* batch, float* loss) {
+  return withFloats(nnc_trainer_step_any, trainer, batch, loss);
+}
+
+int nnc_trainer_step_any(nnc_trainer* trainer, const nnc_any_batch* batch, float* loss) {
   return guarded(noneNull(trainer, batch), [&] { storeIfWanted(loss, trainer->step(*batch)); });
 }
 
 int nnc_trainer_queue_step(nnc_trainer* trainer, const nnc_batch* batch) {
+  return withFloats(nnc_trainer_queue_step_any, trainer, batch);
+}
+
+int nnc_trainer_queue_step_any(nnc_trainer* trainer, const nnc_any_batch* batch) {
   return guarded(noneNull(trainer, batch), [&] { trainer->queueStep(*batch); });
 }
 
 int nnc_trainer_queue_step_on_device(nnc_trainer* trainer, const nnc_batch* batch, void* stream) {
+  return withFloats(nnc_trainer_queue_step_on_device_any, trainer, batch, stream);
+}
+
+int nnc_trainer_queue_step_on_device_any(nnc_trainer* trainer, const nnc_any_batch* batch,
+                                         void* stream) {
   return guarded(noneNull(trainer, batch), [&] { trainer->queueStepOnDevice(*batch, stream); });
 }
 
@@ -178,7 +227,13 @@ int nnc_trainer_set_learning_rate(nnc_trainer* trainer, double rate) {
 
 int nnc_trainer_infer(nnc_trainer* trainer, size_t count, const float* const* inputs,
                       float* const* outputs) {
-  return guarded(noneNull(trainer), [&] { trainer->infer(count, inputs, outputs); });
+  return guarded(noneNull(trainer),
+                 [&] { trainer->infer(generalized(trainer->model(), count, inputs, outputs)); });
+}
+
+int nnc_trainer_infer_any(nnc_trainer* trainer, size_t count, const size_t* sizes,
+                          const void* const* inputs, void* const* outputs) {
+  return guarded(noneNull(trainer), [&] { trainer->infer({count, sizes, inputs, outputs}); });
 }
 
 int nnc_trainer_save(const nnc_trainer* trainer, const char* path) {

@@ -57,7 +57,7 @@ TensorTable Trainer::checkpointTensors(const State& state, float* kept) const {
 
 void Trainer::saveCheckpoint(const std::string& path, const std::string& notes,
                              const float* kept) const {
-  requireMeasured();
+  requireParameters();
   Metadata metadata = state_.metadata;
   metadata[kCheckpointKey] = kCheckpointVersion;
   metadata[kOptimizerKey] = nameOf(optimizer_);

@@ -16,6 +16,10 @@ const char* explain(int code) {
     return "this CPU lacks instructions that the model was compiled for";
   case NNC_ERROR_COUNT:
     return "the model was not compiled for this number of samples";
+  case NNC_ERROR_SIZE:
+    return "the model cannot take these sizes";
+  case NNC_ERROR_INDEX:
+    return "an index lies outside its table";
   default:
     return "the model's code failed";
   }
@@ -87,14 +91,15 @@ void Executor::call(const nnc_function& function, size_t count) {
   arguments_.clear();
 }
 
-void infer(Executor& executor, const nnc_model& model, Argument packed, size_t count,
-           const float* const* inputs, float* const* outputs) {
-  if (count == 0)
+void infer(Executor& executor, const nnc_model& model, Argument packed, const Inference& call) {
+  checkInference(model, call);
+  if (call.count == 0)
     return;
-  requireBuffers(inputs, model.input_count, "input");
-  requireBuffers(outputs, model.output_count, "output");
-  executor.pass({packed}).pass(inputs, model.input_count).pass(outputs, model.output_count);
-  executor.call(model.infer, count);
+  executor.pass({packed})
+      .pass(call.inputs, model.input_count)
+      .pass(call.outputs, model.output_count)
+      .passSizes(call.sizes)
+      .call(model.infer, call.count);
 }
 
 Buffer pack(const nnc_model& model, const float* parameters, const nnc_pool* pool) {

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "runtime/argument.h"
-
-#include <nnc/abi.h>
+#include "runtime/tensors.h"
 
 #include <initializer_list>
 #include <vector>
@@ -39,6 +38,8 @@ public:
     arguments_.insert(arguments_.end(), arguments, arguments + count);
     return *this;
   }
+  /// Does nothing for a model without run-time sizes.
+  Executor& passSizes(const size_t* sizes) { return model_.size_count > 0 ? pass({sizes}) : *this; }
 
   /// Throws nnc::Error if the function returns an error code.
   void call(const nnc_function& function, size_t count = 1);
@@ -55,8 +56,7 @@ private:
 };
 
 /// Runs the model's inference code.
-void infer(Executor& executor, const nnc_model& model, Argument packed, size_t count,
-           const float* const* inputs, float* const* outputs);
+void infer(Executor& executor, const nnc_model& model, Argument packed, const Inference& call);
 
 /// Packs a block of parameters into the weights that the model's inference code takes.
 Buffer pack(const nnc_model& model, const float* parameters, const nnc_pool* pool = nullptr);

@@ -18,10 +18,6 @@ constexpr FloatType floatType(std::string_view name) {
           }};
 }
 
-float fromBfloat(uint16_t bits) {
-  return std::bit_cast<float>(uint32_t{bits} << 16);
-}
-
 float fromDouble(double value) {
   return static_cast<float>(value);
 }

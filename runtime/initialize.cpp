@@ -21,7 +21,8 @@ void initialize(const nnc_parameter& parameter, uint64_t seed, float* block) {
     break;
   }
   case NNC_INIT_GIVEN:
-    std::copy_n(parameter.values, values.size(), values.begin());
+    if (parameter.values != nullptr) // Otherwise they were left out of the object.
+      std::copy_n(parameter.values, values.size(), values.begin());
     break;
   default:
     std::ranges::fill(values, parameter.init == NNC_INIT_DATA_SPREAD ? 1.0F : 0.0F);

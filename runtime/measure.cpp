@@ -83,6 +83,20 @@ private:
   std::vector<double> squares_;
 };
 
+/// Passes the inputs and labels, which in a model with probes all have the batch first.
+void passSamplesFrom(size_t first, const nnc_any_batch& batch, const nnc_model& model,
+                     Executor& executor) {
+  const auto pass = [&](const void* tensor, int32_t type, const nnc_shape& sample) {
+    executor.pass(
+        {static_cast<const char*>(tensor) + first * sample.size * elementType(type).bytes});
+  };
+  for (size_t i = 0; i < model.input_count; ++i)
+    pass(batch.inputs[i], model.inputs[i].type, inputShape(model, i, 1, batch.sizes));
+  for (size_t i = 0; i < model.training->label_count; ++i)
+    pass(batch.labels[i], model.training->labels[i].tensor.type,
+         labelShape(model, i, 1, batch.sizes));
+}
+
 /// One pass over the data, with an estimator for each of the model's probes.
 std::vector<Estimator> estimate(const nnc_model& model, const BatchSource& source, uint64_t seed,
                                 Executor& executor, const float* block) {
@@ -92,20 +106,14 @@ std::vector<Estimator> estimate(const nnc_model& model, const BatchSource& sourc
     if (isMeasuredOnData(parameter))
       estimators.emplace_back(parameter, training.batch, seed);
 
-  static_assert(sizeof(float) == sizeof(int32_t),
-                "labels of both types are stepped over as floats");
-  source([&](const nnc_batch& batch) {
+  source([&](const nnc_any_batch& batch) {
     for (size_t first = 0; first < batch.count; first += training.batch) {
       const size_t count = std::min(training.batch, batch.count - first);
       executor.pass({block});
-      for (size_t i = 0; i < model.input_count; ++i)
-        executor.pass({batch.inputs[i] + first * model.inputs[i].size});
-      for (size_t i = 0; i < training.label_count; ++i)
-        executor.pass(
-            {static_cast<const float*>(batch.labels[i]) + first * training.labels[i].tensor.size});
+      passSamplesFrom(first, batch, model, executor);
       for (Estimator& estimator : estimators)
         executor.pass({estimator.buffer()});
-      executor.call(training.probe, count);
+      executor.passSizes(batch.sizes).call(training.probe, count);
       for (Estimator& estimator : estimators)
         estimator.consume(count);
     }

@@ -8,7 +8,7 @@
 
 namespace nnc::runtime {
 
-using BatchVisitor = std::function<void(const nnc_batch&)>;
+using BatchVisitor = std::function<void(const nnc_any_batch&)>;
 /// Shows the visitor all training samples, in the same order each time it is called.
 using BatchSource = std::function<void(const BatchVisitor&)>;
 

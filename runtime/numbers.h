@@ -32,6 +32,10 @@ inline float fromHalf(uint16_t half) {
                               (normal & ~isSubnormal));
 }
 
+inline float fromBfloat(uint16_t bits) {
+  return std::bit_cast<float>(uint32_t{bits} << 16);
+}
+
 /// Tests the bits and has no early exit, so that the loop vectorizes.
 inline bool allFinite(std::span<const float> values) {
   constexpr uint32_t kExponent = 0x7f800000;

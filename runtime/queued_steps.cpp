@@ -6,7 +6,7 @@
 
 namespace nnc::runtime {
 
-void Trainer::queueStep(const nnc_batch& batch) {
+void Trainer::queueStep(const nnc_any_batch& batch) {
   if (!queue_) {
     lossSum_ += static_cast<double>(batch.count) * step(batch);
     return;
@@ -16,7 +16,7 @@ void Trainer::queueStep(const nnc_batch& batch) {
   queueOnGpu(batch, std::nullopt);
 }
 
-void Trainer::queueStepOnDevice(const nnc_batch& batch, gpu::Handle stream) {
+void Trainer::queueStepOnDevice(const nnc_any_batch& batch, gpu::Handle stream) {
   executor_.gpu(); // Refuses a model for the CPU.
   checkCount(batch);
   requireBuffers(batch.inputs, model_.input_count, "input");
@@ -24,8 +24,8 @@ void Trainer::queueStepOnDevice(const nnc_batch& batch, gpu::Handle stream) {
   queueOnGpu(batch, stream);
 }
 
-void Trainer::queueOnGpu(const nnc_batch& batch, std::optional<gpu::Handle> stream) {
-  requireMeasured();
+void Trainer::queueOnGpu(const nnc_any_batch& batch, std::optional<gpu::Handle> stream) {
+  requireParameters();
   if (queue_->isFull())
     finishOldestStep();
   gpu::StepQueue::Settings settings{ratesFor(optimizer_, state_.steps + 1, 0), dropoutArgument(0)};
@@ -41,6 +41,7 @@ float Trainer::finishOldestStep() {
     --state_.batches;
     --state_.steps;
     hasGradients_ = false;
+    checkResult(report.hasBadIndex ? NNC_ERROR_INDEX : NNC_OK);
     requireFiniteLoss(report.loss);
     raise(NNC_ERROR_NOT_FINITE,
           "a running statistic or the norm of the gradients became NaN or infinite");
@@ -62,7 +63,7 @@ void Trainer::finishSteps() {
     std::rethrow_exception(firstFailure);
 }
 
-float Trainer::stepOnGpu(const nnc_batch& batch) {
+float Trainer::stepOnGpu(const nnc_any_batch& batch) {
   finishSteps();
   const double ofQueuedSteps = lossSum_;
   queueStep(batch);

@@ -14,7 +14,8 @@ Session::Session(const nnc_model& model, const void* packed, const nnc_pool* poo
           " has no embedded weights; load some with nnc_weights_load");
   if (model.gpu != nullptr)
     moveWeightsToGpu();
-  executor_.reserve(model.infer, 1 + model.input_count + model.output_count);
+  constexpr size_t kMostOtherArguments = 3;
+  executor_.reserve(model.infer, kMostOtherArguments + model.input_count + model.output_count);
 }
 
 void Session::moveWeightsToGpu() {
@@ -26,21 +27,19 @@ void Session::moveWeightsToGpu() {
   weights_ = Argument::onDevice(weightsOnGpu_.get());
 }
 
-void Session::infer(size_t count, const float* const* inputs, float* const* outputs) {
-  runtime::infer(executor_, model_, weights_, count, inputs, outputs);
+void Session::infer(const Inference& call) {
+  runtime::infer(executor_, model_, weights_, call);
 }
 
-void Session::inferOnDevice(size_t count, const float* const* inputs, float* const* outputs,
-                            gpu::Handle stream) {
+void Session::inferOnDevice(const Inference& call, gpu::Handle stream) {
   gpu::Caller& caller = executor_.gpu();
-  if (count == 0)
+  checkInference(model_, call);
+  if (call.count == 0)
     return;
-  requireBuffers(inputs, model_.input_count, "input");
-  requireBuffers(outputs, model_.output_count, "output");
   std::vector<Argument> arguments{weights_};
-  appendOnDevice(arguments, std::span(inputs, model_.input_count));
-  appendOnDevice(arguments, std::span(outputs, model_.output_count));
-  caller.queue(model_.infer, arguments, count, stream);
+  appendOnDevice(arguments, std::span(call.inputs, model_.input_count));
+  appendOnDevice(arguments, std::span(call.outputs, model_.output_count));
+  caller.queue(model_.infer, arguments, call.count, stream);
 }
 
 } // namespace nnc::runtime

@@ -9,9 +9,9 @@ class Session {
 public:
   Session(const nnc_model& model, const void* packed, const nnc_pool* pool);
 
-  void infer(size_t count, const float* const* inputs, float* const* outputs);
-  void inferOnDevice(size_t count, const float* const* inputs, float* const* outputs,
-                     gpu::Handle stream);
+  const nnc_model& model() const { return model_; }
+  void infer(const Inference& call);
+  void inferOnDevice(const Inference& call, gpu::Handle stream);
 
 private:
   void moveWeightsToGpu();

@@ -20,29 +20,38 @@ const nnc_training& trainingOf(const nnc_model& model) {
 }
 
 template <typename T, typename Allowed, typename... Rule>
-void checkEach(const nnc_label& label, const void* data, size_t count, Allowed allowed,
-               const Rule&... rule) {
-  const std::span values(static_cast<const T*>(data), count * label.tensor.size);
+void checkEach(const void* data, size_t size, size_t count, Allowed allowed, const Rule&... rule) {
+  const std::span values(static_cast<const T*>(data), size);
   const auto wrong = std::ranges::find_if_not(values, allowed);
   if (wrong != values.end())
-    raise(NNC_ERROR_LABEL, "sample ", (wrong - values.begin()) / label.tensor.size,
+    raise(NNC_ERROR_LABEL, "sample ", (wrong - values.begin()) / (size / count),
           " of the batch has the label ", *wrong, "; ", rule...);
 }
 
-void checkLabels(const nnc_model& model, const nnc_label& label, const void* data, size_t count) {
+void checkLabels(const nnc_model& model, size_t index, const nnc_any_batch& batch) {
+  const nnc_label& label = model.training->labels[index];
+  const void* data = batch.labels[index];
+  const size_t count = batch.count;
+  const size_t size = count * labelShape(model, index, 1, batch.sizes).size;
   if (label.kind == NNC_LABEL_CLASS) {
-    const int64_t classes = model.outputs[label.output].shape[0];
+    const int64_t classes = outputShape(model, label.output, 1, batch.sizes).dims[1];
     checkEach<int32_t>(
-        label, data, count, [&](int32_t x) { return x >= 0 && x < classes; },
+        data, size, count, [&](int32_t x) { return x >= 0 && x < classes; },
         "the classes are 0 to ", classes - 1);
   } else if (label.kind == NNC_LABEL_BINARY) {
     checkEach<float>(
-        label, data, count, [](float x) { return x == 0 || std::abs(x) == 1; },
+        data, size, count, [](float x) { return x == 0 || std::abs(x) == 1; },
         "binary labels are 0 and 1, or -1 and 1");
   } else {
     checkEach<float>(
-        label, data, count, [](float x) { return std::isfinite(x); }, "labels must be finite");
+        data, size, count, [](float x) { return std::isfinite(x); }, "labels must be finite");
   }
+}
+
+/// Whether it has no values until it is measured or loaded.
+bool startsUnset(const nnc_parameter& parameter) {
+  return parameter.values == nullptr &&
+         (isMeasuredOnData(parameter) || parameter.init == NNC_INIT_GIVEN);
 }
 
 } // namespace
@@ -53,17 +62,17 @@ Trainer::Trainer(const nnc_model& model, const nnc_optimizer& optimizer, uint64_
       gradients_(Buffer::ofFloats(training_.trainable_size)),
       savedStatistics_(training_.statistics_size), statistics_(training_.statistics_size) {
   checkOptimizer(optimizer);
-  constexpr size_t kMostFixedArguments = 5;
+  constexpr size_t kMostFixedArguments = 6;
   for (const nnc_function* function : {&training_.gradients, &training_.gradient_norm, &update()})
     executor_.reserve(*function, kMostFixedArguments + model.input_count + training_.label_count);
   if (model.gpu != nullptr)
     queue_.emplace(model, executor_.gpu());
 
-  std::vector<const nnc_parameter*> unmeasured;
+  std::vector<const nnc_parameter*> unset;
   for (const nnc_parameter& parameter : parametersOf(model))
-    if (isMeasuredOnData(parameter) && parameter.values == nullptr)
-      unmeasured.push_back(&parameter);
-  adopt(freshState(initialParameters(model, seed), {}, seed), std::move(unmeasured));
+    if (startsUnset(parameter))
+      unset.push_back(&parameter);
+  adopt(freshState(initialParameters(model, seed), {}, seed), std::move(unset));
 }
 
 Trainer::State Trainer::freshState(Buffer parameters, Metadata metadata, uint64_t seed) const {
@@ -74,11 +83,11 @@ Trainer::State Trainer::freshState(Buffer parameters, Metadata metadata, uint64_
   return state;
 }
 
-void Trainer::adopt(State state, std::vector<const nnc_parameter*> unmeasured) {
+void Trainer::adopt(State state, std::vector<const nnc_parameter*> unset) {
   while (queue_ && !queue_->isEmpty()) // These were steps of the state that is given up.
     queue_->pop();
   state_ = std::move(state);
-  unmeasured_ = std::move(unmeasured);
+  unset_ = std::move(unset);
   hasGradients_ = false;
   packedIsCurrent_ = false;
 }
@@ -86,44 +95,53 @@ void Trainer::adopt(State state, std::vector<const nnc_parameter*> unmeasured) {
 void Trainer::load(const std::string& path, std::span<const std::string> reset) {
   const Scopes scopes(reset.begin(), reset.end());
   auto [block, metadata] = readParameters(model_, path, scopes);
-  std::vector<const nnc_parameter*> unmeasured;
+  std::vector<const nnc_parameter*> unset;
   for (const nnc_parameter& parameter : parametersOf(model_)) {
     if (!isWithin(parameter.tensor.name, scopes))
       continue;
+    if (parameter.init == NNC_INIT_GIVEN && parameter.values == nullptr)
+      raise(NNC_ERROR_ARGUMENT, model_.name, " has no rule to start '", parameter.tensor.name,
+            "' afresh");
     initialize(parameter, state_.seed, block.floats());
     if (isMeasuredOnData(parameter))
-      unmeasured.push_back(&parameter);
+      unset.push_back(&parameter);
   }
-  adopt(freshState(std::move(block), std::move(metadata), state_.seed), std::move(unmeasured));
+  adopt(freshState(std::move(block), std::move(metadata), state_.seed), std::move(unset));
 }
 
 void Trainer::measure(const BatchSource& source) {
+  if (!std::ranges::all_of(unset_, [](auto* each) { return isMeasuredOnData(*each); }))
+    requireParameters();
   const auto checkedSource = [&](const BatchVisitor& visit) {
-    source([&](const nnc_batch& batch) {
+    source([&](const nnc_any_batch& batch) {
       checkBatch(batch);
       visit(batch);
     });
   };
   packedIsCurrent_ = false;
-  measureParameters(model_, unmeasured_, checkedSource, state_.seed, executor_,
+  measureParameters(model_, unset_, checkedSource, state_.seed, executor_,
                     state_.parameters.change());
-  unmeasured_.clear();
+  unset_.clear();
 }
 
-void Trainer::requireMeasured() const {
-  if (!unmeasured_.empty())
-    raise(NNC_ERROR_ARGUMENT, "'", unmeasured_.front()->tensor.name,
+void Trainer::requireParameters() const {
+  for (const nnc_parameter* parameter : unset_)
+    if (!isMeasuredOnData(*parameter))
+      raise(NNC_ERROR_ARGUMENT, model_.name,
+            " has no embedded weights; call nnc_trainer_load first");
+  if (!unset_.empty())
+    raise(NNC_ERROR_ARGUMENT, "'", unset_.front()->tensor.name,
           "' comes from the training data; call nnc_trainer_measure first");
 }
 
-void Trainer::checkBatch(const nnc_batch& batch) const {
+void Trainer::checkBatch(const nnc_any_batch& batch) const {
   requireBuffers(batch.inputs, model_.input_count, "input");
   requireBuffers(batch.labels, training_.label_count, "label");
   for (size_t i = 0; i < training_.label_count; ++i)
-    checkLabels(model_, training_.labels[i], batch.labels[i], batch.count);
+    checkLabels(model_, i, batch);
 }
 
-void Trainer::checkCount(const nnc_batch& batch) const {
+void Trainer::checkCount(const nnc_any_batch& batch) const {
   if (batch.count == 0 || batch.count > training_.batch)
     raise(NNC_ERROR_COUNT, "a step of ", model_.name, " takes 1 to ", training_.batch,
           " samples, not ", batch.count);
@@ -149,21 +167,22 @@ void Trainer::requireFinite(float loss) {
       raise(NNC_ERROR_NOT_FINITE, "'", each.tensor.name, "' became NaN or infinite");
 }
 
-float Trainer::computeGradients(const nnc_batch& batch, size_t firstSample,
+float Trainer::computeGradients(const nnc_any_batch& batch, size_t firstSample,
                                 const nnc_listener* listener) {
   hasGradients_ = false;
-  requireMeasured();
+  requireParameters();
   checkCount(batch);
   checkBatch(batch);
 
   state_.parameters.readPart(training_.statistics_offset, savedStatistics_);
   float loss = 0;
   const std::array dropout = dropoutArgument(firstSample);
-  executor_.pass({state_.parameters, gradients_, &loss, dropout.data(), listener})
-      .pass(batch.inputs, model_.input_count)
-      .pass(batch.labels, training_.label_count)
-      .call(training_.gradients, batch.count);
   try {
+    executor_.pass({state_.parameters, gradients_, &loss, dropout.data(), listener})
+        .pass(batch.inputs, model_.input_count)
+        .pass(batch.labels, training_.label_count)
+        .passSizes(batch.sizes)
+        .call(training_.gradients, batch.count);
     requireFinite(loss);
   } catch (const Error&) {
     state_.parameters.changePart(training_.statistics_offset, savedStatistics_);
@@ -223,7 +242,7 @@ void Trainer::applyGradients() {
   packedIsCurrent_ = false;
 }
 
-float Trainer::step(const nnc_batch& batch) {
+float Trainer::step(const nnc_any_batch& batch) {
   if (queue_ && !gradientsAreShared_)
     return stepOnGpu(batch);
   const float loss = computeGradients(batch);
@@ -238,18 +257,18 @@ void Trainer::setLearningRate(double rate) {
   optimizer_ = changed;
 }
 
-void Trainer::infer(size_t count, const float* const* inputs, float* const* outputs) {
-  requireMeasured();
+void Trainer::infer(const Inference& call) {
+  requireParameters();
   if (packed_.bytes() == 0)
     packed_ = Mirror(Buffer(model_.packed_bytes));
   if (!packedIsCurrent_)
     executor_.pass({state_.parameters.read(), packed_}).call(model_.pack);
   packedIsCurrent_ = true;
-  runtime::infer(executor_, model_, packed_, count, inputs, outputs);
+  runtime::infer(executor_, model_, packed_, call);
 }
 
 void Trainer::save(const std::string& path) const {
-  requireMeasured();
+  requireParameters();
   writeParameters(model_, state_.parameters.read(), state_.metadata, path);
 }
 

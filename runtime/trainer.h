@@ -19,22 +19,22 @@ public:
   void measure(const BatchSource& source);
 
   /// For a batch that is split among trainers, `firstSample` is where this part of it starts.
-  float computeGradients(const nnc_batch& batch, size_t firstSample = 0,
+  float computeGradients(const nnc_any_batch& batch, size_t firstSample = 0,
                          const nnc_listener* listener = nullptr);
   /// Takes the place of `computeGradients` for an empty part of a batch.
   void zeroGradients();
   float* gradients();
   void applyGradients();
-  float step(const nnc_batch& batch);
+  float step(const nnc_any_batch& batch);
   void setLearningRate(double rate);
 
-  void queueStep(const nnc_batch& batch);
-  void queueStepOnDevice(const nnc_batch& batch, gpu::Handle stream);
+  void queueStep(const nnc_any_batch& batch);
+  void queueStepOnDevice(const nnc_any_batch& batch, gpu::Handle stream);
   void finishSteps();
   /// The sum of the samples' losses in the queued steps that have finished since the last time.
   double takeLossSum() { return std::exchange(lossSum_, 0); }
 
-  void infer(size_t count, const float* const* inputs, float* const* outputs);
+  void infer(const Inference& call);
 
   const nnc_model& model() const { return model_; }
   std::span<const float> parameters() const {
@@ -70,17 +70,18 @@ private:
   };
 
   State freshState(Buffer parameters, Metadata metadata, uint64_t seed) const;
-  void adopt(State state, std::vector<const nnc_parameter*> unmeasured);
+  void adopt(State state, std::vector<const nnc_parameter*> unset);
   const nnc_function& update() const;
-  void checkBatch(const nnc_batch& batch) const;
-  void checkCount(const nnc_batch& batch) const;
-  void requireMeasured() const;
+  void checkBatch(const nnc_any_batch& batch) const;
+  void checkCount(const nnc_any_batch& batch) const;
+  /// Throws unless every parameter has its values.
+  void requireParameters() const;
   std::array<int32_t, 2> dropoutArgument(size_t firstSample) const;
   static void requireFiniteLoss(float loss);
   void requireFinite(float loss);
-  void queueOnGpu(const nnc_batch& batch, std::optional<gpu::Handle> stream);
+  void queueOnGpu(const nnc_any_batch& batch, std::optional<gpu::Handle> stream);
   float finishOldestStep();
-  float stepOnGpu(const nnc_batch& batch);
+  float stepOnGpu(const nnc_any_batch& batch);
   void finishBatch();
   double gradientNorm();
   TensorTable checkpointTensors(const State& state, float* kept) const;
@@ -90,7 +91,8 @@ private:
   nnc_optimizer optimizer_;
   Executor executor_;
   State state_;
-  std::vector<const nnc_parameter*> unmeasured_;
+  /// Those without values: they are still to be measured, or to be loaded.
+  std::vector<const nnc_parameter*> unset_;
 
   Mirror gradients_;
   bool hasGradients_ = false;

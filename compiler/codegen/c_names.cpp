@@ -49,6 +49,23 @@ bool isReservedWord(std::string_view word) {
          kReservedWords.find(fmt::format(" {} ", word)) != std::string_view::npos;
 }
 
+std::string DistinctNames::claim(const std::string& wanted) {
+  std::string name = wanted;
+  for (int number = 2; !macros_.insert(llvm::StringRef(name).upper()).second; ++number)
+    name = fmt::format("{}_{}", wanted, number);
+  return name;
+}
+
+std::map<std::string, std::string> sizeNamesInC(const Sizes& sizes) {
+  DistinctNames distinct;
+  std::map<std::string, std::string> names;
+  for (const Sizes::Size& size : sizes.others) {
+    const std::string name = isIdentifier(size.name) ? size.name : toIdentifier(size.name, "size");
+    names[size.name] = distinct.claim(isReservedWord(name) ? name + "_" : name);
+  }
+  return names;
+}
+
 std::string toStringLiteral(std::string_view text) {
   const bool isPrintableUtf8 = llvm::sys::unicode::columnWidthUTF8(text) >= 0;
   std::string literal = "\"";

@@ -1,5 +1,9 @@
 #pragma once
 
+#include "graph/extent.h"
+
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -15,6 +19,18 @@ std::string toIdentifier(std::string_view name, std::string_view stem);
 
 /// Whether C, C++ or their standard headers give this lower-case word a meaning.
 bool isReservedWord(std::string_view word);
+
+/// Numbers the names that would otherwise give the same macro.
+class DistinctNames {
+public:
+  std::string claim(const std::string& wanted);
+
+private:
+  std::set<std::string> macros_;
+};
+
+/// For each size but the batch, the name of its field in the header.
+std::map<std::string, std::string> sizeNamesInC(const Sizes& sizes);
 
 /// A string literal for exactly these bytes, which is also inert inside a comment.
 std::string toStringLiteral(std::string_view text);

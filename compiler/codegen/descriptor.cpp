@@ -2,30 +2,11 @@
 
 #include "codegen/constant_writer.h"
 #include "codegen/gpu/launch_table.h"
-#include "support/error.h"
 
 #include <nnc/abi.h>
 
 namespace nnc {
 namespace {
-
-int32_t codeOf(Parameter::Init init) {
-  switch (init) {
-  case Parameter::Init::Constant:
-    return NNC_INIT_CONSTANT;
-  case Parameter::Init::Uniform:
-    return NNC_INIT_UNIFORM;
-  case Parameter::Init::Given:
-    return NNC_INIT_GIVEN;
-  case Parameter::Init::DataMean:
-    return NNC_INIT_DATA_MEAN;
-  case Parameter::Init::DataSpread:
-    return NNC_INIT_DATA_SPREAD;
-  case Parameter::Init::DataSamples:
-    return NNC_INIT_DATA_SAMPLES;
-  }
-  unreachable("initialisation");
-}
 
 class DescriptorWriter : ConstantWriter {
 public:
@@ -54,6 +35,12 @@ public:
         plan_.training ? addressOf(training()) : null(),
         plan_.usesGpu() ? addressOf(gpu()) : null(),
         int32(plan_.device),
+        size(signature.bounds.others.size()),
+        table(signature.bounds.others),
+        signature.mixesSamples ? size(signature.bounds.batch)
+                               : Constant::getAllOnesValue(size(0)->getType()),
+        entries_.shape,
+        size(0),
     });
     define(model, llvm::GlobalValue::ExternalLinkage, plan_.descriptorSymbol());
   }
@@ -97,11 +84,14 @@ private:
   }
 
   Constant* describe(const TensorInfo& tensor) {
-    const Dims shape = tensor.sampleShape();
-    return record<nnc_tensor>({describe(tensor.name),
-                               shape.empty() ? null() : addressOf(array(shape)),
-                               size(tensor.sampleSize()), int32(shape.size()),
-                               int32(tensor.dtype == DType::I32 ? NNC_INT32 : NNC_FLOAT32)});
+    const Dims dims = dimsAtBounds(tensor.sampleShape(), plan_.signature.bounds);
+    return record<nnc_tensor>(
+        {describe(tensor.name), dims.empty() ? null() : addressOf(array(dims)),
+         size(elementCount(dims)), int32(dims.size()), int32(codeOf(tensor.dtype))});
+  }
+
+  Constant* describe(const Sizes::Size& bound) {
+    return record<nnc_size>({describe(bound.name), size(bound.value)});
   }
 
   Constant* describe(const ParameterInfo& info) {

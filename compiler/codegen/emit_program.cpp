@@ -95,7 +95,7 @@ private:
   }
 
   std::vector<llvm::Type*> programArguments() const {
-    return {pointer_, size_, pointer_, pointer_};
+    return {pointer_, pointer_, pointer_, pointer_};
   }
 
   /// The function's last argument is the floating-point mode of the program's caller.
@@ -119,11 +119,8 @@ private:
   llvm::Function* emitPart(llvm::ArrayRef<loops::Call> calls) {
     llvm::Function* part = defineWithCallersMode(name_ + ".part", programArguments());
     llvm::Value* scratch = advance(part->getArg(2), size(program_.sharedBytes));
-    llvm::Value* sizes = stackSlot(builder_, size_, size(2));
-    builder_.CreateStore(part->getArg(1), sizes);
-    builder_.CreateStore(part->getArg(1), builder_.CreateConstGEP1_64(size_, sizes, 1));
     for (const loops::Call& call : calls) {
-      std::vector<llvm::Value*> arguments{part->getArg(3), sizes, scratch};
+      std::vector<llvm::Value*> arguments{part->getArg(3), part->getArg(1), scratch};
       for (const Address& address : call.buffers)
         arguments.push_back(resolve(address, *part));
       arguments.push_back(callersMode());

@@ -21,10 +21,12 @@ struct EmitOptions {
 
 /// Adds the program to `module`, whose triple is set, as the internal function
 ///
-///     void NAME(void* const* arguments, size_t samples, void* workspace, const nnc_pool* pool)
+///     void NAME(void* const* arguments, const size_t* sizes, void* workspace, const nnc_pool*
+///     pool)
 ///
-/// where `1 <= samples <= program.batch`, `workspace` is aligned to loops::kAlignment and `pool`
-/// may be null. It flushes denormals while it runs.
+/// `sizes` holds the samples of this run, from 1 to the program's batch; then those of the whole
+/// call, which the caller's tensors hold; then the graph's other sizes, in order. `workspace` is
+/// aligned to loops::kAlignment and `pool` may be null. It flushes denormals while it runs.
 ///
 /// The code is already tiled, unrolled and vectorized: of LLVM's passes it needs only
 /// kKernelPipeline.

@@ -1,7 +1,9 @@
 #include "codegen/entry_points.h"
 
+#include "codegen/call_sizes.h"
 #include "codegen/cpu_choice.h"
 #include "codegen/function_builder.h"
+#include "graph/access.h"
 #include "support/error.h"
 
 #include <nnc/abi.h>
@@ -13,8 +15,9 @@ namespace {
 constexpr llvm::Align kCallerAlignment = llvm::Align::Of<float>();
 
 /// What the entry points of one module share.
-struct Surroundings {
+struct EntryContext {
   llvm::Module& module;
+  const Signature& signature;
   const Machine& machine;
   bool poolSeesEveryCall;
   llvm::Function* cpuChoice;
@@ -40,42 +43,26 @@ llvm::Value* workspaceNeeded(FunctionBuilder& b, const Routine& routine, llvm::V
 /// with `finish`.
 class CallBuilder : public FunctionBuilder {
 public:
-  CallBuilder(const Surroundings& around, const std::string& name, const Routine& routine)
-      : CallBuilder(around, name, routine, llvm::PointerType::get(around.module.getContext(), 0),
-                    sizeTypeOf(around.module)) {}
+  CallBuilder(const EntryContext& context, const std::string& name, const Routine& routine)
+      : CallBuilder(context, name, routine, llvm::PointerType::get(context.module.getContext(), 0),
+                    sizeTypeOf(context.module)) {}
 
   llvm::Value* count() const { return argument(1); }
   llvm::Value* tensor(size_t index) { return CreateLoad(getPtrTy(), slot(tensors(), index)); }
   void failIf(llvm::Value* condition, int error) { returnIf(condition, getInt32(error)); }
 
-  void run(llvm::Value* samples) { runOn(tensors(), samples); }
+  /// For a routine that takes no samples.
+  void runOnce() {
+    runOn(tensors(), std::vector<llvm::Value*>(2 + signature_.bounds.others.size(), getSize(1)));
+  }
 
-  /// Covers any count with runs of at most the routine's batch. The first tensor is the same for
-  /// all samples; the others are `perSample`.
-  void runInChunks(const std::vector<TensorInfo>& perSample) {
-    llvm::Value* chunk = stackArray(getPtrTy(), 1 + perSample.size());
-    CreateStore(tensor(0), chunk);
-
-    llvm::BasicBlock* before = GetInsertBlock();
-    llvm::BasicBlock* loop = addBlock("chunks");
-    llvm::BasicBlock* after = addBlock("done");
-    CreateCondBr(CreateIsNull(count()), after, loop);
-    SetInsertPoint(loop);
-    llvm::PHINode* first = CreatePHI(sizeType(), 2, "first");
-    for (size_t i = 0; i < perSample.size(); ++i) {
-      const int64_t bytes = perSample[i].sampleSize() * bytesOf(perSample[i].dtype);
-      requireAddressable(*function()->getParent(), bytes * routine_.batch(), perSample[i].name);
-      CreateStore(CreatePtrAdd(tensor(1 + i), CreateMul(first, getSize(bytes))),
-                  slot(chunk, 1 + i));
-    }
-    llvm::Value* samples = CreateBinaryIntrinsic(llvm::Intrinsic::umin, CreateSub(count(), first),
-                                                 getSize(routine_.batch()));
-    runOn(chunk, samples);
-    llvm::Value* next = CreateAdd(first, samples);
-    first->addIncoming(getSize(0), before);
-    first->addIncoming(next, loop);
-    CreateCondBr(CreateICmpULT(next, count()), loop, after);
-    SetInsertPoint(after);
+  void runOnSamples() {
+    llvm::Value* given =
+        signature_.bounds.others.empty() ? nullptr : tensor(routine_.argumentCount());
+    emitSizeCheck(*this, signature_, count(), given);
+    const CallSizes sizes(*this, signature_.bounds, count(), given);
+    forEachChunk(
+        [&](llvm::Value* first, llvm::Value* samples) { runChunk(sizes, first, samples); });
   }
 
   EntryPoint finish() {
@@ -84,12 +71,12 @@ public:
   }
 
 private:
-  CallBuilder(const Surroundings& around, const std::string& name, const Routine& routine,
+  CallBuilder(const EntryContext& context, const std::string& name, const Routine& routine,
               llvm::Type* pointer, llvm::Type* size)
-      : FunctionBuilder(around.module, name + ".call", llvm::Type::getInt32Ty(size->getContext()),
+      : FunctionBuilder(context.module, name + ".call", llvm::Type::getInt32Ty(size->getContext()),
                         {pointer, size, pointer, size, pointer}),
-        routine_(routine), body_(chooseBody(around, name)) {
-    requireAddressable(around.module, routine.fixedBytes() + routine.scratchBytes(),
+        signature_(context.signature), routine_(routine), body_(chooseBody(context, name)) {
+    requireAddressable(context.module, routine.fixedBytes() + routine.scratchBytes(),
                        "the workspace");
     llvm::Value* tooSmall =
         CreateICmpULT(workspaceBytes(), workspaceNeeded(*this, routine, threadsOfPool()));
@@ -97,16 +84,16 @@ private:
   }
 
   /// Emits a version of the routine for each CPU, and fails if this CPU can run none of them.
-  llvm::FunctionCallee chooseBody(const Surroundings& around, const std::string& name) {
-    const std::vector<Cpu>& cpus = around.machine.cpus;
-    llvm::Value* choice = CreateCall(around.cpuChoice);
+  llvm::FunctionCallee chooseBody(const EntryContext& context, const std::string& name) {
+    const std::vector<Cpu>& cpus = context.machine.cpus;
+    llvm::Value* choice = CreateCall(context.cpuChoice);
     failIf(CreateICmpEQ(choice, getInt32(cpus.size())), NNC_ERROR_CPU);
     llvm::FunctionCallee chosen;
     for (size_t i = 0; i < cpus.size(); ++i) {
-      const EmitOptions options{around.machine.baselineCpu, cpus[i].name, cpus[i].featureString(),
-                                around.poolSeesEveryCall};
+      const EmitOptions options{context.machine.baselineCpu, cpus[i].name, cpus[i].featureString(),
+                                context.poolSeesEveryCall};
       llvm::Function* body =
-          emitProgram(around.module, cpus.size() > 1 ? name + "." + cpus[i].name : name,
+          emitProgram(context.module, cpus.size() > 1 ? name + "." + cpus[i].name : name,
                       routine_.versions.at(i), options);
       chosen = {body->getFunctionType(),
                 i == 0 ? body
@@ -126,84 +113,122 @@ private:
 
   llvm::Value* threadsOfPool() {
     static_assert(offsetof(nnc_pool, threads) == 0);
-    llvm::Value* one = stackArray(getInt32Ty(), 1);
-    CreateStore(getInt32(1), one);
-    return CreateLoad(getInt32Ty(), CreateSelect(CreateIsNull(pool()), one, pool()));
+    return CreateLoad(getInt32Ty(),
+                      CreateSelect(CreateIsNull(pool()), onStack({getInt32(1)}), pool()));
   }
 
-  void runOn(llvm::Value* arguments, llvm::Value* samples) {
+  /// Covers the count with chunks of at most the routine's batch.
+  void forEachChunk(llvm::function_ref<void(llvm::Value* first, llvm::Value* samples)> emit) {
+    llvm::BasicBlock* before = GetInsertBlock();
+    llvm::BasicBlock* loop = addBlock("chunks");
+    llvm::BasicBlock* after = addBlock("done");
+    CreateCondBr(CreateIsNull(count()), after, loop);
+    SetInsertPoint(loop);
+    llvm::PHINode* first = CreatePHI(sizeType(), 2, "first");
+    llvm::Value* samples = CreateBinaryIntrinsic(llvm::Intrinsic::umin, CreateSub(count(), first),
+                                                 getSize(routine_.batch()));
+    emit(first, samples);
+    llvm::Value* next = CreateAdd(first, samples);
+    first->addIncoming(getSize(0), before);
+    first->addIncoming(next, GetInsertBlock());
+    CreateCondBr(CreateICmpULT(next, count()), loop, after);
+    SetInsertPoint(after);
+  }
+
+  void runChunk(const CallSizes& sizes, llvm::Value* first, llvm::Value* samples) {
+    std::vector<llvm::Value*> arguments;
+    for (size_t i = 0; i < routine_.firstTensor; ++i)
+      arguments.push_back(tensor(i));
+    for (const TensorInfo& each : routine_.tensors) {
+      requireAddressable(*function()->getParent(),
+                         elementCount(dimsAtBounds(each.wholeShape(), signature_.bounds)) *
+                             bytesOf(each.dtype),
+                         each.name);
+      llvm::Value* stride =
+          CreateTrunc(sizes.valueOf(each.sampleStride() * bytesOf(each.dtype)), sizeType());
+      arguments.push_back(CreatePtrAdd(tensor(arguments.size()), CreateMul(first, stride)));
+    }
+    if (routine_.checksIndices)
+      arguments.push_back(onStack({getInt32(0)}));
+    runOn(onStack(arguments), joined<llvm::Value*>({samples, count()}, sizes.others()));
+    if (routine_.checksIndices)
+      failIf(CreateIsNotNull(CreateLoad(getInt32Ty(), arguments.back())), NNC_ERROR_INDEX);
+  }
+
+  void runOn(llvm::Value* arguments, llvm::ArrayRef<llvm::Value*> sizes) {
     llvm::Value* padding =
         CreateAnd(CreateNeg(CreatePtrToInt(workspace(), sizeType())), loops::kAlignment - 1);
-    CreateCall(body_, {arguments, samples, CreatePtrAdd(workspace(), padding), pool()});
+    CreateCall(body_, {arguments, onStack(sizes), CreatePtrAdd(workspace(), padding), pool()});
   }
 
+  const Signature& signature_;
   const Routine& routine_;
   llvm::FunctionCallee body_;
 };
 
-std::vector<TensorInfo> joined(std::vector<TensorInfo> first, const std::vector<TensorInfo>& rest) {
-  first.insert(first.end(), rest.begin(), rest.end());
-  return first;
-}
-
-EntryPoint emitPack(const Surroundings& around, const ModelPlan& plan) {
-  CallBuilder b(around, "pack", *plan.pack);
+EntryPoint emitPack(const EntryContext& context, const ModelPlan& plan) {
+  CallBuilder b(context, "pack", *plan.pack);
   llvm::Value* packed = b.tensor(1);
   // Gaps between tensors would otherwise make equal weights differ.
   b.CreateMemSet(packed, b.getInt8(0), plan.packedBytes, kCallerAlignment);
-  b.run(b.getSize(1));
+  b.runOnce();
   b.CreateAlignedStore(b.getInt64(plan.fingerprint), packed, kCallerAlignment);
   return b.finish();
 }
 
-EntryPoint emitInfer(const Surroundings& around, const ModelPlan& plan) {
-  CallBuilder b(around, "infer", *plan.infer);
+EntryPoint emitInfer(const EntryContext& context, const ModelPlan& plan) {
+  CallBuilder b(context, "infer", *plan.infer);
   llvm::Value* packed = b.tensor(0);
   b.failIf(b.CreateIsNull(packed), NNC_ERROR_WEIGHTS);
   llvm::Value* fingerprint = b.CreateAlignedLoad(b.getInt64Ty(), packed, kCallerAlignment);
   b.failIf(b.CreateICmpNE(fingerprint, b.getInt64(plan.fingerprint)), NNC_ERROR_WEIGHTS);
-  b.runInChunks(joined(plan.signature.inputs, plan.signature.outputs));
+  b.runOnSamples();
   return b.finish();
 }
 
-EntryPoint emitGradients(const Surroundings& around, const Routine& routine) {
-  CallBuilder b(around, "gradients", routine);
+EntryPoint emitGradients(const EntryContext& context, const Routine& routine) {
+  CallBuilder b(context, "gradients", routine);
   llvm::Value* tooMany = b.CreateICmpUGT(b.count(), b.getSize(routine.batch()));
   b.failIf(b.CreateOr(b.CreateIsNull(b.count()), tooMany), NNC_ERROR_COUNT);
-  b.run(b.count());
+  b.runOnSamples();
   return b.finish();
 }
 
-EntryPoint emitProbe(const Surroundings& around, const ModelPlan& plan) {
-  CallBuilder b(around, "probe", *plan.training->probe);
-  b.runInChunks(joined(plan.signature.inputsAndLabels(), plan.training->probes));
+EntryPoint emitProbe(const EntryContext& context, const Routine& routine) {
+  CallBuilder b(context, "probe", routine);
+  b.runOnSamples();
   return b.finish();
 }
 
-EntryPoint emitUnbatched(const Surroundings& around, const std::string& name,
+EntryPoint emitUnbatched(const EntryContext& context, const std::string& name,
                          const Routine& routine) {
-  CallBuilder b(around, name, routine);
-  b.run(b.getSize(1));
+  CallBuilder b(context, name, routine);
+  b.runOnce();
   return b.finish();
 }
 
 /// NAME_infer takes as separate parameters what `call` takes in an array.
 void exportInfer(llvm::Module& module, const ModelPlan& plan, llvm::Function* call) {
-  const size_t tensors = plan.signature.inputs.size() + plan.signature.outputs.size();
+  const size_t sizes = plan.signature.bounds.others.empty() ? 0 : 1;
+  const size_t tensors = plan.infer->tensors.size();
   llvm::Type* pointer = llvm::PointerType::get(module.getContext(), 0);
   llvm::Type* size = sizeTypeOf(module);
   std::vector<llvm::Type*> parameters = {pointer, size};
-  parameters.insert(parameters.end(), tensors, pointer);
+  parameters.insert(parameters.end(), sizes + tensors, pointer);
   parameters.insert(parameters.end(), {pointer, size, pointer});
 
   FunctionBuilder b(module, plan.inferSymbol(), call->getReturnType(), parameters);
-  llvm::Value* array = b.stackArray(pointer, 1 + tensors);
-  b.CreateStore(b.argument(0), array);
-  for (size_t i = 0; i < tensors; ++i)
-    b.CreateStore(b.argument(2 + i), b.CreateConstGEP1_64(pointer, array, 1 + i));
-  const size_t rest = 2 + tensors;
-  b.CreateRet(b.CreateCall(
-      call, {array, b.argument(1), b.argument(rest), b.argument(rest + 1), b.argument(rest + 2)}));
+  size_t next = 0;
+  const auto take = [&](size_t count) {
+    std::vector<llvm::Value*> taken(count);
+    std::ranges::generate(taken, [&] { return b.argument(next++); });
+    return taken;
+  };
+  std::vector<llvm::Value*> pointers = take(1);
+  const std::vector<llvm::Value*> count = take(1);
+  const std::vector<llvm::Value*> last = take(sizes);
+  pointers = joined(joined(pointers, take(tensors)), last);
+  b.CreateRet(b.CreateCall(call, joined(joined({b.onStack(pointers)}, count), take(3))));
   b.exportFunction();
 }
 
@@ -216,7 +241,7 @@ void exportWorkspaceBytes(llvm::Module& module, const ModelPlan& plan) {
 
 EntryPoints gpuEntryPoints(const ModelPlan& plan) {
   const auto entry = [](const Routine& routine) {
-    return EntryPoint{.workspaceBytes = routine.fixedBytes(), .onGpu = &routine.best()};
+    return EntryPoint{.workspaceBytes = routine.fixedBytes(), .onGpu = &routine};
   };
   if (!plan.training)
     return {.infer = entry(*plan.infer)};
@@ -235,26 +260,29 @@ EntryPoints gpuEntryPoints(const ModelPlan& plan) {
 EntryPoints emitEntryPoints(llvm::Module& module, const ModelPlan& plan, const Machine& machine,
                             bool poolSeesEveryCall) {
   requireAddressable(module, plan.packedBytes, "the packed weights");
-  const Surroundings around{module, machine, poolSeesEveryCall,
-                            emitCpuChoice(module, machine.cpus)};
+  const EntryContext context{module, plan.signature, machine, poolSeesEveryCall,
+                             emitCpuChoice(module, machine.cpus)};
   EntryPoints entries;
   if (plan.usesGpu()) {
     entries = gpuEntryPoints(plan);
   } else if (plan.infer) {
-    entries.infer = emitInfer(around, plan);
+    entries.infer = emitInfer(context, plan);
     exportInfer(module, plan, entries.infer.call);
     exportWorkspaceBytes(module, plan);
   }
+  entries.shape = emitShapeFunction(module, plan.signature);
+  if (plan.infer && !plan.signature.bounds.others.empty())
+    exportOutputShapes(module, plan);
   if (plan.pack)
-    entries.pack = emitPack(around, plan);
+    entries.pack = emitPack(context, plan);
   if (const auto& training = plan.training; training && !plan.usesGpu()) {
-    entries.gradients = emitGradients(around, training->gradients);
-    entries.gradientNorm = emitUnbatched(around, "gradient_norm", training->gradientNorm);
-    entries.sgd = emitUnbatched(around, "sgd", training->sgd);
-    entries.adam = emitUnbatched(around, "adam", training->adam);
+    entries.gradients = emitGradients(context, training->gradients);
+    entries.gradientNorm = emitUnbatched(context, "gradient_norm", training->gradientNorm);
+    entries.sgd = emitUnbatched(context, "sgd", training->sgd);
+    entries.adam = emitUnbatched(context, "adam", training->adam);
   }
   if (plan.training && plan.training->probe)
-    entries.probe = emitProbe(around, plan);
+    entries.probe = emitProbe(context, *plan.training->probe);
   return entries;
 }
 

@@ -12,7 +12,7 @@ struct EntryPoint {
   int64_t workspaceBytes = 0;
   int64_t scratchBytes = 0;
   /// In place of `call`.
-  const loops::Program* onGpu = nullptr;
+  const Routine* onGpu = nullptr;
 };
 
 struct EntryPoints {
@@ -25,10 +25,12 @@ struct EntryPoints {
   EntryPoint probe;
   EntryPoint saveStatistics;
   EntryPoint guard;
+  /// See nnc_model::shape.
+  llvm::Function* shape = nullptr;
 };
 
 /// Emits each of the plan's routines, behind a function that checks its arguments and picks the
-/// version for the CPU, and exports NAME_infer and NAME_workspace_bytes. Versions beyond the
+/// version for the CPU, and exports the functions of the header. Versions beyond the
 /// machine's CPUs are left out. Routines for a GPU are left to the runtime.
 EntryPoints emitEntryPoints(llvm::Module& module, const ModelPlan& plan, const Machine& machine,
                             bool poolSeesEveryCall);

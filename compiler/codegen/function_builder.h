@@ -61,8 +61,13 @@ public:
     return llvm::BasicBlock::Create(Context, name, function_);
   }
 
-  llvm::Value* stackArray(llvm::Type* element, size_t count) const {
-    return stackSlot(*this, element, getSize(count));
+  /// An array of these values, which all have one type.
+  llvm::Value* onStack(llvm::ArrayRef<llvm::Value*> values) {
+    llvm::Type* type = values.front()->getType();
+    llvm::Value* array = stackSlot(*this, type, getSize(values.size()));
+    for (size_t i = 0; i < values.size(); ++i)
+      CreateStore(values[i], CreateConstGEP1_64(type, array, i));
+    return array;
   }
 
   /// Goes on where `condition` is false.

@@ -2,7 +2,7 @@
 
 #include "codegen/c_names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <llvm/ADT/StringRef.h>
 #include <nnc/abi.h>
 
@@ -20,13 +20,13 @@ constexpr std::string_view kTemplate =
 #ifndef {NAME}_GENERATED_BY_NNC
 #define {NAME}_GENERATED_BY_NNC
 
-{abi}
+{includes}{abi}
 #if NNC_ABI_VERSION != {abiVersion}
 #error "the model {name} was compiled by another version of nnc than the headers before it"
 #endif
 
-/* Floats in one sample. */
-{sizes}{names}
+/* One sample of each tensor: its number of elements, and its extent along each axis. */
+{dimensions}{names}{sizes}
 #ifdef __cplusplus
 extern "C" {{
 #endif
@@ -35,7 +35,7 @@ extern "C" {{
 
 /* Names, shapes and entry points, for the runtime in <nnc/nnc.h>.{training} */
 extern const struct nnc_model {descriptor};
-{functions}
+{shapeFunction}{functions}
 #ifdef __cplusplus
 }}
 #endif
@@ -54,22 +54,49 @@ constexpr std::string_view kCpuTemplate = R"(
 /* The workspace that a call needs with a pool of this many threads. */
 size_t {workspaceFunction}(int threads);
 
-/* Computes `count` samples, {batch} at a time. Each tensor holds them one after another, dense and
-   in PyTorch's layout; none may overlap another. Calls that run at the same time may share the
-   weights, and each needs a workspace, which may hold anything. `pool` may be NULL.
-   Returns NNC_OK, NNC_ERROR_WORKSPACE, NNC_ERROR_WEIGHTS or NNC_ERROR_CPU. */
+/* Computes {counts}.
+   Each tensor is dense and in PyTorch's layout, and overlaps no other. Calls that run at the same
+   time may share the weights, and each needs a workspace, which may hold anything. `pool` may be
+   NULL. Returns NNC_OK, or one of the errors above. */
 int {infer}(const void* weights, size_t count,
-{tensors}    void* workspace, size_t workspace_bytes, const struct nnc_pool* pool);
+{parameters}    void* workspace, size_t workspace_bytes, const struct nnc_pool* pool);
+)";
+
+constexpr std::string_view kSizesTemplate = R"(
+/* Each call chooses these sizes, from 1 to their largest values, which the macros above assume. */
+{bounds}
+struct {name}_sizes {{
+{fields}}};
+)";
+
+constexpr std::string_view kShapeTemplate = R"(
+/* Writes the shape that each output has in such a call, unless its array is NULL.
+   Returns NNC_OK, or NNC_ERROR_SIZE as that call would. */
+int {function}(size_t count, const struct {name}_sizes* sizes{parameters});
 )";
 
 struct Role {
   std::string_view noun;
-  std::string_view type;
+  std::string_view qualifier;
   std::string_view namesSuffix;
 };
 
-constexpr Role kInput{"input", "const float*", "COLUMNS"};
-constexpr Role kOutput{"output", "float*", "CLASSES"};
+constexpr Role kInput{"input", "const ", "COLUMNS"};
+constexpr Role kOutput{"output", "", "CLASSES"};
+
+/// C has no standard type for floats of 16 bits, so those are passed as their bits.
+std::string cTypeOf(DType dtype) {
+  const DTypeInfo& type = infoOf(dtype);
+  if (dtype == DType::Bool)
+    return "bool";
+  if (isFloat(dtype) && type.bytes >= 4)
+    return dtype == DType::F32 ? "float" : "double";
+  return fmt::format("{}int{}_t", type.kind == DTypeInfo::Kind::Signed ? "" : "u", 8 * type.bytes);
+}
+
+std::string upper(const std::string& name) {
+  return llvm::StringRef(name).upper();
+}
 
 std::string defineNames(const std::string& macro, const std::vector<std::string>& names) {
   std::string text =
@@ -82,41 +109,95 @@ std::string defineNames(const std::string& macro, const std::vector<std::string>
 /// The lines that a model's inputs and outputs contribute.
 class TensorLines {
 public:
-  explicit TensorLines(std::string macroPrefix) : macroPrefix_(std::move(macroPrefix)) {}
-
-  void add(const TensorInfo& tensor, const Role& role, const ValueNames::ByTensor& valueNames) {
-    const std::string name = claim(llvm::StringRef(toIdentifier(tensor.name, role.noun)).lower());
-    const std::string macro = macroPrefix_ + "_" + llvm::StringRef(name).upper();
-    sizes_ += fmt::format("#define {}_SIZE {} /* {} {}: {} */\n", macro, tensor.sampleSize(),
-                          role.noun, toStringLiteral(tensor.name), toString(tensor.shape));
-    parameters_ += fmt::format("    {} {}{},\n", role.type, name, isTaken(name) ? "_" : "");
-    if (const auto found = valueNames.find(tensor.name); found != valueNames.end())
-      names_ += defineNames(fmt::format("{}_{}", macro, role.namesSuffix), found->second);
+  TensorLines(const ModelPlan& plan, const ValueNames& valueNames)
+      : plan_(plan), sizeNames_(sizeNamesInC(plan.signature.bounds)) {
+    for (const TensorInfo& input : plan.signature.inputs)
+      add(input, kInput, valueNames.columns);
+    for (const TensorInfo& output : plan.signature.outputs)
+      add(output, kOutput, valueNames.classes);
   }
 
-  const std::string& names() const { return names_; }
-  const std::string& sizes() const { return sizes_; }
-  const std::string& parameters() const { return parameters_; }
+  std::string dimensions;
+  std::string names;
+  std::string parameters;
+  std::string shapeParameters;
 
 private:
+  void add(const TensorInfo& tensor, const Role& role, const ValueNames::ByTensor& valueNames) {
+    const std::string name =
+        claimed_.claim(llvm::StringRef(toIdentifier(tensor.name, role.noun)).lower());
+    const std::string macro = upper(plan_.name + "_" + name);
+    const Dims dims = dimsAtBounds(tensor.sampleShape(), plan_.signature.bounds);
+    dimensions += fmt::format("#define {}_SIZE {} /* {} {}: {} */\n", macro, elementCount(dims),
+                              role.noun, toStringLiteral(tensor.name), describe(tensor));
+    dimensions += fmt::format("#define {}_RANK {}\n", macro, dims.size());
+    for (size_t axis = 0; axis < dims.size(); ++axis)
+      dimensions += fmt::format("#define {}_DIM{} {}\n", macro, axis, dims[axis]);
+    if (const auto found = valueNames.find(tensor.name); found != valueNames.end())
+      names += defineNames(fmt::format("{}_{}", macro, role.namesSuffix), found->second);
+
+    const std::string parameter = isTaken(name) ? name + "_" : name;
+    parameters += fmt::format("    {}{}* {},\n", role.qualifier, cTypeOf(tensor.dtype), parameter);
+    if (&role == &kOutput)
+      shapeParameters +=
+          fmt::format(",\n    int64_t* {} /* [{}] */", parameter, tensor.wholeShape().size());
+  }
+
+  std::string describe(const TensorInfo& tensor) const {
+    const auto inC = [&](const std::string& size) {
+      return size == kBatchName ? size : sizeNames_.at(size);
+    };
+    std::vector<std::string> extents;
+    for (const Extent& extent : tensor.shape)
+      extents.push_back(toString(extent, inC));
+    return fmt::format("{}[{}]{}", tensor.dtype == DType::F32 ? "" : nameOf(tensor.dtype),
+                       fmt::join(extents, ", "), tensor.batchAxis() ? "" : ", once for the call");
+  }
+
   static bool isTaken(const std::string& name) {
-    return isReservedWord(name) || name == "weights" || name == "count" || name == "workspace" ||
-           name == "workspace_bytes" || name == "pool";
+    static const std::set<std::string> kOwn = {"weights",   "state",           "count", "sizes",
+                                               "workspace", "workspace_bytes", "pool"};
+    return isReservedWord(name) || kOwn.contains(name);
   }
 
-  std::string claim(const std::string& wanted) {
-    std::string name = wanted;
-    for (int number = 2; !claimed_.insert(name).second; ++number)
-      name = fmt::format("{}_{}", wanted, number);
-    return name;
-  }
-
-  std::string macroPrefix_;
-  std::set<std::string> claimed_;
-  std::string sizes_;
-  std::string names_;
-  std::string parameters_;
+  const ModelPlan& plan_;
+  std::map<std::string, std::string> sizeNames_;
+  DistinctNames claimed_;
 };
+
+std::string declareSizes(const ModelPlan& plan) {
+  const Sizes& bounds = plan.signature.bounds;
+  const std::map<std::string, std::string> names = sizeNamesInC(bounds);
+  std::string macros;
+  std::string fields;
+  for (const auto& [name, bound] : bounds.others) {
+    macros += fmt::format("#define {}_MAX {} /* {} */\n", upper(plan.name + "_" + names.at(name)),
+                          bound, toStringLiteral(name));
+    fields += fmt::format("  size_t {};\n", names.at(name));
+  }
+  return fmt::format(fmt::runtime(kSizesTemplate), fmt::arg("bounds", macros),
+                     fmt::arg("name", plan.name), fmt::arg("fields", fields));
+}
+
+std::string declareInfer(const ModelPlan& plan, const TensorLines& tensors) {
+  const int64_t batch = plan.infer->batch();
+  const std::string counts = plan.signature.mixesSamples
+                                 ? fmt::format("1 to {} samples, which depend on each other", batch)
+                                 : fmt::format("any count of samples, {} at a time", batch);
+  const std::string sizes = plan.signature.bounds.others.empty()
+                                ? ""
+                                : fmt::format("    const struct {}_sizes* sizes,\n", plan.name);
+  using fmt::arg;
+  return fmt::format(fmt::runtime(kCpuTemplate), arg("NAME", upper(plan.name)),
+                     arg("workspace", plan.infer->fixedBytes() + plan.infer->scratchBytes()),
+                     arg("workspaceFunction", plan.workspaceSymbol()), arg("counts", counts),
+                     arg("infer", plan.inferSymbol()),
+                     arg("parameters", sizes + tensors.parameters));
+}
+
+bool usesBool(const Signature& signature) {
+  return std::ranges::count(signature.tensors(), DType::Bool, &TensorInfo::dtype) > 0;
+}
 
 std::string namesOf(const std::vector<Cpu>& cpus) {
   std::string names;
@@ -135,27 +216,24 @@ std::string declareWeights(const ModelPlan& plan) {
 } // namespace
 
 std::string generateHeader(const ModelPlan& plan, const Machine& machine, const ValueNames& names) {
-  const std::string prefix = llvm::StringRef(plan.name).upper();
-  TensorLines tensors(prefix);
-  for (const TensorInfo& input : plan.signature.inputs)
-    tensors.add(input, kInput, names.columns);
-  for (const TensorInfo& output : plan.signature.outputs)
-    tensors.add(output, kOutput, names.classes);
-
   using fmt::arg;
-  const std::string functions = fmt::format(
-      fmt::runtime(plan.usesGpu() ? kGpuTemplate : kCpuTemplate), arg("NAME", prefix),
-      arg("workspace", plan.infer->fixedBytes() + plan.infer->scratchBytes()),
-      arg("workspaceFunction", plan.workspaceSymbol()), arg("batch", plan.infer->batch()),
-      arg("infer", plan.inferSymbol()), arg("tensors", tensors.parameters()));
-  return fmt::format(fmt::runtime(kTemplate), arg("mark", kHeaderMark),
-                     arg("triple", toStringLiteral(machine.triple)),
-                     arg("cpu", namesOf(machine.cpus)), arg("name", plan.name), arg("NAME", prefix),
-                     arg("abi", kAbiHeader), arg("abiVersion", NNC_ABI_VERSION),
-                     arg("sizes", tensors.sizes()), arg("names", tensors.names()),
-                     arg("weights", declareWeights(plan)),
-                     arg("training", plan.training ? " It can be trained." : ""),
-                     arg("descriptor", plan.descriptorSymbol()), arg("functions", functions));
+  const TensorLines tensors(plan, names);
+  const bool hasSizes = !plan.signature.bounds.others.empty();
+  const std::string shapeFunction =
+      fmt::format(fmt::runtime(kShapeTemplate), arg("function", plan.shapesSymbol()),
+                  arg("name", plan.name), arg("parameters", tensors.shapeParameters));
+  return fmt::format(
+      fmt::runtime(kTemplate), arg("mark", kHeaderMark),
+      arg("triple", toStringLiteral(machine.triple)), arg("cpu", namesOf(machine.cpus)),
+      arg("name", plan.name), arg("NAME", upper(plan.name)),
+      arg("includes", usesBool(plan.signature) ? "#include <stdbool.h>\n\n" : ""),
+      arg("abi", kAbiHeader), arg("abiVersion", NNC_ABI_VERSION),
+      arg("dimensions", tensors.dimensions), arg("names", tensors.names),
+      arg("sizes", hasSizes ? declareSizes(plan) : ""), arg("weights", declareWeights(plan)),
+      arg("training", plan.training ? " It can be trained." : ""),
+      arg("descriptor", plan.descriptorSymbol()),
+      arg("shapeFunction", hasSizes ? shapeFunction : ""),
+      arg("functions", plan.usesGpu() ? std::string(kGpuTemplate) : declareInfer(plan, tensors)));
 }
 
 } // namespace nnc

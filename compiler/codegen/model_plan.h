@@ -10,18 +10,32 @@ namespace nnc {
 /// A tensor that crosses the C interface.
 struct TensorInfo {
   std::string name;
-  /// With kBatch first, if it has a batch axis.
   Shape shape;
   DType dtype = DType::F32;
+  /// Whether it has no batch axis, and yet each sample of a call has its own.
+  bool isRepeated = false;
 
   static TensorInfo of(std::string name, Value node) {
     return {std::move(name), node->shape, node->dtype};
   }
-  Dims sampleShape() const {
-    return fixed({shape.begin() + (isBatched(shape) ? 1 : 0), shape.end()});
+
+  /// With all the samples of a call.
+  Shape wholeShape() const;
+  /// The axis of `wholeShape` along which samples follow one another. Without one, the samples of a
+  /// call share the tensor.
+  std::optional<size_t> batchAxis() const;
+  bool hasSamplesFirst() const { return isRepeated || isBatched(shape); }
+  /// The elements from the start of one sample to that of the next.
+  Extent sampleStride() const;
+  Shape sampleShape() const;
+  int64_t sampleSize(const Sizes& sizes = {}) const {
+    return elementCount(dimsAt(sampleShape(), sizes));
   }
-  int64_t sampleSize() const { return elementCount(sampleShape()); }
 };
+
+// The constants of nnc/abi.h.
+int32_t codeOf(DType dtype);
+int32_t codeOf(Parameter::Init init);
 
 struct ParameterInfo {
   TensorInfo tensor;
@@ -51,7 +65,15 @@ struct Signature {
   int64_t statisticsOffset = 0;
   int64_t statisticsSize = 0;
   std::vector<std::string> unused;
+  /// The batch is the most samples in one run.
+  Sizes bounds;
+  /// What must not be negative in a call.
+  std::vector<Extent> conditions;
+  /// Whether the samples depend on each other, so that a call cannot be cut into several runs.
+  bool mixesSamples = false;
 
+  /// The inputs, the outputs, then the labels.
+  std::vector<TensorInfo> tensors() const;
   std::vector<TensorInfo> inputsAndLabels() const {
     std::vector<TensorInfo> tensors = inputs;
     for (const LabelInfo& label : labels)
@@ -64,7 +86,13 @@ struct Signature {
 struct Routine {
   /// A program for each of the machine's CPUs, in their order, or one for a GPU.
   std::vector<loops::Program> versions;
+  /// The arguments from `firstTensor` on, which depend on the call's count and sizes.
+  std::vector<TensorInfo> tensors;
+  size_t firstTensor = 0;
+  /// If so, its programs take the place of their fault (see graph/lookup.h) as one more argument.
+  bool checksIndices = false;
 
+  size_t argumentCount() const { return firstTensor + tensors.size(); }
   const loops::Program& best() const { return versions.front(); }
   bool runsOnGpu() const { return best().isForGpu; }
   int64_t batch() const { return best().batch; }
@@ -86,8 +114,6 @@ struct TrainingPlan {
   Routine sgd;
   Routine adam;
   std::optional<Routine> probe;
-  /// What `probe` writes.
-  std::vector<TensorInfo> probes;
   /// For a GPU.
   std::optional<Routine> saveStatistics;
   std::optional<Routine> guard;
@@ -120,6 +146,7 @@ struct ModelPlan {
   std::string descriptorSymbol() const { return name + "_model"; }
   std::string weightsSymbol() const { return name + "_weights"; }
   std::string inferSymbol() const { return name + "_infer"; }
+  std::string shapesSymbol() const { return name + "_output_shapes"; }
   std::string workspaceSymbol() const { return name + "_workspace_bytes"; }
 };
 

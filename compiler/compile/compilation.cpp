@@ -2,10 +2,13 @@
 
 #include "codegen/c_names.h"
 #include "codegen/object.h"
+#include "compile/bounds.h"
 #include "compile/signature.h"
 #include "frontend/interface.h"
 #include "frontend/layers/dropout.h"
 #include "graph/access.h"
+#include "graph/build.h"
+#include "graph/lookup.h"
 #include "graph/printer.h"
 #include "graph/rewrite.h"
 #include "loops/lower.h"
@@ -24,6 +27,7 @@
 #include <nnc/abi.h>
 
 #include <algorithm>
+#include <limits>
 #include <sstream>
 
 namespace nnc {
@@ -32,7 +36,6 @@ namespace {
 using loops::Address;
 using loops::Bindings;
 using loops::Program;
-using AddressMap = std::map<std::string, Address>;
 
 Address argument(size_t number, int64_t offset = 0) {
   return {Address::Space::Argument, number, offset};
@@ -43,11 +46,38 @@ Address inBlock(size_t number, const ParameterInfo& info) {
   return argument(number, info.offset * bytesOf(DType::F32));
 }
 
-/// Makes the tensors the arguments from `number` on, and returns the number after them.
-size_t bindInOrder(AddressMap& addresses, const std::vector<TensorInfo>& tensors, size_t number) {
-  for (const TensorInfo& tensor : tensors)
-    addresses[tensor.name] = argument(number++);
-  return number;
+/// Makes `sources` and then `results` the arguments from `first` on, followed by the graph's fault
+/// if it has one. The routine has no programs yet.
+Routine bindTensors(Bindings& bindings, const Graph& graph, size_t first,
+                    const std::vector<TensorInfo>& sources,
+                    const std::vector<TensorInfo>& results) {
+  Routine routine{.tensors = joined(sources, results), .firstTensor = first};
+  for (const TensorInfo& tensor : sources)
+    bindings.sources[tensor.name] = argument(first++);
+  for (const TensorInfo& tensor : results)
+    bindings.results[tensor.name] = argument(first++);
+  for (const Result& fault : graph.resultsOf(Result::Role::Fault)) {
+    bindings.results[fault.name] = argument(first);
+    routine.checksIndices = true;
+  }
+  return routine;
+}
+
+/// A GPU decides by itself whether to apply a step, and does not if the loss is NaN.
+void rejectOnFault(Graph& step) {
+  Value& loss = std::ranges::find(step.results, kMeanLossName, &Result::name)->value;
+  for (const Result& fault : step.resultsOf(Result::Role::Fault))
+    loss = select(fault.value, std::numeric_limits<double>::quiet_NaN(), loss);
+}
+
+/// A GPU's kernels are told only the number of samples.
+void checkForGpu(const Signature& signature) {
+  if (!signature.bounds.others.empty())
+    fail("code for a GPU needs a number for the size '{}'", signature.bounds.others.front().name);
+  for (const TensorInfo& tensor : signature.tensors())
+    if (!isFixed(tensor.sampleShape()) || tensor.batchAxis().value_or(0) != 0)
+      fail("code for a GPU needs the batch first or a number for it, but '{}' is {}", tensor.name,
+           toString(tensor.shape));
 }
 
 /// Where the parameter ends that has this byte of the block, in floats.
@@ -108,15 +138,13 @@ public:
       : options_(options), targets_(targetsOf(options)),
         signature_(signatureOf(model, options.frozen)), model_(livePart(model)) {
     ensure(!(options.train && options.evaluation), "a model either trains or evaluates");
-    // Where a tensor has no batch axis, one sample is all of it.
-    const auto hasBatchAxis = [](const TensorInfo& tensor) { return isBatched(tensor.shape); };
-    const bool batches = std::ranges::all_of(signature_.inputs, hasBatchAxis) &&
-                         std::ranges::all_of(signature_.outputs, hasBatchAxis);
-    model_.sizes.batch = batches ? options.batch : 1;
+    requireBounds(model_);
+    const bool repeats = std::ranges::any_of(signature_.tensors(), &TensorInfo::isRepeated);
+    model_.sizes.batch = signature_.bounds.batch = repeats ? 1 : options.batch;
   }
 
   Graph inferenceGraph() const {
-    return optimize(options_.evaluation ? forEvaluation(model_) : forInference(model_),
+    return optimize(withFault(options_.evaluation ? forEvaluation(model_) : forInference(model_)),
                     inferenceContext(), options_.observe);
   }
 
@@ -132,6 +160,8 @@ public:
 
   ModelPlan plan() const {
     checkInterface(model_, options_.train);
+    if (usesGpu())
+      checkForGpu(signature_);
     ModelPlan plan;
     plan.name = !options_.name.empty()      ? options_.name
                 : isIdentifier(model_.name) ? model_.name
@@ -166,9 +196,11 @@ private:
     // Done before differentiation, this also shrinks what the backward pass has to keep and read.
     if (!options_.passes && options_.optimization != Optimization::None)
       forward = poolFirst(forward, unpackedContext(targets_.front(), usesGpu()));
-    Graph step = differentiate(forward);
+    Graph step = withFault(differentiate(forward));
     if (signature_.trainableSize == 0)
       fail("the model has no parameters to train");
+    if (usesGpu())
+      rejectOnFault(step);
     return step;
   }
 
@@ -187,28 +219,29 @@ private:
     return runPasses(std::move(optimized), defaultPipeline(Optimization::None), context);
   }
 
-  Routine lowerForEach(const Graph& graph, const Bindings& bindings, bool onGpu) const {
+  std::vector<Program> lowerForEach(const Graph& graph, const Bindings& bindings,
+                                    bool onGpu) const {
     if (onGpu)
-      return {{loops::lower(graph, bindings, *options_.gpu)}};
-    Routine routine;
+      return {loops::lower(graph, bindings, *options_.gpu)};
+    std::vector<Program> versions;
     for (const Target& target : targets_)
-      routine.versions.push_back(loops::lower(graph, bindings, target));
-    return routine;
+      versions.push_back(loops::lower(graph, bindings, target));
+    return versions;
   }
 
   /// Without packed weights, each target can have a graph of its own.
-  Routine optimizeAndLowerForEach(const Graph& graph, const Bindings& bindings, bool onGpu,
-                                  const PassObserver& observe = {}) const {
+  std::vector<Program> optimizeAndLowerForEach(const Graph& graph, const Bindings& bindings,
+                                               bool onGpu, const PassObserver& observe = {}) const {
     const auto optimizedFor = [&](const Target& target) {
       const PassContext context = unpackedContext(target, onGpu);
       return lowerable(optimize(pruned(graph), context, observe), context);
     };
     if (onGpu)
       return lowerForEach(optimizedFor(targets_.front()), bindings, onGpu);
-    Routine routine;
+    std::vector<Program> versions;
     for (const Target& target : targets_)
-      routine.versions.push_back(loops::lower(optimizedFor(target), bindings, target));
-    return routine;
+      versions.push_back(loops::lower(optimizedFor(target), bindings, target));
+    return versions;
   }
 
   /// With the block of parameters as the first argument.
@@ -224,8 +257,7 @@ private:
     Signature& signature = plan.signature;
     if (options_.evaluation) {
       signature.inputs = signature.inputsAndLabels();
-      const Result& loss = halves.compute.results.back();
-      signature.outputs.push_back(TensorInfo::of(loss.name, loss.value));
+      signature.outputs.push_back({kSampleLossName, {kBatch}});
     }
 
     Bindings packing = parameterBindings();
@@ -235,8 +267,6 @@ private:
       computing.sources[packed.name] = argument(0, plan.packedBytes);
       plan.packedBytes += roundUp(bufferBytes(packed.value), loops::kAlignment);
     }
-    bindInOrder(computing.results, signature.outputs,
-                bindInOrder(computing.sources, signature.inputs, 1));
 
     plan.fingerprint = fingerprintOf(halves.pack);
     plan.pack.emplace();
@@ -244,21 +274,16 @@ private:
       target.mostThreads = 1; // Packing runs once, and would not repay a second schedule.
       plan.pack->versions.push_back(loops::lower(halves.pack, packing, target));
     }
-    plan.infer = lowerForEach(halves.compute, computing, usesGpu());
-    plan.infer->versions.front().firstSamples = 1;
+    plan.infer = bindTensors(computing, halves.compute, 1, signature.inputs, signature.outputs);
+    plan.infer->versions = lowerForEach(halves.compute, computing, usesGpu());
   }
 
   TrainingPlan planTraining() const {
     const int64_t size = signature_.trainableSize;
     TrainingPlan training{lowerGradients(), lowerUpdate(gradientNormGraph(size)),
                           lowerUpdate(sgdGraph(size)), lowerUpdate(adamGraph(size))};
-    training.probes = probesInOrder();
-    if (!training.probes.empty()) {
-      Bindings bindings = parameterBindings();
-      bindInOrder(bindings.results, training.probes,
-                  bindInOrder(bindings.sources, signature_.inputsAndLabels(), 1));
-      training.probe = optimizeAndLowerForEach(forProbing(model_), bindings, false);
-    }
+    if (const std::vector<TensorInfo> probes = probesInOrder(); !probes.empty())
+      training.probe = lowerProbe(probes);
     if (usesGpu()) {
       training.saveStatistics = lowerUpdate(saveStatisticsGraph(signature_.statisticsSize));
       training.guard = lowerUpdate(guardGraph(signature_.statisticsSize));
@@ -276,14 +301,25 @@ private:
     bindings.results[kMeanLossName] = argument(2);
     bindings.sources[std::string(kRandomKey)] = argument(3);
     bindings.sources[std::string(kFirstSample)] = argument(3, bytesOf(DType::I32));
-    bindInOrder(bindings.sources, signature_.inputsAndLabels(), 5);
-    Routine routine =
-        optimizeAndLowerForEach(gradientGraph(), bindings, usesGpu(), options_.observe);
+    const Graph step = gradientGraph();
+    Routine routine = bindTensors(bindings, step, 5, signature_.inputsAndLabels(), {});
+    routine.versions = optimizeAndLowerForEach(step, bindings, usesGpu(), options_.observe);
     for (Program& program : routine.versions) {
       program.listener = 4;
-      program.firstSamples = 5;
       markMilestones(program, 1, signature_);
     }
+    return routine;
+  }
+
+  Routine lowerProbe(const std::vector<TensorInfo>& probes) const {
+    for (const TensorInfo& input : signature_.inputs)
+      if (!input.hasSamplesFirst())
+        fail("measuring '{}' on data needs the batch first, but '{}' is {}", probes.front().name,
+             input.name, toString(input.shape));
+    const Graph graph = withFault(forProbing(model_));
+    Bindings bindings = parameterBindings();
+    Routine routine = bindTensors(bindings, graph, 1, signature_.inputsAndLabels(), probes);
+    routine.versions = optimizeAndLowerForEach(graph, bindings, false);
     return routine;
   }
 
@@ -299,7 +335,7 @@ private:
       bindings.results[result.name] = bindings.sources.contains(result.name)
                                           ? bindings.sources[result.name]
                                           : argument(number++);
-    return optimizeAndLowerForEach(graph, bindings, usesGpu());
+    return {.versions = optimizeAndLowerForEach(graph, bindings, usesGpu()), .firstTensor = number};
   }
 
   std::vector<TensorInfo> probesInOrder() const {

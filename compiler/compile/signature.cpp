@@ -1,7 +1,11 @@
 #include "compile/signature.h"
 
 #include "frontend/layers/dropout.h"
+#include "frontend/layers/labels.h"
 #include "graph/rewrite.h"
+#include "graph/samples.h"
+#include "graph/sizes.h"
+#include "passes/specialize.h"
 #include "support/error.h"
 
 #include <nnc/abi.h>
@@ -20,17 +24,38 @@ std::set<std::string> parameterNames(const Graph& graph) {
   return names;
 }
 
-/// A label is named "KIND:OUTPUT".
 LabelInfo describeLabel(Value label, const std::vector<TensorInfo>& outputs) {
-  static const std::map<std::string, int32_t> kKinds = {
-      {"values", NNC_LABEL_VALUES}, {"class", NNC_LABEL_CLASS}, {"binary", NNC_LABEL_BINARY}};
-  const size_t colon = label->name.find(':');
-  const auto kind = kKinds.find(label->name.substr(0, colon));
-  const auto output = std::ranges::find(outputs, label->name.substr(colon + 1), &TensorInfo::name);
-  if (kind == kKinds.end() || output == outputs.end())
-    fail("the label '{}' is not named values:OUTPUT, class:OUTPUT or binary:OUTPUT", label->name);
-  return {TensorInfo::of(label->name, label), kind->second,
+  using enum LabelName::Kind;
+  static const std::map<LabelName::Kind, int32_t> kKinds = {
+      {Values, NNC_LABEL_VALUES}, {Class, NNC_LABEL_CLASS}, {Binary, NNC_LABEL_BINARY}};
+  const LabelName name = LabelName::parse(label->name);
+  const auto output = std::ranges::find(outputs, name.output, &TensorInfo::name);
+  if (output == outputs.end())
+    fail("the label '{}' names no output", label->name);
+  return {TensorInfo::of(label->name, label), kKinds.at(name.kind),
           static_cast<size_t>(output - outputs.begin())};
+}
+
+bool dependsOnBatch(const TensorInfo& tensor) {
+  return std::ranges::any_of(tensor.shape, [](const Extent& x) { return x.dependsOn(kBatchName); });
+}
+
+/// Decides what the count of a call means. A model without a batch is run `count` times. So is one
+/// of float32 tensors with fixed shapes, some of which lack the batch.
+void describeSamples(Signature& signature, const Graph& live) {
+  const std::vector<TensorInfo> tensors = signature.tensors();
+  const bool hasBatch = std::ranges::any_of(tensors, dependsOnBatch);
+  signature.mixesSamples = hasBatch && !samplesAreIndependent(forInference(live));
+  const auto isPlain = [](const TensorInfo& tensor) {
+    return tensor.dtype == DType::F32 && isFixed(tensor.sampleShape()) &&
+           isBatched(tensor.shape) == dependsOnBatch(tensor);
+  };
+  const bool repeats =
+      !hasBatch || (!signature.mixesSamples && std::ranges::all_of(signature.inputs, isPlain) &&
+                    std::ranges::all_of(signature.outputs, isPlain));
+  for (std::vector<TensorInfo>* group : {&signature.inputs, &signature.outputs})
+    for (TensorInfo& tensor : *group)
+      tensor.isRepeated = repeats && !dependsOnBatch(tensor);
 }
 
 void appendParameters(Signature& signature, const std::vector<ParameterInfo>& parameters,
@@ -78,6 +103,9 @@ Signature signatureOf(const Graph& model, const std::vector<std::string>& frozen
   for (const Value node : live.nodesOf(Op::Label))
     if (node->name != kRandomKey && node->name != kFirstSample)
       signature.labels.push_back(describeLabel(node, signature.outputs));
+  signature.bounds = live.sizes;
+  signature.conditions = conditionsOf(live);
+  describeSamples(signature, live);
 
   const std::set<std::string> used = parameterNames(live);
   const std::set<std::string> fixed(frozen.begin(), frozen.end());

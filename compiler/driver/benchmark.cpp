@@ -1,7 +1,6 @@
 #include "driver/benchmark.h"
 
 #include "driver/gpu_benchmark.h"
-#include "driver/random_samples.h"
 #include "driver/timing_pool.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
@@ -64,11 +63,12 @@ private:
 Timings timeInference(const Benchmark& benchmark, const void* packedWeights) {
   Stopwatch stopwatch(benchmark);
   Session session(benchmark.model, packedWeights, stopwatch.pool());
-  const RandomSamples samples(benchmark.model, benchmark.samples);
-  const nnc_batch batch = samples.batch();
+  const nnc_any_batch batch = benchmark.samples.batch();
   if (benchmark.model.gpu != nullptr)
-    return timeInferenceOnGpu(benchmark, session, samples, packedWeights);
-  return stopwatch.time([&] { session.infer(batch.count, batch.inputs, samples.outputs()); });
+    return timeInferenceOnGpu(benchmark, session, packedWeights);
+  return stopwatch.time([&] {
+    session.inferAny(batch.count, batch.sizes, batch.inputs, benchmark.samples.outputs());
+  });
 }
 
 Timings timeTraining(const Benchmark& benchmark, const std::optional<std::string>& weights) {
@@ -79,12 +79,11 @@ Timings timeTraining(const Benchmark& benchmark, const std::optional<std::string
   Trainer trainer(benchmark.model, sgd, /*seed=*/0, stopwatch.pool());
   if (weights)
     trainer.load(*weights);
-  const RandomSamples samples(benchmark.model, benchmark.samples);
-  const nnc_batch batch = samples.batch();
-  trainer.measure(batch);
+  const nnc_any_batch batch = benchmark.samples.batch();
+  trainer.measureAny(batch);
   if (benchmark.model.gpu != nullptr)
-    return timeTrainingOnGpu(benchmark, trainer, samples);
-  return stopwatch.time([&] { trainer.step(batch); });
+    return timeTrainingOnGpu(benchmark, trainer);
+  return stopwatch.time([&] { trainer.stepAny(batch); });
 }
 
 } // namespace nnc

@@ -1,18 +1,18 @@
 #pragma once
 
-#include <nnc/abi.h>
+#include "driver/random_samples.h"
 
 #include <optional>
 #include <string>
 #include <vector>
 
-/// Times a compiled model, again and again, on one batch of seeded random samples.
+/// Times a compiled model, again and again, on one batch.
 namespace nnc {
 
 struct Benchmark {
   const nnc_model& model;
   const nnc_pool& pool;
-  size_t samples = 0;
+  const RandomSamples& samples;
   /// How many of each run's first calls to time one by one. The code must show its pool each call.
   size_t profiledCalls = 0;
   /// If positive, the times are estimates for a pool of this many threads: see TimingPool.

@@ -95,7 +95,7 @@ int runCommandLine(const std::vector<std::string>& words) {
     return Success;
   } catch (const UsageError& error) {
     return report(WrongCall, kError, fmt::format("{}\n{}", error.what(), adviceFor(words)));
-  } catch (const ShapeOptionError& error) {
+  } catch (const MalformedOption& error) {
     return report(WrongCall, kError, error.what());
   } catch (const LossOptionError& error) {
     return report(WrongCall, "", error.what());

@@ -51,49 +51,43 @@ std::vector<std::vector<double>> timeKernels(const nnc_model& model, const nnc_f
 /// Copies of a batch's tensors in a GPU's memory.
 class TensorsOnGpu {
 public:
-  TensorsOnGpu(const Benchmark& benchmark, const RandomSamples& samples)
-      : device_(benchmark.model.device), stream_(device_.createStream()),
-        samples_(benchmark.samples) {
+  explicit TensorsOnGpu(const Benchmark& benchmark)
+      : count(benchmark.samples.batch().count), device_(benchmark.model.device),
+        stream_(device_.createStream()) {
     const nnc_model& model = benchmark.model;
-    const nnc_batch batch = samples.batch();
-    for (size_t i = 0; i < model.input_count; ++i)
-      inputs.push_back(copyOf(model.inputs[i], batch.inputs[i]));
-    for (size_t i = 0; i < model.output_count; ++i)
-      outputs.push_back(copyOf(model.outputs[i], samples.outputs()[i]));
-    for (size_t i = 0; model.training != nullptr && i < model.training->label_count; ++i)
-      labels.push_back(copyOf(model.training->labels[i].tensor, batch.labels[i]));
+    for (const runtime::Buffer& tensor : benchmark.samples.tensors()) {
+      void* copy = memory_.emplace_back(device_.allocate(tensor.bytes())).get();
+      device_.copyNow(copy, tensor.data(), tensor.bytes());
+      if (inputs.size() < model.input_count)
+        inputs.push_back(copy);
+      else
+        (outputs.size() < model.output_count ? outputs : labels).push_back(copy);
+    }
   }
 
   Handle stream() const { return stream_.get(); }
   void wait() const { device_.call(&Driver::waitForStream, stream()); }
 
-  std::vector<float*> inputs;
-  std::vector<float*> outputs;
+  size_t count;
+  std::vector<void*> inputs;
+  std::vector<void*> outputs;
   std::vector<void*> labels;
 
 private:
-  float* copyOf(const nnc_tensor& tensor, const void* values) {
-    const size_t bytes = samples_ * tensor.size * sizeof(float);
-    void* copy = memory_.emplace_back(device_.allocate(bytes)).get();
-    device_.copyNow(copy, values, bytes);
-    return static_cast<float*>(copy);
-  }
-
   Device device_;
   Owned stream_;
-  size_t samples_;
   std::vector<Owned> memory_;
 };
 
 } // namespace
 
 Timings timeInferenceOnGpu(const Benchmark& benchmark, Session& session,
-                           const RandomSamples& samples, const void* packedWeights) {
-  const TensorsOnGpu tensors(benchmark, samples);
+                           const void* packedWeights) {
+  const TensorsOnGpu tensors(benchmark);
   const auto run = [&] {
     for (int i = 0; i < kCallsInRun; ++i)
-      session.inferOnDevice(benchmark.samples, tensors.inputs.data(), tensors.outputs.data(),
-                            tensors.stream());
+      session.inferOnDeviceAny(tensors.count, nullptr, tensors.inputs.data(),
+                               tensors.outputs.data(), tensors.stream());
     tensors.wait();
   };
   Timings timings{timeRuns(run, kMeasuringTime)};
@@ -106,13 +100,12 @@ Timings timeInferenceOnGpu(const Benchmark& benchmark, Session& session,
   return timings;
 }
 
-Timings timeTrainingOnGpu(const Benchmark& benchmark, Trainer& trainer,
-                          const RandomSamples& samples) {
-  const TensorsOnGpu tensors(benchmark, samples);
-  const nnc_batch batch{benchmark.samples, tensors.inputs.data(), tensors.labels.data()};
+Timings timeTrainingOnGpu(const Benchmark& benchmark, Trainer& trainer) {
+  const TensorsOnGpu tensors(benchmark);
+  const nnc_any_batch batch{tensors.count, nullptr, tensors.inputs.data(), tensors.labels.data()};
   const auto run = [&] {
     for (int i = 0; i < kCallsInRun; ++i)
-      trainer.queueStepOnDevice(batch, tensors.stream());
+      trainer.queueStepOnDeviceAny(batch, tensors.stream());
     trainer.finishSteps();
   };
   Timings timings{timeRuns(run, kMeasuringTime)};

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "driver/benchmark.h"
-#include "driver/random_samples.h"
 
 #include <nnc/nnc.hpp>
 
@@ -9,10 +8,8 @@
 /// of a GPU that is kept busy. A kernel's time is that of a row of its launches.
 namespace nnc {
 
-Timings timeInferenceOnGpu(const Benchmark& benchmark, Session& session,
-                           const RandomSamples& samples, const void* packedWeights);
+Timings timeInferenceOnGpu(const Benchmark& benchmark, Session& session, const void* packedWeights);
 
-Timings timeTrainingOnGpu(const Benchmark& benchmark, Trainer& trainer,
-                          const RandomSamples& samples);
+Timings timeTrainingOnGpu(const Benchmark& benchmark, Trainer& trainer);
 
 } // namespace nnc

@@ -1,5 +1,6 @@
 #include "driver/model_options.h"
 
+#include "compile/bounds.h"
 #include "graph/printer.h"
 #include "runtime/file_format.h"
 #include "runtime/files.h"
@@ -9,14 +10,17 @@
 
 #include <algorithm>
 #include <iostream>
+#include <limits>
 #include <ranges>
 
 namespace nnc {
 namespace {
 
-constexpr Option kCut{"--cut", "LABEL", "end the net at this layer"};
+constexpr Option kCut{"--cut", "NAME", "make this layer or ONNX tensor an output, in place of all",
+                      true};
 constexpr Option kLoss{"--loss", "NAME", "the loss, in place of the model's own"};
-constexpr Option kShape{"--shape", "INPUT=DIMS", "fix an ONNX input's symbolic axes", true};
+constexpr Option kShape{"--shape", "INPUT=DIMS", "numbers or names for an ONNX input's axes", true};
+constexpr Option kMax{"--max", "SIZE=N", "the largest value of a run-time size", true};
 constexpr Option kDevice{"--device", "cpu|cuda[:N]", "what runs the model (default cpu)"};
 constexpr Option kPrecision{"--precision", "f32|tf32|bf16",
                             "what a GPU rounds the operands of products to (default f32)"};
@@ -28,6 +32,7 @@ constexpr Option kPrintAfter{"--print-after", "PASS", "print the graph after thi
 constexpr Option kScheduleFor{"--schedule-for", "CPU", ""};
 
 constexpr int64_t kMaxBatch = 1 << 20;
+constexpr int64_t kMaxSize = std::numeric_limits<int32_t>::max();
 constexpr int64_t kMaxThreads = 1024;
 
 Pass passNamed(const std::string& name) {
@@ -97,12 +102,9 @@ Machine machineOf(const Arguments& arguments, bool usesGpu) {
 }
 
 /// A file that is no model at all is named for what it is, rather than for where parsing stopped.
-LoadedModel readModel(const Arguments& arguments) {
-  const std::string& path = arguments.model();
+LoadedModel readModel(const std::string& path, const ModelOptions& options) {
   try {
-    return loadModel(path, {.loss = arguments.text(kLoss).value_or(""),
-                            .shapes = arguments.all(kShape),
-                            .cut = arguments.text(kCut).value_or("")});
+    return loadModel(path, options);
   } catch (const UserError&) {
     if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored))
       runtime::refuseForeignFile(path, runtime::MappedFile(path).bytes(), runtime::FileRole::Model);
@@ -118,20 +120,72 @@ std::vector<Option> withDeviceOptions(std::vector<Option> options) {
 }
 
 std::vector<Option> withModelOptions(std::vector<Option> options) {
-  options.insert(options.end(), {kCut, kLoss, kShape, kLevel, kPasses, kPrintAfter, kScheduleFor});
+  options.insert(options.end(),
+                 {kCut, kLoss, kShape, kSet, kMax, kLevel, kPasses, kPrintAfter, kScheduleFor});
   return options;
 }
 
-Graph loadModel(const Arguments& arguments) {
-  return readModel(arguments).graph;
+ModelOptions modelOptions(const Arguments& arguments) {
+  return {.loss = arguments.text(kLoss).value_or(""),
+          .shapes = arguments.all(kShape),
+          .constants = arguments.all(kSet),
+          .cuts = arguments.all(kCut)};
 }
 
-LoadedModel loadModelWithFiles(const Arguments& arguments, std::initializer_list<Option> inputs) {
-  LoadedModel model = readModel(arguments);
-  model.filesRead.push_back(arguments.model());
-  std::ranges::copy(arguments.all(kWeights), std::back_inserter(model.filesRead));
+std::vector<Sizes::Size> sizesGivenBy(const Arguments& arguments, const Option& option) {
+  std::vector<Sizes::Size> sizes;
+  for (const std::string& text : arguments.all(option)) {
+    const auto [name, number] = llvm::StringRef(text).rsplit('=');
+    int64_t value = 0;
+    if (name.empty() || number.getAsInteger(10, value) || value < 1 || value > kMaxSize)
+      failUsage("{} takes SIZE=N, such as length=512, with N from 1 to {}, but got '{}'",
+                option.flag, kMaxSize, text);
+    if (std::ranges::count(sizes, name.str(), &Sizes::Size::name) > 0)
+      failUsage("{} is given twice for '{}'", option.flag, name.str());
+    sizes.push_back({name.str(), value});
+  }
+  return sizes;
+}
+
+LoadedModel loadModel(const Arguments& arguments, const ModelOptions& options) {
+  const std::vector<Sizes::Size> bounds = sizesGivenBy(arguments, kMax);
+  LoadedModel model = readModel(arguments.model(), options);
+  setBounds(model, bounds);
+  for (const auto& [name, value] : sizesGivenBy(arguments, kSize))
+    if (const std::string size = sizeNamed(model, name);
+        !size.empty() && model.graph.sizes[size] == 0)
+      model.graph.sizes.set(size, value);
+  return model;
+}
+
+Sizes chosenSizes(const Arguments& arguments, const LoadedModel& model) {
+  Sizes sizes = model.graph.sizes;
+  for (const auto& [name, value] : sizesGivenBy(arguments, kSize)) {
+    const std::string size = sizeNamed(model, name);
+    if (size.empty() || size == kBatchName)
+      failUsage("--size takes a size that varies and is not the batch, which '{}' is not", name);
+    if (value > model.graph.sizes[size])
+      failUsage("--size {}={} is above its --max of {}", name, value, model.graph.sizes[size]);
+    sizes.set(size, value);
+  }
+  return sizes;
+}
+
+LoadedModel loadModelWithFiles(const Arguments& arguments, std::initializer_list<Option> inputs,
+                               SizesFrom sizes) {
+  ModelOptions options = modelOptions(arguments);
+  if (sizes == SizesFrom::Options) {
+    options.boundedSizes.emplace();
+    for (const Option& option : {kMax, kSize})
+      for (const Sizes::Size& bound : sizesGivenBy(arguments, option))
+        options.boundedSizes->push_back(bound.name);
+  }
+  LoadedModel model = loadModel(arguments, options);
+  std::vector<std::string>& files = model.filesRead;
+  files.push_back(arguments.model());
+  std::ranges::copy(arguments.all(kWeights), std::back_inserter(files));
   for (const Option& option : inputs)
-    std::ranges::copy(arguments.all(option), std::back_inserter(model.filesRead));
+    std::ranges::copy(arguments.all(option), std::back_inserter(files));
   return model;
 }
 

@@ -16,22 +16,38 @@ inline constexpr Option kTrain{"--train", "", "compile the training step too"};
 inline constexpr Option kTarget{"--target", "TRIPLE", "default: this machine"};
 inline constexpr Option kCpu{"--cpu", "A,B,...",
                              "the best runs; default: this machine's, or the target's oldest"};
+inline constexpr Option kSet{"--set", "INPUT=X,...", "make an input a constant", true};
+inline constexpr Option kSize{"--size", "SIZE=N", "a run-time size's value (default: its --max)",
+                              true};
 
 inline constexpr int64_t kDefaultTrainingBatch = 64;
 
 /// `options`, then --device and --precision.
 std::vector<Option> withDeviceOptions(std::vector<Option> options);
 
-/// `options`, then those that every command has: --cut, --loss, --shape, -O, --passes and
-/// --print-after.
+/// `options`, then those that every command has: --cut, --loss, --shape, --set, --max, -O,
+/// --passes and --print-after.
 std::vector<Option> withModelOptions(std::vector<Option> options);
 
-/// The model, as --cut, --loss and --shape ask for it.
-Graph loadModel(const Arguments& arguments);
-/// The same, with all that the command reads: the model's files, the weights, and the paths that
-/// the options `inputs` give.
-LoadedModel loadModelWithFiles(const Arguments& arguments,
-                               std::initializer_list<Option> inputs = {});
+/// From --cut, --loss, --shape and --set.
+ModelOptions modelOptions(const Arguments& arguments);
+
+/// The model, with the bounds of --max. --size stands in for those that are missing.
+LoadedModel loadModel(const Arguments& arguments, const ModelOptions& options);
+
+/// Where a command finds the bounds of run-time sizes.
+enum class SizesFrom { Options, Data };
+
+/// The model as the options ask for it, with all that the command reads: the model's files, the
+/// weights, and the paths that the options `inputs` give.
+LoadedModel loadModelWithFiles(const Arguments& arguments, std::initializer_list<Option> inputs,
+                               SizesFrom sizes);
+
+/// The values of an option such as --max.
+std::vector<Sizes::Size> sizesGivenBy(const Arguments& arguments, const Option& option);
+
+/// The model's bounds, but for the values that --size gives.
+Sizes chosenSizes(const Arguments& arguments, const LoadedModel& model);
 
 /// From whichever of -O, --passes, --print-after, --batch, --train, --target, --cpu, --device and
 /// --precision are given.

@@ -1,5 +1,6 @@
 #include "driver/output_printer.h"
 
+#include "data/elements.h"
 #include "driver/printable.h"
 
 #include <fmt/format.h>
@@ -19,39 +20,58 @@ constexpr int kScoreDigits = 4;
 bool hasClassLabel(const Signature& signature, size_t output) {
   return std::ranges::any_of(signature.labels, [&](const LabelInfo& label) {
     return label.output == output && label.kind == NNC_LABEL_CLASS &&
-           label.tensor.sampleSize() == 1;
+           productOf(label.tensor.sampleShape()) == 1;
   });
 }
 
 } // namespace
 
-OutputPrinter::OutputPrinter(const Signature& signature, size_t output, const data::Names& names,
-                             std::optional<size_t> top, float threshold)
-    : threshold_(threshold) {
+OutputPrinter::OutputPrinter(const Signature& signature, size_t output, const Sizes& sizes,
+                             const data::Names& names, std::optional<size_t> top, float threshold)
+    : dtype_(signature.outputs[output].dtype),
+      size_(static_cast<size_t>(signature.outputs[output].sampleSize(sizes))),
+      threshold_(threshold) {
   const TensorInfo& tensor = signature.outputs[output];
   if (signature.outputs.size() > 1)
     prefix_ = printable(tensor.name) + ": ";
-  const auto size = static_cast<size_t>(tensor.sampleSize());
   if (const auto named = names.classes.find(tensor.name);
-      named != names.classes.end() && named->second.size() == std::max<size_t>(size, 2))
+      named != names.classes.end() && named->second.size() == std::max<size_t>(size_, 2))
     for (const std::string& name : named->second)
       classes_.push_back(printable(name));
   const bool classifies = hasClassLabel(signature, output) || !classes_.empty();
-  top_ = std::min(size, top.value_or(classifies ? kDefaultTop : 0));
+  top_ = std::min(size_, top.value_or(classifies ? kDefaultTop : 0));
 }
 
-void OutputPrinter::print(std::string& text, std::string_view origin,
-                          std::span<const float> values) {
+void OutputPrinter::print(std::string& text, std::string_view origin, const void* elements) {
   if (!printsClasses()) {
-    text += fmt::format("{}{}\n", prefix_, fmt::join(values, " "));
+    printValues(text.append(prefix_), elements);
     return;
   }
+  const int32_t type = codeOf(dtype_);
+  scores_.resize(size_);
+  for (size_t i = 0; i < size_; ++i)
+    scores_[i] = static_cast<float>(data::loadElement(type, elements, i));
   text.append(printable(origin)).append(": ").append(prefix_);
-  if (values.size() == 1 && !classes_.empty() && !std::isnan(values[0]))
-    printClass(text, values[0] > threshold_ ? 1 : 0, values[0]);
+  if (size_ == 1 && !classes_.empty() && !std::isnan(scores_[0]))
+    printClass(text, scores_[0] > threshold_ ? 1 : 0, scores_[0]);
   else
-    printBestClasses(text, values);
+    printBestClasses(text, scores_);
   text += '\n';
+}
+
+void OutputPrinter::printValues(std::string& text, const void* elements) const {
+  const int32_t type = codeOf(dtype_);
+  for (size_t i = 0; i < size_; ++i) {
+    const long double value = data::loadElement(type, elements, i);
+    if (!isFloat(dtype_))
+      text += value < 0 ? std::to_string(static_cast<int64_t>(value))
+                        : std::to_string(static_cast<uint64_t>(value));
+    else if (dtype_ == DType::F64)
+      text += fmt::to_string(static_cast<double>(value));
+    else
+      text += fmt::to_string(static_cast<float>(value));
+    text += i + 1 < size_ ? ' ' : '\n';
+  }
 }
 
 void OutputPrinter::printClass(std::string& text, size_t index, float score) const {

@@ -34,8 +34,8 @@ std::string jsonText(std::string_view name) {
   return llvm::json::isUTF8(name) ? std::string(name) : printable(name);
 }
 
-llvm::json::Object toJson(const loops::Call& call, int64_t batch) {
-  llvm::json::Object object{{"shape", dimsAt(call.shape, {batch})},
+llvm::json::Object toJson(const loops::Call& call, const Sizes& bounds) {
+  llvm::json::Object object{{"shape", dimsAtBounds(call.shape, bounds)},
                             {"layers", jsonText(describe(call.layers))},
                             {"flops", call.flops}};
   if (!call.kernel->description.empty())

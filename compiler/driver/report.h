@@ -25,7 +25,7 @@ std::string withUnit(double amount, std::string_view unit);
 std::string jsonText(std::string_view name);
 
 /// What a kernel writes, the layers fused into it, and its work.
-llvm::json::Object toJson(const loops::Call& call, int64_t batch);
+llvm::json::Object toJson(const loops::Call& call, const Sizes& bounds);
 
 /// On one line of standard output.
 void printJson(llvm::json::Object object);

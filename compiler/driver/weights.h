@@ -19,8 +19,7 @@ runtime::Parameters loadParameters(const Arguments& arguments, const nnc_model& 
 /// The class and column names that were saved with the weights.
 data::Names namesIn(const runtime::Metadata& metadata);
 
-/// Loads the weights, packs them on this machine, whatever the plan's target, and puts them into
-/// the plan. A model that can be trained also starts from them. Returns their metadata.
-runtime::Metadata embedWeights(const Arguments& arguments, ModelPlan& plan);
+/// Likewise, in the file of --weights if there is one.
+data::Names namesOfWeights(const Arguments& arguments);
 
 } // namespace nnc

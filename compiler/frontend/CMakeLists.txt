@@ -12,5 +12,5 @@ target_include_directories(nnc_net PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_subdirectory(onnx)
 
-add_library(nnc_frontend STATIC interface.cpp load_model.cpp)
+add_library(nnc_frontend STATIC input_options.cpp interface.cpp load_model.cpp)
 target_link_libraries(nnc_frontend PUBLIC nnc_net nnc_onnx)

@@ -1,6 +1,7 @@
 #include "frontend/interface.h"
 
 #include "frontend/layers/dropout.h"
+#include "frontend/layers/labels.h"
 #include "graph/syntax.h"
 #include "support/error.h"
 
@@ -27,15 +28,16 @@ bool seedsRandomness(Value label) {
 void checkLabel(Value label, const std::vector<Result>& outputs) {
   if (seedsRandomness(label))
     return expectType("label", label->name, label, DType::I32, {});
-  const size_t colon = label->name.find(':');
-  const auto output = std::ranges::find(outputs, label->name.substr(colon + 1), &Result::name);
+  const LabelName name = LabelName::parse(label->name);
+  const auto output = std::ranges::find(outputs, name.output, &Result::name);
   if (output == outputs.end())
     fail("the label '{}' names no output", label->name);
   Shape shape = output->value->shape;
-  const bool isClass = label->name.starts_with("class:");
+  const bool isClass = name.kind == LabelName::Kind::Class;
   if (!isBatched(shape) || (isClass && shape.size() < 2))
     fail("the output '{}' of shape {} cannot have the label '{}'", output->name, toString(shape),
          label->name);
+  expectType("output", output->name, output->value, DType::F32, shape);
   if (isClass)
     shape.erase(shape.begin() + 1);
   expectType("label", label->name, label, isClass ? DType::I32 : DType::F32, shape);
@@ -52,7 +54,7 @@ void checkArguments(const Graph& model) {
              infoOf(op).name, node->name);
       if (op == Op::Label)
         checkLabel(node, outputs);
-      else
+      else if (op == Op::Param)
         expectType(infoOf(op).name, node->name, node, DType::F32, node->shape);
     }
   }
@@ -78,7 +80,8 @@ void checkResults(const Graph& model) {
   const std::vector<Value> needed = labelsNeeded(model);
   for (const auto& [role, name, value] : model.results) {
     const std::string_view what = syntax::kResultRoles[static_cast<size_t>(role)];
-    expectType(what, name, value, DType::F32, role == Role::Loss ? Shape{kBatch} : value->shape);
+    if (role != Role::Output)
+      expectType(what, name, value, DType::F32, role == Role::Loss ? Shape{kBatch} : value->shape);
     const Value label = needed[value->id];
     if (label && role != Role::Update && (role == Role::Output || seedsRandomness(label)))
       fail("the {} '{}' depends on the label '{}', which only training has", what, name,

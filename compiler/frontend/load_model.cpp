@@ -1,5 +1,6 @@
 #include "frontend/load_model.h"
 
+#include "frontend/input_options.h"
 #include "frontend/net/apply.h"
 #include "frontend/net/ast_printer.h"
 #include "frontend/net/library.h"
@@ -8,12 +9,12 @@
 #include "frontend/net/upstream.h"
 #include "frontend/onnx/import.h"
 #include "graph/parser.h"
+#include "graph/sizes.h"
 #include "graph/verifier.h"
 
 #include <llvm/ADT/StringExtras.h>
 
 #include <algorithm>
-#include <fstream>
 #include <set>
 
 namespace nnc {
@@ -22,47 +23,36 @@ namespace {
 namespace fs = std::filesystem;
 using Role = Result::Role;
 
-/// Printed IR may hold weights.
-constexpr size_t kMaxGraphMebibytes = 1024;
+enum class Format { Net, Onnx, Printed };
 
-std::string extensionOf(const fs::path& path) {
-  return llvm::StringRef(path.extension().string()).lower();
+Format formatOf(const fs::path& path) {
+  const std::string extension = llvm::StringRef(path.extension().string()).lower();
+  if (extension != ".net" && extension != ".onnx" && extension != ".nnir")
+    fail("{} is not a model: its name must end in .net, .onnx or .nnir", path.string());
+  return extension == ".net" ? Format::Net : extension == ".onnx" ? Format::Onnx : Format::Printed;
+}
+
+size_t maxMebibytesOf(Format format) {
+  constexpr size_t kProtobufsLimit = 2048;
+  constexpr size_t kWithWeightsAsText = 1024;
+  if (format == Format::Net)
+    return kMaxNetMebibytes;
+  return format == Format::Onnx ? kProtobufsLimit : kWithWeightsAsText;
 }
 
 bool replacesLoss(const ModelOptions& options) {
-  return !options.loss.empty() || !options.cut.empty();
+  return !options.loss.empty() || !options.cuts.empty();
 }
 
-/// "batch,3,224,224", "[1, 3, 224, 224]" or "1x3x224x224"; empty if it is none of these.
-Shape parseDimensions(llvm::StringRef text) {
-  Shape shape;
-  for (const llvm::StringRef part :
-       llvm::split(text.trim("[]() "), text.contains(',') ? ',' : 'x')) {
-    int64_t extent = 0;
-    const bool isBatch = shape.empty() && part.trim() == "batch";
-    if (!isBatch && (part.trim().getAsInteger(10, extent) || extent < 1))
-      return {};
-    shape.push_back(isBatch ? kBatch : extent);
-  }
-  return shape;
+ImportOptions parseOptions(const ModelOptions& options) {
+  for (const std::string& cut : options.cuts)
+    if (std::ranges::count(options.cuts, cut) > 1)
+      throw MalformedOption(fmt::format("--cut is given twice for '{}'", cut));
+  return {parseShapes(options.shapes), parseConstants(options.constants), options.cuts,
+          options.boundedSizes};
 }
 
-std::map<std::string, Shape> parseShapes(const std::vector<std::string>& options) {
-  std::map<std::string, Shape> shapes;
-  for (const std::string& option : options) {
-    const auto [name, dimensions] = llvm::StringRef(option).rsplit('=');
-    const Shape shape = parseDimensions(dimensions);
-    if (name.empty() || shape.empty())
-      throw ShapeOptionError(fmt::format(
-          "--shape takes INPUT=DIMS, such as image=batch,3,224,224, but got '{}'", option));
-    if (!shapes.emplace(name.str(), shape).second)
-      throw ShapeOptionError(fmt::format("--shape is given twice for '{}'", name.str()));
-  }
-  return shapes;
-}
-
-Graph readPrintedGraph(const fs::path& path) {
-  const Source source = readSource(path, kMaxGraphMebibytes);
+Graph readPrintedGraph(const Source& source) {
   try {
     return parseGraph(source.text);
   } catch (const ParseError& error) {
@@ -70,33 +60,16 @@ Graph readPrintedGraph(const fs::path& path) {
   }
 }
 
-std::string readOnnxFile(const fs::path& path) {
-  constexpr size_t kMaxMebibytes = 2048; // Protobuf's own limit.
-  std::string bytes(sizeOfFile(path, kMaxMebibytes), '\0');
-  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
-    fail("cannot read {}", path.string());
-  return bytes;
-}
-
-Graph readGraph(const fs::path& path, const ModelOptions& options,
-                std::vector<std::string>& filesRead) {
-  const auto shapes = parseShapes(options.shapes);
-  const std::string extension = extensionOf(path);
-  if (extension == ".onnx") {
-    std::map<std::string, Extent> declaredSizes;
-    const ImportOptions asked{.shapes = shapes,
-                              .cuts = options.cut.empty() ? std::vector<std::string>()
-                                                          : std::vector{options.cut}};
-    return importOnnx(readOnnxFile(path), path, asked, filesRead, declaredSizes);
-  }
-  if (extension != ".net" && extension != ".nnir")
-    fail("{} is not a model: its name must end in .net, .onnx or .nnir", path.string());
-  if (!options.shapes.empty())
-    fail("--shape is for ONNX models; {} states its own shapes", path.string());
-  if (extension == ".nnir")
-    return readPrintedGraph(path);
-  return net::readNet(path, replacesLoss(options) ? net::FileLosses::Skip : net::FileLosses::Keep,
-                      filesRead, {});
+Graph readNet(const Source& source, const ModelOptions& options,
+              std::vector<std::string>& filesRead) {
+  const auto applyModel = [&](const fs::path& path, const std::vector<Value>& arguments,
+                              const std::string& prefix, const std::vector<std::string>& cuts) {
+    filesRead.push_back(path.string());
+    return applyOnnx(readBytes(path, maxMebibytesOf(Format::Onnx)), path, arguments, prefix, cuts,
+                     filesRead);
+  };
+  return net::readNet(source, replacesLoss(options) ? net::FileLosses::Skip : net::FileLosses::Keep,
+                      filesRead, applyModel);
 }
 
 /// Also what is measured on the loss's labels.
@@ -117,17 +90,20 @@ void applyLossOption(Graph& graph, const std::string& loss) {
   }
 }
 
-void cutAt(Graph& graph, const std::string& label) {
+/// A single output is called "output", as a net's own is. Several keep their labels.
+void cutAt(Graph& graph, const std::vector<std::string>& cuts) {
   const std::vector<Result> layers = graph.resultsOf(Role::Layer);
-  const auto layer = std::ranges::find(layers, label, &Result::name);
-  if (layer == layers.end()) {
-    std::vector<std::string_view> labels(layers.size());
-    std::ranges::transform(layers, labels.begin(), &Result::name);
-    fail("cannot cut at '{}': the model has no layer with that label{}", label,
-         net::suggestion(label, labels));
-  }
   std::erase_if(graph.results, [](const Result& result) { return result.role == Role::Output; });
-  graph.results.push_back({Role::Output, "output", layer->value});
+  for (const std::string& label : cuts) {
+    const auto layer = std::ranges::find(layers, label, &Result::name);
+    if (layer == layers.end()) {
+      std::vector<std::string_view> labels(layers.size());
+      std::ranges::transform(layers, labels.begin(), &Result::name);
+      fail("cannot cut at '{}': the model has no layer with that label{}", label,
+           net::suggestion(label, labels));
+    }
+    graph.results.push_back({Role::Output, cuts.size() == 1 ? "output" : label, layer->value});
+  }
 }
 
 /// Training must not keep up statistics of layers that no output depends on.
@@ -141,27 +117,65 @@ void dropUnusedStatistics(Graph& graph) {
   });
 }
 
+void unifySizesOf(LoadedModel& model) {
+  if (model.graph.conditions.empty())
+    return;
+  Graph unified = unifySizes(model.graph);
+  const std::vector<Value> inputs = unified.nodesOf(Op::Input);
+  for (size_t i = 0; const Value declared : model.graph.nodesOf(Op::Input)) {
+    for (size_t axis = 0; axis < declared->rank(); ++axis)
+      if (const std::optional<std::string> size = declared->shape[axis].asSize())
+        model.declaredSizes.emplace(*size, inputs[i]->shape[axis]);
+    ++i;
+  }
+  model.graph = std::move(unified);
+}
+
+/// The importer applies these options while it reads, and the other formats get them here.
+LoadedModel readText(ModelFile file, const ModelOptions& options, const ImportOptions& parsed) {
+  if (!parsed.shapes.empty())
+    fail("--shape is for ONNX models; {} states its own shapes", file.path.string());
+  const Source source = sourceOf(file.path, std::move(file.bytes));
+  LoadedModel model;
+  model.graph = formatOf(file.path) == Format::Net ? readNet(source, options, model.filesRead)
+                                                   : readPrintedGraph(source);
+  if (!parsed.constants.empty())
+    model.graph = withConstantInputs(model.graph, parsed.constants);
+  if (replacesLoss(options))
+    dropLoss(model.graph);
+  if (!parsed.cuts.empty())
+    cutAt(model.graph, parsed.cuts);
+  unifySizesOf(model);
+  return model;
+}
+
 } // namespace
 
-LoadedModel loadModel(const fs::path& path, const ModelOptions& options) {
-  std::vector<std::string> filesRead;
-  Graph graph = readGraph(path, options, filesRead);
-  if (replacesLoss(options))
-    dropLoss(graph);
-  if (!options.cut.empty() && extensionOf(path) != ".onnx")
-    cutAt(graph, options.cut);
+LoadedModel loadModel(ModelFile file, const ModelOptions& options) {
+  const fs::path path = file.path;
+  const ImportOptions parsed = parseOptions(options);
+  LoadedModel model;
+  if (formatOf(path) == Format::Onnx)
+    model.graph = importOnnx(file.bytes, path, parsed, model.filesRead, model.declaredSizes);
+  else
+    model = readText(std::move(file), options, parsed);
   if (!options.loss.empty())
-    applyLossOption(graph, options.loss);
-  dropUnusedStatistics(graph);
-  if (graph.results.empty())
+    applyLossOption(model.graph, options.loss);
+  dropUnusedStatistics(model.graph);
+  if (model.graph.results.empty())
     fail("{} has no output", path.string());
-  if (const std::optional<Violation> violation = findViolation(graph))
+  if (const std::optional<Violation> violation = findViolation(model.graph))
     fail("{}: {}", path.string(), violation->message);
-  return {std::move(graph), std::move(filesRead)};
+  return model;
+}
+
+LoadedModel loadModel(const fs::path& path, const ModelOptions& options) {
+  parseOptions(options); // A wrong call is reported before a missing file.
+  return loadModel(ModelFile{path, readBytes(path, maxMebibytesOf(formatOf(path)))}, options);
 }
 
 std::string printSyntaxTree(const fs::path& path) {
-  if (extensionOf(path) != ".net")
+  if (formatOf(path) != Format::Net)
     fail("only a .net file has a syntax tree, and {} is not one", path.string());
   const Source source = readSource(path);
   return net::toString(net::parseFile(source));

@@ -4,6 +4,8 @@
 #include "support/error.h"
 
 #include <filesystem>
+#include <map>
+#include <optional>
 
 namespace nnc {
 
@@ -11,14 +13,18 @@ namespace nnc {
 struct ModelOptions {
   /// Replaces the model's losses; written as in a `loss` statement: "hinge(margin=2)".
   std::string loss;
-  /// Each is "INPUT=DIMS", and fixes the symbolic axes of an ONNX input.
+  /// Each is "INPUT=DIMS", and gives numbers or names to the symbolic axes of an ONNX input.
   std::vector<std::string> shapes;
-  /// The label of the layer whose value becomes the only output. The model's losses are dropped.
-  std::string cut;
+  /// Each is "INPUT=X,Y,...", and makes an input a constant. A single number fills it.
+  std::vector<std::string> constants;
+  /// The layers, or ONNX tensors, whose values become the outputs. The model's losses are dropped.
+  std::vector<std::string> cuts;
+  /// Set if the sizes will need bounds: those that have one. A refusal can then name the others.
+  std::optional<std::vector<std::string>> boundedSizes;
 };
 
-/// A `--shape` that could fit no model.
-class ShapeOptionError : public UserError {
+/// A `--shape`, `--set` or `--cut` that could fit no model.
+class MalformedOption : public UserError {
 public:
   using UserError::UserError;
 };
@@ -33,12 +39,23 @@ struct LoadedModel {
   Graph graph;
   /// Includes the files that a `.net` file uses, and an ONNX model's external data.
   std::vector<std::string> filesRead;
+  /// What has become of each size that an input declares. Sizes that must be equal are one.
+  std::map<std::string, Extent> declaredSizes;
 };
 
-/// Reads a `.net` file, an `.onnx` file or printed IR (`.nnir`). The graph is not pruned: it keeps
+struct ModelFile {
+  /// Gives the format, by its extension, and the folder of any other files that the model names.
+  /// The file itself need not exist.
+  std::filesystem::path path;
+  std::string bytes;
+};
+
+/// Takes a `.net` file, an `.onnx` file or printed IR (`.nnir`). The graph is not pruned: it keeps
 /// the parameters of layers that were cut off, which a weights file may still hold.
 ///
 /// Throws UserError; a SourceError (net/source.h) if the fault has a place in a `.net` file.
+LoadedModel loadModel(ModelFile file, const ModelOptions& options = {});
+/// Reads the file first.
 LoadedModel loadModel(const std::filesystem::path& path, const ModelOptions& options = {});
 
 /// The syntax tree of a `.net` file, as text.

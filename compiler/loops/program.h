@@ -60,8 +60,6 @@ struct Program {
   /// The largest number of samples in one run.
   int64_t batch = 1;
   bool isForGpu = false;
-  /// The arguments from this one on hold as many samples as the run, if there are such.
-  std::optional<size_t> firstSamples;
   /// A run needs `sharedBytes + threads * scratchBytes` of workspace. Both are multiples of
   /// kAlignment.
   int64_t sharedBytes = 0;

@@ -17,7 +17,9 @@ enum {
   NNC_ERROR_WORKSPACE = 1, /* the workspace is too small */
   NNC_ERROR_WEIGHTS = 2,   /* the weights were not packed for this code */
   NNC_ERROR_CPU = 3,       /* this CPU lacks instructions that the code uses */
-  NNC_ERROR_COUNT = 4      /* more samples than a training step was compiled for, or none */
+  NNC_ERROR_COUNT = 4,     /* more samples than a training step was compiled for, or none */
+  NNC_ERROR_SIZE = 5,      /* a size is above its bound, or the layers cannot take it */
+  NNC_ERROR_INDEX = 6      /* an index lies outside its table */
 };
 
 typedef void (*nnc_task_fn)(void* arg, size_t task, int worker);
@@ -58,8 +60,13 @@ struct nnc_gpu_program {
   const struct nnc_gpu_launch* launches;
   size_t constants_bytes;
   const void* constants;
-  size_t batch;         /* the most samples in one run */
-  size_t first_samples; /* the arguments from this one on hold `count` samples each */
+  size_t batch; /* the most samples in one run */
+  size_t argument_count;
+  /* For each argument, the bytes of one sample, or 0 if it is the same for all samples. */
+  const size_t* sample_bytes;
+  /* If 1, the kernels take one more argument: an int32 that they set to 0, unless an index lies
+     outside its table. */
+  int32_t checks_indices;
 };
 
 /* Generated code with its tensors in an array. A call needs
@@ -73,14 +80,44 @@ struct nnc_function {
   const struct nnc_gpu_program* gpu;
 };
 
-enum { NNC_FLOAT32 = 0, NNC_INT32 = 1 };
+/* The types of elements. A bool is one byte, 0 or 1. */
+enum {
+  NNC_FLOAT32 = 0,
+  NNC_INT32 = 1,
+  NNC_FLOAT16 = 2,
+  NNC_INT64 = 3,
+  NNC_INT8 = 4,
+  NNC_UINT8 = 5,
+  NNC_BOOL = 6,
+  NNC_FLOAT64 = 7,
+  NNC_BFLOAT16 = 8,
+  NNC_INT16 = 9,
+  NNC_UINT16 = 10,
+  NNC_UINT32 = 11,
+  NNC_UINT64 = 12
+};
 
 struct nnc_tensor {
   const char* name;
-  const int64_t* shape; /* of one sample, for an input, output or label */
+  const int64_t* shape; /* for an input, output or label: of one sample, at the largest sizes */
   size_t size;          /* the product of `shape` */
   int32_t rank;
   int32_t type;
+};
+
+/* The length of an axis that each call chooses, from 1 to `max`. */
+struct nnc_size {
+  const char* name;
+  size_t max;
+};
+
+#define NNC_MAX_RANK 17
+
+/* The shape of a whole tensor in one call, with all its samples. */
+struct nnc_shape {
+  int64_t dims[NNC_MAX_RANK];
+  size_t size; /* the product of `dims` */
+  int32_t rank;
 };
 
 /* How training starts a parameter. */
@@ -151,9 +188,9 @@ struct nnc_training {
   size_t label_count;
   const struct nnc_label* labels;
   /* Arguments: parameters, gradients, float loss[1], int32 dropout[2], an nnc_listener or null,
-     inputs..., labels... Writes the mean loss and its gradients, and updates running statistics in
-     the parameters. `dropout` is a random key, then the place of the first sample in a batch that
-     is split over several calls. */
+     inputs..., labels..., sizes. Writes the mean loss and its gradients, and updates running
+     statistics in the parameters. `dropout` is a random key, then the place of the first sample in
+     a batch that is split over several calls. */
   struct nnc_function gradients;
   /* Arguments: gradients, float sum_of_squares[1]. For this and the next two, count is 1. */
   struct nnc_function gradient_norm;
@@ -161,8 +198,8 @@ struct nnc_training {
   struct nnc_function sgd;
   /* Arguments: parameters, gradients, rates, first moments, second moments. */
   struct nnc_function adam;
-  /* Arguments: parameters, inputs..., labels..., then one buffer for each parameter that is
-     measured on data, in order. Writes to each the `count` samples that it is measured on; a sample
+  /* Arguments: parameters, inputs..., labels..., one buffer for each parameter that is measured on
+     data, in order, and sizes. Writes to each the `count` samples that it is measured on; a sample
      has the parameter's size, or one row's for NNC_INIT_DATA_SAMPLES. `call` is null if there are
      none. */
   struct nnc_function probe;
@@ -200,12 +237,22 @@ struct nnc_model {
   /* Arguments: parameters, packed weights; count is 1. `call` is null if weights are embedded in a
      model that cannot be trained. */
   struct nnc_function pack;
-  /* Arguments: packed weights, inputs..., outputs...; any count. */
+  /* Arguments: packed weights, inputs..., outputs..., sizes, state. */
   struct nnc_function infer;
   const struct nnc_training* training; /* null unless compiled with --train */
   const struct nnc_gpu* gpu;           /* null unless compiled with --device cuda */
   /* Which GPU to use. A program may change this in a copy of the struct. */
   int32_t device;
+  /* The argument `sizes` has a size_t for each of these. Without any it is left out. */
+  size_t size_count;
+  const struct nnc_size* sizes;
+  /* The most samples in one call of `infer`. It is SIZE_MAX unless they depend on each other. */
+  size_t max_count;
+  /* Writes the shape of a tensor in a call. `tensor` counts the inputs, then the outputs, then the
+     labels. Returns NNC_OK, or NNC_ERROR_SIZE as that call would. */
+  int (*shape)(size_t tensor, size_t count, const size_t* sizes, struct nnc_shape* shape);
+  /* The argument `state` has this many bytes for each sample. If 0, it is left out. */
+  size_t state_bytes;
 };
 
 #ifdef __cplusplus

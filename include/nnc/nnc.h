@@ -25,6 +25,9 @@ enum {
 /* The message of this thread's latest error. */
 const char* nnc_last_error(void);
 
+/* Of one element of a type such as NNC_INT64; 0 if there is no such type. */
+size_t nnc_type_bytes(int type);
+
 /* Thread pool */
 
 /* `threads` counts the caller; 0 means the cores that this process may use. In the child of
@@ -51,13 +54,21 @@ struct nnc_session;
 /* Null `packed` means the model's embedded weights; a null `pool`, the calling thread alone. */
 int nnc_session_create(const struct nnc_model* model, const void* packed,
                        const struct nnc_pool* pool, struct nnc_session** session);
-/* Takes one pointer to `count` samples for each of the model's inputs and outputs. */
+/* Takes one pointer to `count` samples for each of the model's inputs and outputs. They must all be
+   float32, and have no run-time sizes. */
 int nnc_session_infer(struct nnc_session* session, size_t count, const float* const* inputs,
                       float* const* outputs);
-/* For a model compiled with --device cuda: the same on pointers to the GPU's memory. It queues the
-   work in `stream`, a CUstream or cudaStream_t, and returns without waiting. */
+/* The same for any model. Each tensor has its own type. `sizes` has a value for each of the model's
+   sizes, in their order, and may be null if there are none. */
+int nnc_session_infer_any(struct nnc_session* session, size_t count, const size_t* sizes,
+                          const void* const* inputs, void* const* outputs);
+/* For a model compiled with --device cuda: the same two on pointers to the GPU's memory. They queue
+   the work in `stream`, a CUstream or cudaStream_t, and return without waiting. So they cannot
+   report NNC_ERROR_INDEX. */
 int nnc_session_infer_on_device(struct nnc_session* session, size_t count,
                                 const float* const* inputs, float* const* outputs, void* stream);
+int nnc_session_infer_on_device_any(struct nnc_session* session, size_t count, const size_t* sizes,
+                                    const void* const* inputs, void* const* outputs, void* stream);
 void nnc_session_destroy(struct nnc_session* session);
 
 /* Training, for models compiled with --train */
@@ -83,6 +94,14 @@ struct nnc_optimizer nnc_optimizer_defaults(int kind);
 struct nnc_batch {
   size_t count;
   const float* const* inputs;
+  const void* const* labels;
+};
+
+/* The same for a model with other types than float32, or with run-time sizes. */
+struct nnc_any_batch {
+  size_t count;
+  const size_t* sizes;
+  const void* const* inputs;
   const void* const* labels;
 };
 
@@ -124,6 +143,19 @@ int nnc_trainer_set_learning_rate(struct nnc_trainer* trainer, double rate);
 /* Like nnc_session_infer, with the current weights. */
 int nnc_trainer_infer(struct nnc_trainer* trainer, size_t count, const float* const* inputs,
                       float* const* outputs);
+
+/* For any model: each does what the function without `_any` does. */
+int nnc_trainer_measure_any(struct nnc_trainer* trainer, const struct nnc_any_batch* samples);
+int nnc_trainer_compute_gradients_any(struct nnc_trainer* trainer,
+                                      const struct nnc_any_batch* batch, float* loss);
+int nnc_trainer_step_any(struct nnc_trainer* trainer, const struct nnc_any_batch* batch,
+                         float* loss);
+int nnc_trainer_queue_step_any(struct nnc_trainer* trainer, const struct nnc_any_batch* batch);
+int nnc_trainer_queue_step_on_device_any(struct nnc_trainer* trainer,
+                                         const struct nnc_any_batch* batch, void* stream);
+int nnc_trainer_infer_any(struct nnc_trainer* trainer, size_t count, const size_t* sizes,
+                          const void* const* inputs, void* const* outputs);
+
 /* Writes the weights as a PyTorch state_dict. A file is replaced atomically, so a failure or a kill
    leaves the old one. */
 int nnc_trainer_save(const struct nnc_trainer* trainer, const char* path);

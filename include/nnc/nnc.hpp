@@ -29,6 +29,14 @@ inline void check(int code) {
     throw Error(code, nnc_last_error());
 }
 
+/// For a function that writes its result through its last argument.
+template <typename T, typename Function, typename... Args>
+T resultOf(Function function, Args... args) {
+  T result{};
+  check(function(args..., &result));
+  return result;
+}
+
 template <typename T, void (*Destroy)(T*)>
 class Handle {
 public:
@@ -36,11 +44,7 @@ public:
 
 protected:
   template <typename Create, typename... Args>
-  explicit Handle(Create create, Args... args) : object_(nullptr, Destroy) {
-    T* object = nullptr;
-    check(create(args..., &object));
-    object_.reset(object);
-  }
+  explicit Handle(Create create, Args... args) : object_(resultOf<T*>(create, args...), Destroy) {}
 
 private:
   std::unique_ptr<T, void (*)(T*)> object_;
@@ -75,6 +79,16 @@ public:
                      void* stream) {
     detail::check(nnc_session_infer_on_device(get(), count, inputs, outputs, stream));
   }
+
+  // For any model.
+  void inferAny(size_t count, const size_t* sizes, const void* const* inputs,
+                void* const* outputs) {
+    detail::check(nnc_session_infer_any(get(), count, sizes, inputs, outputs));
+  }
+  void inferOnDeviceAny(size_t count, const size_t* sizes, const void* const* inputs,
+                        void* const* outputs, void* stream) {
+    detail::check(nnc_session_infer_on_device_any(get(), count, sizes, inputs, outputs, stream));
+  }
 };
 
 class Trainer : public detail::Handle<nnc_trainer, nnc_trainer_destroy> {
@@ -90,33 +104,47 @@ public:
 
   /// Returns the loss.
   float computeGradients(const nnc_batch& batch) {
-    float loss = 0;
-    detail::check(nnc_trainer_compute_gradients(get(), &batch, &loss));
-    return loss;
+    return detail::resultOf<float>(nnc_trainer_compute_gradients, get(), &batch);
   }
   float* gradients() noexcept { return nnc_trainer_gradients(get()); }
   void applyGradients() { detail::check(nnc_trainer_apply_gradients(get())); }
   /// Returns the loss before the step.
   float step(const nnc_batch& batch) {
-    float loss = 0;
-    detail::check(nnc_trainer_step(get(), &batch, &loss));
-    return loss;
+    return detail::resultOf<float>(nnc_trainer_step, get(), &batch);
   }
   void queueStep(const nnc_batch& batch) { detail::check(nnc_trainer_queue_step(get(), &batch)); }
   void queueStepOnDevice(const nnc_batch& batch, void* stream) {
     detail::check(nnc_trainer_queue_step_on_device(get(), &batch, stream));
   }
   /// Returns the sum of the losses of the queued samples.
-  double finishSteps() {
-    double lossSum = 0;
-    detail::check(nnc_trainer_finish_steps(get(), &lossSum));
-    return lossSum;
-  }
+  double finishSteps() { return detail::resultOf<double>(nnc_trainer_finish_steps, get()); }
   void setLearningRate(double rate) { detail::check(nnc_trainer_set_learning_rate(get(), rate)); }
 
   void infer(size_t count, const float* const* inputs, float* const* outputs) {
     detail::check(nnc_trainer_infer(get(), count, inputs, outputs));
   }
+
+  // For any model.
+  void measureAny(const nnc_any_batch& samples) {
+    detail::check(nnc_trainer_measure_any(get(), &samples));
+  }
+  float computeGradientsAny(const nnc_any_batch& batch) {
+    return detail::resultOf<float>(nnc_trainer_compute_gradients_any, get(), &batch);
+  }
+  float stepAny(const nnc_any_batch& batch) {
+    return detail::resultOf<float>(nnc_trainer_step_any, get(), &batch);
+  }
+  void queueStepAny(const nnc_any_batch& batch) {
+    detail::check(nnc_trainer_queue_step_any(get(), &batch));
+  }
+  void queueStepOnDeviceAny(const nnc_any_batch& batch, void* stream) {
+    detail::check(nnc_trainer_queue_step_on_device_any(get(), &batch, stream));
+  }
+  void inferAny(size_t count, const size_t* sizes, const void* const* inputs,
+                void* const* outputs) {
+    detail::check(nnc_trainer_infer_any(get(), count, sizes, inputs, outputs));
+  }
+
   void save(const std::string& path) const { detail::check(nnc_trainer_save(get(), path.c_str())); }
   void saveCheckpoint(const std::string& path) const {
     detail::check(nnc_trainer_save_checkpoint(get(), path.c_str()));

@@ -1,5 +1,6 @@
 #include "data/array.h"
 
+#include "data/elements.h"
 #include "data/error.h"
 #include "runtime/file_format.h"
 #include "runtime/numbers.h"
@@ -19,18 +20,22 @@ using Shape = std::span<const int64_t>;
 struct Half {
   uint16_t bits;
 
-  explicit operator float() const { return runtime::fromHalf(bits); }
+  operator float() const { return runtime::fromHalf(bits); }
 };
+
+template <typename Value, typename Element, std::endian order>
+Value decodeOne(const char* element) {
+  std::array<char, sizeof(Element)> bytes;
+  std::memcpy(bytes.data(), element, sizeof(Element));
+  if constexpr (order != std::endian::native)
+    std::reverse(bytes.begin(), bytes.end());
+  return static_cast<Value>(std::bit_cast<Element>(bytes));
+}
 
 template <typename Element, std::endian order>
 void decode(const char* elements, size_t count, float* values) {
-  for (size_t i = 0; i < count; ++i) {
-    std::array<char, sizeof(Element)> bytes;
-    std::memcpy(bytes.data(), elements + i * sizeof(Element), sizeof(Element));
-    if constexpr (order != std::endian::native)
-      std::reverse(bytes.begin(), bytes.end());
-    values[i] = static_cast<float>(std::bit_cast<Element>(bytes));
-  }
+  for (size_t i = 0; i < count; ++i)
+    values[i] = decodeOne<float, Element, order>(elements + i * sizeof(Element));
 }
 
 void decodePixels(const char* elements, size_t count, float* values) {
@@ -38,13 +43,19 @@ void decodePixels(const char* elements, size_t count, float* values) {
     values[i] = static_cast<float>(static_cast<uint8_t>(elements[i])) / 255;
 }
 
-template <typename Element>
-Encoding encoding(bool bigEndian) {
-  return {sizeof(Element),
-          bigEndian ? decode<Element, std::endian::big> : decode<Element, std::endian::little>};
+template <typename Element, std::endian order>
+Encoding encodingIn(std::string_view name) {
+  return {sizeof(Element), decode<Element, order>, decodeOne<long double, Element, order>,
+          std::string(name)};
 }
 
-constexpr std::pair<std::string_view, Encoding (*)(bool)> kEncodings[] = {
+template <typename Element>
+Encoding encoding(std::string_view name) {
+  return name.front() == '>' ? encodingIn<Element, std::endian::big>(name)
+                             : encodingIn<Element, std::endian::little>(name);
+}
+
+constexpr std::pair<std::string_view, Encoding (*)(std::string_view)> kEncodings[] = {
     {"f2", encoding<Half>},     {"f4", encoding<float>},    {"f8", encoding<double>},
     {"i1", encoding<int8_t>},   {"i2", encoding<int16_t>},  {"i4", encoding<int32_t>},
     {"i8", encoding<int64_t>},  {"u1", encoding<uint8_t>},  {"u2", encoding<uint16_t>},
@@ -111,13 +122,30 @@ public:
   std::string origin(size_t row) const override { return fmt::format("{}: row {}", path(), row); }
 
   void read(size_t row, float* values) const override {
-    const auto [bytes, decodeElements] = array_.encoding;
+    const size_t bytes = array_.encoding.bytes;
+    const auto decodeElements = array_.encoding.decode;
     const char* elements = array_.elements.data();
     if (array_.columnMajor)
       for (const size_t offset : offsets_)
         decodeElements(elements + (row + offset) * bytes, 1, values++);
     else
       decodeElements(elements + row * sampleSize_ * bytes, sampleSize_, values);
+  }
+
+  void readTyped(size_t row, const nnc_tensor& tensor, void* elements) const override {
+    const Encoding& encoding = array_.encoding;
+    const auto stored = [&](size_t i) {
+      return array_.elements.data() +
+             (array_.columnMajor ? row + offsets_[i] : row * sampleSize_ + i) * encoding.bytes;
+    };
+    // A bool's byte must be checked.
+    if (!array_.columnMajor && !encoding.name.empty() && encoding.name == numpyName(tensor.type) &&
+        tensor.type != NNC_BOOL) {
+      std::memcpy(elements, stored(0), sampleSize_ * encoding.bytes);
+      return;
+    }
+    for (size_t i = 0; i < sampleSize_; ++i)
+      store(row, tensor, encoding.decodeExactly(stored(i)), elements, i);
   }
 
 private:
@@ -131,13 +159,15 @@ private:
 Encoding encodingOf(std::string_view type, const std::string& path) {
   for (const auto& [name, make] : kEncodings)
     if (type.size() == name.size() + 1 && type.ends_with(name) && type.find_first_of("<>|=") == 0)
-      return make(type.front() == '>');
+      return make(type);
   fail("{} holds elements of type '{:.40}'; only integers, floats and booleans are read", path,
        type);
 }
 
 Encoding pixelEncoding() {
-  return {1, decodePixels};
+  return {1, decodePixels, [](const char* element) {
+            return static_cast<long double>(static_cast<uint8_t>(*element)) / 255;
+          }};
 }
 
 void checkSize(const Array& array) {

@@ -11,6 +11,10 @@ namespace nnc::data {
 struct Encoding {
   size_t bytes;
   void (*decode)(const char* elements, size_t count, float* values);
+  /// One element, without rounding.
+  long double (*decodeExactly)(const char* element);
+  /// Its NumPy type string, if it has one.
+  std::string name;
 };
 
 /// The encoding of a NumPy type string, such as "<f4"; `path` is for the error.

@@ -1,9 +1,10 @@
 #include "data/augment.h"
 
 #include "data/error.h"
-#include "data/image_source.h"
+#include "data/image_layout.h"
 #include "data/vocabulary.h"
 #include "runtime/random.h"
+#include "runtime/tensors.h"
 
 #include <algorithm>
 #include <cmath>
@@ -35,11 +36,13 @@ void forSampledPixels(const Dataset& data, size_t input, Visit visit) {
   constexpr size_t kMaxImages = 256;
   const size_t area = data.inputs()[input].size / 3;
   const size_t images = std::min(kMaxImages, data.size());
+  const ImageLayout layout = *ImageLayout::of(data.inputs()[input]);
+  std::vector<float> planes(layout.size());
   Batch batch;
   for (size_t i = 0; i < images; ++i) {
     const size_t sample = i * data.size() / images;
     data.read({&sample, 1}, batch);
-    const auto* planes = static_cast<const float*>(batch.tensors()[input]);
+    layout.toPlanes(batch.tensors()[input], planes.data());
     for (size_t at = 0; at < area; ++at)
       visit(std::array<double, 3>{planes[at], planes[area + at], planes[2 * area + at]});
   }
@@ -189,9 +192,9 @@ Augmenter::Augmenter(const Dataset& data, Augmentations augmentations, uint64_t 
   bool hasImage = false;
   bool hasColorImage = false;
   for (size_t input = 0; input < inputs_.size(); ++input) {
-    const auto shape = imageShapeOf(inputs_[input]);
-    hasImage = hasImage || shape;
-    if (augmentations.color && shape && shape->channels == 3) {
+    const auto layout = ImageLayout::of(inputs_[input]);
+    hasImage = hasImage || layout;
+    if (augmentations.color && layout && layout->shape.channels == 3) {
       hasColorImage = true;
       colorAxes_[input] = measureColorAxes(data, input);
     }
@@ -208,18 +211,25 @@ Augmenter::Augmenter(const Dataset& data, Augmentations augmentations, uint64_t 
 void Augmenter::apply(uint64_t epoch, std::span<const size_t> samples, Batch& batch) const {
   const Random epochRandom = Random(seed_).split("augment").split(epoch);
   for (size_t input = 0; input < inputs_.size(); ++input) {
-    const auto shape = imageShapeOf(inputs_[input]);
-    if (!shape)
+    const auto layout = ImageLayout::of(inputs_[input]);
+    if (!layout)
       continue;
-    PaddedPlane scratch(*shape);
-    auto* image = static_cast<float*>(batch.tensors()[input]);
+    const ImageShape shape = layout->shape;
+    PaddedPlane scratch(shape);
+    std::vector<float> copy(layout->isPlanes() ? 0 : layout->size());
+    void* elements = batch.tensors()[input];
     for (const size_t sample : samples) {
+      float* image = copy.empty() ? static_cast<float*>(elements) : copy.data();
+      if (!copy.empty())
+        layout->toPlanes(elements, image);
       // The inputs of one sample draw the same numbers, so that they stay aligned.
       const Random random = epochRandom.split(sample);
-      if (augmentations_.color && shape->channels == 3)
-        shiftColors(colorAxes_[input], random.split("color"), shape->height * shape->width, image);
-      moveImage(augmentations_, random, *shape, scratch, image);
-      image += inputs_[input].size;
+      if (augmentations_.color && shape.channels == 3)
+        shiftColors(colorAxes_[input], random.split("color"), shape.height * shape.width, image);
+      moveImage(augmentations_, random, shape, scratch, image);
+      if (!copy.empty())
+        layout->fromPlanes(image, elements);
+      elements = static_cast<char*>(elements) + runtime::sampleBytes(inputs_[input]);
     }
   }
 }

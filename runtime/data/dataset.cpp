@@ -1,16 +1,32 @@
 #include "data/dataset.h"
 
+#include "data/elements.h"
 #include "data/error.h"
 #include "data/labels.h"
 #include "data/open_sources.h"
 #include "runtime/numbers.h"
+#include "runtime/tensors.h"
 
+#include <cmath>
 #include <numeric>
 
 namespace nnc::data {
+namespace {
+
+bool isFinite(const nnc_tensor& tensor, const void* elements) {
+  if (tensor.type == NNC_FLOAT32)
+    return runtime::allFinite({static_cast<const float*>(elements), tensor.size});
+  for (size_t i = 0; isFloat(tensor.type) && i < tensor.size; ++i)
+    if (!std::isfinite(loadElement(tensor.type, elements, i)))
+      return false;
+  return true;
+}
+
+} // namespace
 
 Dataset::Dataset(const Request& request)
-    : inputs_(request.inputs), labels_(request.labels), names_(request.names) {
+    : inputs_(request.inputs), outputs_(request.outputs), labels_(request.labels),
+      sizes_(request.sizes), owner_(request.owner), names_(request.names) {
   sources_ = openSources(request, names_);
   const Source& first = *sources_[0];
   for (const SourcePtr& source : sources_)
@@ -23,31 +39,39 @@ Dataset::Dataset(const Request& request)
   std::iota(rows_.begin(), rows_.end(), 0);
 }
 
-void Dataset::read(std::span<const size_t> samples, Batch& batch) const {
-  const auto sampleSize = [&](size_t tensor) {
-    return tensor < inputs_.size() ? inputs_[tensor].size
-                                   : labels_[tensor - inputs_.size()].tensor.size;
-  };
-  size_t floats = 0;
-  for (size_t tensor = 0; tensor < sources_.size(); ++tensor)
-    floats += samples.size() * sampleSize(tensor);
-  batch.count_ = samples.size();
-  batch.storage_.resize(floats);
-  batch.tensors_.clear();
+void Dataset::readSample(size_t tensor, size_t row, void* elements) const {
+  const Source& source = *sources_[tensor];
+  auto* floats = static_cast<float*>(elements);
+  if (tensor >= inputs_.size()) {
+    const nnc_label& label = labels_[tensor - inputs_.size()];
+    source.read(row, floats);
+    encodeLabels(label, {floats, label.tensor.size});
+    return;
+  }
+  const nnc_tensor& input = inputs_[tensor];
+  if (input.type == NNC_FLOAT32)
+    source.read(row, floats);
+  else
+    source.readTyped(row, input, elements);
+  if (!labels_.empty() && !isFinite(input, elements))
+    fail("{}: a value is NaN or infinite", source.origin(row));
+}
 
-  float* next = batch.storage_.data();
+void Dataset::read(std::span<const size_t> samples, Batch& batch) const {
+  batch.count_ = samples.size();
+  batch.inputCount_ = inputs_.size();
+  batch.sizes_ = sizes_;
+  batch.storage_.resize(sources_.size());
+  batch.tensors_.clear();
   for (size_t tensor = 0; tensor < sources_.size(); ++tensor) {
-    batch.tensors_.push_back(next);
+    const size_t bytes = runtime::sampleBytes(
+        tensor < inputs_.size() ? inputs_[tensor] : labels_[tensor - inputs_.size()].tensor);
+    std::vector<std::byte>& storage = batch.storage_[tensor];
+    storage.resize(samples.size() * bytes);
+    batch.tensors_.push_back(storage.data());
     sources_[tensor]->requireUnchanged();
-    for (const size_t sample : samples) {
-      const std::span<float> values(next, sampleSize(tensor));
-      next += values.size();
-      sources_[tensor]->read(rows_[sample], values.data());
-      if (tensor >= inputs_.size())
-        encodeLabels(labels_[tensor - inputs_.size()], values);
-      else if (!labels_.empty() && !runtime::allFinite(values))
-        fail("{}: a value is NaN or infinite", sources_[tensor]->origin(rows_[sample]));
-    }
+    for (size_t i = 0; i < samples.size(); ++i)
+      readSample(tensor, rows_[samples[i]], storage.data() + i * bytes);
     sources_[tensor]->requireUnchanged();
   }
 }

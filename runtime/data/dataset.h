@@ -2,7 +2,7 @@
 
 #include "data/names.h"
 
-#include <nnc/abi.h>
+#include <nnc/nnc.h>
 
 #include <memory>
 #include <span>
@@ -16,7 +16,7 @@ class Source;
 /// Which pair of files to read from an MNIST-style folder.
 enum class Split { Training, Test };
 
-/// What to read, and for which model. The model's descriptor must outlive the data set.
+/// What to read, and for which model. The tensors must outlive the data set, or belong to `owner`.
 struct Request {
   std::span<const nnc_tensor> inputs;
   std::span<const nnc_tensor> outputs; ///< Needed only with labels.
@@ -29,6 +29,9 @@ struct Request {
   Split split = Split::Test;
   bool onePass = false; ///< Whether each sample is read only once, so that none is worth keeping.
   Names names;          ///< From the weights, if they have any.
+  /// The model's run-time sizes, at which the tensors have their shapes.
+  std::vector<size_t> sizes;
+  std::shared_ptr<const void> owner;
 };
 
 /// Consecutive samples of each tensor, dense, as the generated code takes them.
@@ -39,15 +42,20 @@ public:
   Batch& operator=(Batch&&) = default;
 
   size_t count() const { return count_; }
-  /// The inputs, then the labels. Elements are floats, or int32 for class labels.
+  /// The inputs, then the labels. Each has its own type.
   std::span<void* const> tensors() const { return tensors_; }
+  nnc_any_batch view() const {
+    return {count_, sizes_.data(), tensors_.data(), tensors_.data() + inputCount_};
+  }
 
 private:
   friend class Dataset;
 
   size_t count_ = 0;
+  size_t inputCount_ = 0;
+  std::vector<size_t> sizes_;
   std::vector<void*> tensors_;
-  std::vector<float> storage_;
+  std::vector<std::vector<std::byte>> storage_;
 };
 
 /// Samples with random access. Copies share the files, and any number of threads may read at once.
@@ -62,6 +70,7 @@ public:
   /// The request's names, with those that the data added.
   const Names& names() const { return names_; }
   std::span<const nnc_tensor> inputs() const { return inputs_; }
+  std::span<const nnc_tensor> outputs() const { return outputs_; }
   std::span<const nnc_label> labels() const { return labels_; }
 
   /// Replaces the contents of `batch`, reusing its memory.
@@ -71,8 +80,13 @@ public:
   Dataset subset(std::span<const size_t> samples) const;
 
 private:
+  void readSample(size_t tensor, size_t row, void* elements) const;
+
   std::span<const nnc_tensor> inputs_;
+  std::span<const nnc_tensor> outputs_;
   std::span<const nnc_label> labels_;
+  std::vector<size_t> sizes_;
+  std::shared_ptr<const void> owner_;
   std::vector<std::shared_ptr<const Source>> sources_;
   std::vector<size_t> rows_;
   Names names_;

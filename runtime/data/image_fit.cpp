@@ -135,10 +135,15 @@ void resample(const Image& image, const Sample* samples, const Axis& rows, const
 
 } // namespace
 
+ImageShape uprightShape(const Image& image) {
+  return kExifOrientations[image.orientation - 1].transpose
+             ? ImageShape{image.channels, image.width, image.height}
+             : ImageShape{image.channels, image.height, image.width};
+}
+
 void fitImage(const Image& image, ImageShape shape, float* values) {
   const Orientation turn = kExifOrientations[image.orientation - 1];
-  const size_t width = turn.transpose ? image.height : image.width;
-  const size_t height = turn.transpose ? image.width : image.height;
+  const auto [channels, height, width] = uprightShape(image);
   const Axis across(width, std::max(shape.width, width * shape.height / height), shape.width,
                     turn.mirrorX, 1);
   const Axis down(height, std::max(shape.height, height * shape.width / width), shape.height,

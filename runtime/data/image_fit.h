@@ -10,6 +10,9 @@ struct ImageShape {
   size_t width;
 };
 
+/// As large as the image is when upright.
+ImageShape uprightShape(const Image& image);
+
 /// Writes the image as planes of 0..1: upright, resized to cover `shape`, cropped at the center,
 /// and grey or RGB. The result is that of torchvision's Resize and CenterCrop.
 void fitImage(const Image& image, ImageShape shape, float* values);

@@ -1,16 +1,11 @@
 #pragma once
 
 #include "data/array.h"
-#include "data/image_fit.h"
 #include "data/source.h"
 
-#include <optional>
 #include <vector>
 
 namespace nnc::data {
-
-/// A tensor is an image if its shape is [channels, height, width], after any leading ones.
-std::optional<ImageShape> imageShapeOf(const nnc_tensor& tensor);
 
 /// PNG and JPEG files, turned upright, resized to cover the tensor and cropped at the center.
 /// With `cache`, a set that is small enough stays in memory once it is decoded.

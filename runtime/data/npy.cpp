@@ -1,5 +1,6 @@
 #include "data/npy.h"
 
+#include "data/elements.h"
 #include "data/error.h"
 #include "runtime/file_format.h"
 #include "runtime/numbers.h"
@@ -74,11 +75,12 @@ Array parseNpy(const File& file) {
   return array;
 }
 
-std::string npyHeader(std::span<const int64_t> shape) {
+std::string npyHeader(std::span<const int64_t> shape, int32_t type) {
   constexpr size_t kPrefixBytes = 10;
   constexpr size_t kAlignment = 64;
-  std::string text = fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}{}), }}",
-                                 fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+  std::string text =
+      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", numpyName(type),
+                  fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   text.append(kAlignment - 1 - (kPrefixBytes + text.size()) % kAlignment, ' ') += '\n';
   return fmt::format("\x93NUMPY\x01{}{}{}{}", '\0', static_cast<char>(text.size() & 0xff),
                      static_cast<char>(text.size() >> 8), text);

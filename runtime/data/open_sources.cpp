@@ -1,9 +1,11 @@
 #include "data/open_sources.h"
 
 #include "data/columns.h"
+#include "data/elements.h"
 #include "data/error.h"
 #include "data/folder.h"
 #include "data/idx.h"
+#include "data/image_layout.h"
 #include "data/image_source.h"
 #include "data/npy.h"
 #include "data/vocabulary.h"
@@ -51,9 +53,9 @@ SourcePtr openArray(const File& file, const nnc_tensor& tensor, bool pixels) {
   Array array = parseIdx(file, pixels);
   const bool holdsImages =
       array.encoding.decode == pixelEncoding().decode && array.shape.size() == 3;
-  if (holdsImages && imageShapeOf(tensor) && !holdsSamplesOf(array, tensor))
+  if (holdsImages && ImageLayout::of(tensor) && !holdsSamplesOf(array, tensor))
     return greyImagesSource(std::move(array), tensor);
-  return arraySource(std::move(array), tensor);
+  return arraySource(isFloat(tensor.type) ? std::move(array) : parseIdx(file, false), tensor);
 }
 
 class Opener {
@@ -193,7 +195,32 @@ private:
   std::vector<Origin> data_;
 };
 
+/// How many of a table's columns are an input's.
+size_t inputWidth(const Table& table, const Request& request, size_t input) {
+  const auto trained = request.names.columns.find(request.inputs[input].name);
+  if (trained != request.names.columns.end())
+    return valueNames(trained->second).size();
+  if (!request.columns.empty())
+    return request.columns.size();
+  size_t labels = request.labelSources.empty() && input == 0 ? request.labels.size() : 0;
+  for (const std::string& source : request.labelSources)
+    labels += findColumns(table, source).size();
+  return table.namedColumns().size() - std::min(labels, table.namedColumns().size());
+}
+
 } // namespace
+
+StoredShape storedShape(const Request& request, size_t input) {
+  using Kind = StoredShape::Kind;
+  const Origin origin = openOrigin(request.paths[input], request.split, MnistPart::Images);
+  if (origin.table)
+    return {Kind::Table, {1, static_cast<int64_t>(inputWidth(*origin.table, request, input))}};
+  if (const std::optional<File>& file = origin.array)
+    return {Kind::Array,
+            (file->format == Format::Npy ? parseNpy(*file) : parseIdx(*file, false)).shape};
+  const ImageShape shape = uprightShape(decodeImage(openFile(origin.images.at(0))));
+  return {Kind::Images, {static_cast<int64_t>(shape.height), static_cast<int64_t>(shape.width)}};
+}
 
 std::vector<SourcePtr> openSources(const Request& request, Names& names) {
   const size_t inputs = request.inputs.size();

@@ -1,27 +1,30 @@
 #include "runtime/gpu/caller.h"
 
+#include "runtime/executor.h"
+
 #include <algorithm>
 #include <utility>
 
 namespace nnc::runtime::gpu {
 
 Caller::Caller(const nnc_model& model)
-    : module_(model), stream_(module_.device().createStream()), lastStream_(stream_.get()) {}
+    : module_(model), stream_(module_.device().createStream()), lastStream_(stream_.get()),
+      fault_(module_.device().allocatePinned(sizeof(int32_t))) {}
 
 std::vector<Caller::Usage>& Caller::usageOf(const nnc_function& function) {
   std::vector<Usage>& usage = usage_[&function];
   if (!usage.empty())
     return usage;
   const nnc_gpu_program& program = *function.gpu;
+  usage.resize(program.argument_count);
   for (const nnc_gpu_launch& launch : std::span(program.launches, program.launch_count)) {
     for (const nnc_gpu_buffer& buffer : std::span(launch.buffers, launch.buffer_count)) {
-      if (buffer.base < 0)
+      if (buffer.base < 0 || std::cmp_equal(buffer.base, usage.size()))
         continue;
       const auto number = static_cast<size_t>(buffer.base);
-      usage.resize(std::max(usage.size(), number + 1));
       Usage& used = usage[number];
       used.bytes = std::max(used.bytes, buffer.offset + buffer.bytes);
-      used.sampleBytes = number >= program.first_samples ? used.bytes / program.batch : 0;
+      used.sampleBytes = program.sample_bytes[number];
       used.isWritten |= buffer.is_written != 0;
       // The samples that are written are results. Anything else may be updated, or in part.
       used.isRead = used.sampleBytes == 0 || !used.isWritten;
@@ -69,28 +72,41 @@ Call Caller::prepare(const nnc_function& function, std::span<const Argument> arg
     if (!isUsable && usage[i].isRead)
       device.call(&Driver::copy, call.arguments[i], given, usage[i].bytesFor(samples), stream);
   }
+  if (function.gpu->checks_indices != 0)
+    call.arguments.push_back(fault_.get());
   return call;
+}
+
+void Caller::queueChunk(const nnc_function& function, std::span<const Argument> arguments,
+                        size_t first, size_t count) {
+  const std::vector<Usage>& usage = usageOf(function);
+  const size_t samples = std::min(function.gpu->batch, count - first);
+  const std::vector<Call> calls{prepare(function, arguments, first, samples, lastStream_)};
+  module_.run(calls, lastStream_);
+  for (size_t i = 0; i < usage.size(); ++i)
+    if (usage[i].isWritten && calls[0].arguments[i] == usage[i].staging.get())
+      module_.device().call(&Driver::copy,
+                            advanced(arguments[i].pointer, first * usage[i].sampleBytes),
+                            usage[i].staging.get(), usage[i].bytesFor(samples), lastStream_);
 }
 
 void Caller::queue(const nnc_function& function, std::span<const Argument> arguments, size_t count,
                    Handle stream) {
   switchTo(stream);
-  const std::vector<Usage>& usage = usageOf(function);
-  for (size_t first = 0; first < count; first += function.gpu->batch) {
-    const size_t samples = std::min(function.gpu->batch, count - first);
-    const std::vector<Call> calls{prepare(function, arguments, first, samples, stream)};
-    module_.run(calls, stream);
-    for (size_t i = 0; i < usage.size(); ++i)
-      if (usage[i].isWritten && calls[0].arguments[i] == usage[i].staging.get())
-        module_.device().call(&Driver::copy,
-                              advanced(arguments[i].pointer, first * usage[i].sampleBytes),
-                              usage[i].staging.get(), usage[i].bytesFor(samples), stream);
-  }
+  for (size_t first = 0; first < count; first += function.gpu->batch)
+    queueChunk(function, arguments, first, count);
 }
 
 void Caller::call(const nnc_function& function, std::span<const Argument> arguments, size_t count) {
-  queue(function, arguments, count, stream_.get());
-  module_.device().call(&Driver::waitForStream, stream_.get());
+  Handle stream = ownStream();
+  for (size_t first = 0; first < count; first += function.gpu->batch) {
+    queueChunk(function, arguments, first, count);
+    if (function.gpu->checks_indices == 0)
+      continue;
+    module_.device().call(&Driver::waitForStream, stream); // The next chunk overwrites the fault.
+    checkResult(*static_cast<const int32_t*>(fault_.get()) != 0 ? NNC_ERROR_INDEX : NNC_OK);
+  }
+  module_.device().call(&Driver::waitForStream, stream);
 }
 
 } // namespace nnc::runtime::gpu

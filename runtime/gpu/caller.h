@@ -17,7 +17,7 @@ public:
 
   /// Returns when the results are there.
   void call(const nnc_function& function, std::span<const Argument> arguments, size_t count);
-  /// Queues the call in `stream`.
+  /// Queues the call in `stream`. An index outside its table goes unreported.
   void queue(const nnc_function& function, std::span<const Argument> arguments, size_t count,
              Handle stream);
   /// Copies in what the call for the samples from `first` on needs.
@@ -45,10 +45,15 @@ private:
   std::vector<Usage>& usageOf(const nnc_function& function);
   void* stagingOf(Usage& usage);
   Handle switchTo(Handle stream);
+  /// Queues, in the latest stream, as many of the samples from `first` on as one run takes.
+  void queueChunk(const nnc_function& function, std::span<const Argument> arguments, size_t first,
+                  size_t count);
 
   Module module_;
   Owned stream_;
   Handle lastStream_;
+  /// The last argument of a program that checks indices. Pinned, so that kernels can write it.
+  Owned fault_;
   std::map<const nnc_function*, std::vector<Usage>> usage_;
 };
 

@@ -1,5 +1,7 @@
 #include "runtime/gpu/step_queue.h"
 
+#include "runtime/tensors.h"
+
 #include <cstring>
 
 namespace nnc::runtime::gpu {
@@ -12,26 +14,28 @@ StepQueue::StepQueue(const nnc_model& model, Caller& caller)
       rates_(device_.allocate(sizeof(Settings::rates))) {
   const nnc_training& training = *model.training;
   size_t bytes = sizeof(Settings);
+  const nnc_gpu_program& step = *training.gradients.gpu;
+  const size_t* perSample =
+      step.sample_bytes + step.argument_count - model.input_count - training.label_count;
   const auto place = [&](const nnc_tensor& tensor) {
     bytes += -bytes % kArgumentAlignment;
-    places_.push_back({bytes, tensor.size * sizeof(float)});
-    bytes += training.batch * places_.back().sampleBytes;
+    places_.push_back({bytes, sampleBytes(tensor), *perSample++ == 0});
+    bytes += places_.back().bytesFor(training.batch);
   };
-  for (const nnc_tensor& input : std::span(model.inputs, model.input_count))
+  for (const nnc_tensor& input : inputsOf(model))
     place(input);
   for (const nnc_label& label : std::span(training.labels, training.label_count))
     place(label.tensor);
   for (Slot& slot : slots_)
     slot = {device_.allocatePinned(bytes), device_.allocate(bytes),
-            device_.allocatePinned(2 * sizeof(float)), device_.createEvent(),
-            device_.createEvent()};
+            device_.allocatePinned(sizeof(Outcome)), device_.createEvent(), device_.createEvent()};
 
   // Without clipping nothing computes it.
   const float zero = 0;
   device_.copyNow(sumOfSquares_.get(), &zero, sizeof zero);
 }
 
-void StepQueue::copyIn(Slot& slot, const Settings& settings, const nnc_batch& batch,
+void StepQueue::copyIn(Slot& slot, const Settings& settings, const nnc_any_batch& batch,
                        std::optional<Handle> stream) {
   const auto tensor = [&](size_t i) -> const void* {
     return i < model_.input_count ? batch.inputs[i] : batch.labels[i - model_.input_count];
@@ -47,7 +51,7 @@ void StepQueue::copyIn(Slot& slot, const Settings& settings, const nnc_batch& ba
     device_.call(&Driver::holdStreamUntil, copyStream_.get(), batchIsReady_.get(), 0U);
   }
   for (size_t i = 0; i < places_.size(); ++i) {
-    const size_t bytes = batch.count * places_[i].sampleBytes;
+    const size_t bytes = places_[i].bytesFor(batch.count);
     if (stream) {
       copy(places_[i].offset, tensor(i), bytes);
     } else {
@@ -76,19 +80,21 @@ std::vector<Call> StepQueue::callsOfStep(const State& state, const Slot& slot, b
        {parameters, gradients, loss_.get(), inSlot(offsetof(Settings, dropout)), nullptr}});
   for (const Place& place : places_)
     calls.back().arguments.push_back(inSlot(place.offset));
+  if (training.gradients.gpu->checks_indices != 0)
+    calls.back().arguments.push_back(advanced(slot.outcome.get(), offsetof(Outcome, fault)));
   if (clips)
     calls.push_back({&training.gradient_norm, 1, {gradients, sumOfSquares_.get()}});
   calls.push_back({&gpu.guard,
                    1,
                    {parameters, savedStatistics_.get(), loss_.get(), sumOfSquares_.get(),
-                    inSlot(offsetof(Settings, rates)), rates_.get(), slot.report.get()}});
+                    inSlot(offsetof(Settings, rates)), rates_.get(), slot.outcome.get()}});
   calls.push_back({&state.update, 1, {parameters, gradients, rates_.get()}});
   for (Mirror& moment : state.moments)
     calls.back().arguments.push_back(moment.onDevice(device_, true));
   return calls;
 }
 
-void StepQueue::push(const State& state, const Settings& settings, const nnc_batch& batch,
+void StepQueue::push(const State& state, const Settings& settings, const nnc_any_batch& batch,
                      std::optional<Handle> stream) {
   Slot& slot = slots_[queued_ % kSlots];
   slot.samples = batch.count;
@@ -105,8 +111,9 @@ void StepQueue::push(const State& state, const Settings& settings, const nnc_bat
 StepQueue::Report StepQueue::pop() {
   const Slot& slot = slots_[finished_++ % kSlots];
   device_.call(&Driver::waitForEvent, slot.done.get());
-  const auto* report = static_cast<const float*>(slot.report.get());
-  return {report[0], report[1] != 0, slot.samples};
+  const auto& outcome = *static_cast<const Outcome*>(slot.outcome.get());
+  const bool checksIndices = model_.training->gradients.gpu->checks_indices != 0;
+  return {outcome.loss, outcome.skip != 0, checksIndices && outcome.fault != 0, slot.samples};
 }
 
 } // namespace nnc::runtime::gpu

@@ -31,6 +31,7 @@ public:
     float loss = 0;
     /// Such a step has changed nothing.
     bool wasRejected = false;
+    bool hasBadIndex = false;
     size_t samples = 0;
   };
 
@@ -40,7 +41,7 @@ public:
   bool isFull() const { return queued_ - finished_ == slots_.size(); }
 
   /// With a stream, the batch is in the GPU's memory, and is read in that stream's order.
-  void push(const State& state, const Settings& settings, const nnc_batch& batch,
+  void push(const State& state, const Settings& settings, const nnc_any_batch& batch,
             std::optional<Handle> stream);
   /// Waits for the oldest step.
   Report pop();
@@ -49,12 +50,19 @@ private:
   /// One step runs, one waits behind it, and the host fills the third.
   static constexpr size_t kSlots = 3;
 
+  /// What a step's kernels leave for the host.
+  struct Outcome {
+    float loss;
+    float skip;
+    alignas(kArgumentAlignment) int32_t fault;
+  };
+
   struct Slot {
     /// Both hold the settings and then the batch.
     Owned pinned;
     Owned onDevice;
-    /// Pinned too, so that the guard can write it.
-    Owned report;
+    /// Pinned too, so that kernels can write it.
+    Owned outcome;
     Owned copied;
     Owned done;
     size_t samples = 0;
@@ -64,9 +72,13 @@ private:
   struct Place {
     size_t offset;
     size_t sampleBytes;
+    /// By all samples.
+    bool isShared;
+
+    size_t bytesFor(size_t samples) const { return isShared ? sampleBytes : samples * sampleBytes; }
   };
 
-  void copyIn(Slot& slot, const Settings& settings, const nnc_batch& batch,
+  void copyIn(Slot& slot, const Settings& settings, const nnc_any_batch& batch,
               std::optional<Handle> stream);
   std::vector<Call> callsOfStep(const State& state, const Slot& slot, bool clips) const;
 

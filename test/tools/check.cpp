@@ -1,12 +1,16 @@
 #include "codegen/object.h"
 #include "compile/signature.h"
 #include "differences.h"
+#include "driver/data_shapes.h"
 #include "driver/model_options.h"
+#include "graph/lookup.h"
+#include "graph/rewrite.h"
 #include "harness.h"
 #include "passes/differentiate.h"
 #include "passes/optimizer.h"
 #include "passes/specialize.h"
 #include "remote_program.h"
+#include "runtime/tensors.h"
 #include "target/costs.h"
 #include "tool.h"
 #include "wild_data.h"
@@ -15,6 +19,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace nnc::test {
 namespace {
@@ -38,12 +43,24 @@ using Run = NamedElements (*)(const Trial&, const Graph& meaning);
 
 NamedElements interpretByName(const Graph& graph, const Trial& trial,
                               int precision = kFullPrecision) {
-  std::vector<Elements> results =
-      interpret(graph, trial.sources, {static_cast<int64_t>(trial.count)}, precision);
+  std::vector<Elements> results = interpret(graph, trial.sources, trial.sizes, precision);
   NamedElements named;
   for (size_t i = 0; i < results.size(); ++i)
     named[graph.results[i].name] = std::move(results[i]);
   return named;
+}
+
+bool hasBadIndex(const Graph& meaning, const NamedElements& sources, const Sizes& sizes) {
+  const Graph checked = withFault(meaning);
+  const std::vector<Result> fault = checked.resultsOf(Result::Role::Fault);
+  return !fault.empty() && interpret(pruned(checked, fault), sources, sizes).front().front() != 0;
+}
+
+std::string describe(std::string_view what, const Sizes& sizes) {
+  std::string text = fmt::format("{} with count {}", what, sizes.batch);
+  for (const auto& [name, value] : sizes.others)
+    text += fmt::format(", {}={}", name, value);
+  return text;
 }
 
 class Checker {
@@ -52,9 +69,9 @@ public:
       : compiled_(compiled), remote_(remote), tolerance_(tolerance) {}
 
   void check(std::string_view what, Run run, const Graph& meaning, const NamedElements& sources,
-             int64_t count) {
-    const std::string context = fmt::format("{} with count {}", what, count);
-    const Trial trial{compiled_, remote_, sources, static_cast<size_t>(count)};
+             const Sizes& sizes) {
+    const std::string context = describe(what, sizes);
+    const Trial trial{compiled_, remote_, sources, sizes};
     const NamedElements actual = run(trial, meaning);
     const double error = compare(context, actual, meaning, trial);
     for (const Trial& variation : variationsOf(trial))
@@ -65,19 +82,59 @@ public:
     fmt::print("{}: error {:.1e}\n", context, error);
   }
 
+  /// The call must return `status`, with guards at either end of its buffers.
+  void checkRefusal(std::string_view what, Run run, const Graph& meaning,
+                    const NamedElements& sources, const Sizes& sizes, int status) {
+    const std::string context = describe(what, sizes);
+    using enum GuardedBuffer::Edge;
+    for (const GuardedBuffer::Edge guarded : {Start, End}) {
+      try {
+        run({compiled_, remote_, sources, sizes, guarded == End ? 0 : 3, guarded}, meaning);
+      } catch (const CallError& error) {
+        if (error.status == status)
+          continue;
+        throw;
+      }
+      fail("{}: the call succeeds, but must return the error {}", context, status);
+    }
+    fmt::print("{}: refused\n", context);
+  }
+
   /// An output that does not depend on the wild values must be as accurate as without them.
   void checkWildInference(const Graph& meaning, const NamedElements& tame,
-                          const NamedElements& wild, int64_t count) {
+                          const NamedElements& wild, const Sizes& sizes) {
+    if (hasBadIndex(meaning, wild, sizes))
+      return checkRefusal("wild inference", runInference, meaning, wild, sizes, NNC_ERROR_INDEX);
     const bool isWellConditioned = illConditioned_.empty();
-    check("wild inference", runInference, meaning, wild, count);
-    const Trial trial{compiled_, remote_, wild, static_cast<size_t>(count)};
-    const NamedElements onTame = interpretByName(meaning, {compiled_, remote_, tame, trial.count});
+    check("wild inference", runInference, meaning, wild, sizes);
+    const Trial trial{compiled_, remote_, wild, sizes};
+    const NamedElements onTame = interpretByName(meaning, {compiled_, remote_, tame, sizes});
     const NamedElements unaffected =
         unaffectedPart(runInference(trial, meaning), interpretByName(meaning, trial), onTame);
-    for (const auto& [name, difference] : differences(unaffected, onTame, tolerance_))
+    for (const auto& [name, difference] : differences(unaffected, onTame, meaning, tolerance_))
       if (isWellConditioned && !difference.fault.empty())
-        fail("with count {}, wild inputs spoil elements of {} that do not depend on them: {}",
-             count, name, difference.fault);
+        fail("{} spoil elements of {} that do not depend on them: {}",
+             describe("wild inputs", sizes), name, difference.fault);
+  }
+
+  /// Gives each input that holds indices one that is just too large, and then extreme ones.
+  void checkBadIndices(std::string_view what, Run run, const Graph& meaning,
+                       const NamedElements& sources, const Sizes& sizes, runtime::Random random) {
+    constexpr Number kInfinity = std::numeric_limits<Number>::infinity();
+    for (const Value input : meaning.nodesOf(Op::Input)) {
+      const std::optional<int64_t> length = shortestTable(input, sizes);
+      if (!length || !isInteger(input->dtype) || sources.at(input->name).empty())
+        continue;
+      for (const Number index :
+           {static_cast<Number>(*length), Number{0x1p32}, kInfinity, -kInfinity}) {
+        NamedElements bad = sources;
+        Elements& elements = bad.at(input->name);
+        elements[random.below(elements.size())] = convertedTo(input->dtype, index);
+        if (hasBadIndex(meaning, bad, sizes))
+          checkRefusal(fmt::format("{} on a bad index", what), run, meaning, bad, sizes,
+                       NNC_ERROR_INDEX);
+      }
+    }
   }
 
   /// These are reported last, so that they cannot hide a real fault.
@@ -91,7 +148,7 @@ private:
   std::vector<Trial> variationsOf(const Trial& trial) {
     using enum GuardedBuffer::Edge;
     const auto with = [&](int threads, GuardedBuffer::Edge guarded) {
-      return Trial{trial.model, trial.remote, trial.sources, trial.count, threads, guarded};
+      return Trial{trial.model, trial.remote, trial.sources, trial.sizes, threads, guarded};
     };
     if (remote_ != nullptr || compiled_.gpu != nullptr)
       return {with(3, End)};
@@ -110,7 +167,7 @@ private:
     double largest = 0;
     std::map<std::string, double> errors;
     std::string faults;
-    for (const auto& [name, difference] : differences(actual, expected, tolerance_)) {
+    for (const auto& [name, difference] : differences(actual, expected, meaning, tolerance_)) {
       largest = std::max(largest, difference.error);
       if (!difference.fault.empty()) {
         errors[name] = difference.error;
@@ -132,7 +189,7 @@ private:
     for (int precision = kFewestBits;
          precision <= std::numeric_limits<float>::digits && !errors.empty(); ++precision)
       for (const auto& [name, noise] :
-           differences(interpretByName(meaning, trial, precision), exact, tolerance_))
+           differences(interpretByName(meaning, trial, precision), exact, meaning, tolerance_))
         if (errors.contains(name) && errors[name] <= noise.error)
           errors.erase(name);
     return errors.empty();
@@ -145,19 +202,41 @@ private:
   std::string illConditioned_;
 };
 
-std::vector<int64_t> countsToTry(const Arguments& arguments, const Graph& model, int64_t batch) {
-  if (std::ranges::none_of(model.nodes(), [](Value node) { return isBatched(node->shape); }))
+std::vector<int64_t> countsToTry(const Arguments& arguments, const Signature& signature) {
+  if (std::ranges::any_of(signature.tensors(), &TensorInfo::isRepeated))
     return {1};
   std::vector<int64_t> counts;
   for (const std::string& count : arguments.list(kCount))
     counts.push_back(std::stoll(count));
-  return counts.empty() ? std::vector{batch} : counts;
+  return counts.empty() ? std::vector{signature.bounds.batch} : counts;
+}
+
+/// The bounds, the least, and some in between. One that the layers cannot take comes with the next
+/// that they can.
+std::vector<Sizes> sizesToTry(const Graph& model, const Sizes& bounds, runtime::Random random) {
+  const std::vector<std::function<int64_t(int64_t)>> rules = {
+      [](int64_t bound) { return bound; },
+      [](int64_t) { return 1; },
+      [&](int64_t bound) { return 1 + random.below(bound); },
+      [&](int64_t bound) { return 1 + random.below(ceilDiv(bound, 2)); },
+      [&](int64_t bound) { return std::max<int64_t>(bound - random.below(2), 1); },
+      [](int64_t bound) { return std::max<int64_t>(bound - 1, 1); }};
+  std::vector<Sizes> all;
+  for (const auto& rule : rules) {
+    Sizes sizes = bounds;
+    for (Sizes::Size& size : sizes.others)
+      size.value = rule(size.value);
+    for (const Sizes& each : {sizes, nextSizesTaken(model, sizes).value_or(sizes)})
+      if (std::ranges::count(all, each) == 0)
+        all.push_back(each);
+  }
+  return all;
 }
 
 void checkUpdates(Checker& checker, int64_t size, const runtime::Random& random) {
   for (const auto make : {gradientNormGraph, sgdGraph, adamGraph}) {
     const Graph update = make(size);
-    NamedElements sources = seededSources(update, 1, random);
+    NamedElements sources = seededSources(update, {}, random);
     for (const char* positive : {"rates", "second_moments"})
       for (Number& element : sources[positive])
         element = std::abs(element) / 2;
@@ -165,56 +244,124 @@ void checkUpdates(Checker& checker, int64_t size, const runtime::Random& random)
       sources["rates"].resize(NNC_RATE_COUNT);
       sources["rates"][NNC_RATE_SKIP] = skip;
       if (skip == 0 || make != gradientNormGraph)
-        checker.check(update.name + (skip == 0 ? "" : " skipped"), runUpdate, update, sources, 1);
+        checker.check(update.name + (skip == 0 ? "" : " skipped"), runUpdate, update, sources, {});
     }
   }
 }
 
-void checkAll(Checker& checker, const Arguments& arguments, const Graph& model,
-              const nnc_model& compiled, int64_t batch) {
-  const nnc_training* training = compiled.training;
-  const Graph inference = forInference(model);
-  const Graph step = training != nullptr ? differentiate(forTraining(model)) : Graph();
-  for (const int64_t count : countsToTry(arguments, model, batch)) {
-    const NamedElements sources = seededSources(model, count, randomFrom(arguments));
-    checker.check("inference", runInference, inference, sources, count);
-    const bool trains = training != nullptr && count >= 1 && count <= batch;
-    if (trains)
-      checker.check("training", runGradients, step, sources, count);
-    if (arguments.has(kWild)) {
-      const auto wild = [&](Wildness wildness) {
-        return withWildInputs(model, sources, wildness,
-                              randomFrom(arguments).split(std::to_string(count)));
-      };
-      checker.checkWildInference(inference, sources, wild(Wildness::Any), count);
-      // The trainer stops at a loss that is not finite.
-      if (trains)
-        checker.check("wild training", runGradients, step, wild(Wildness::Finite), count);
+/// Makes all the calls for one model.
+class Suite {
+public:
+  Suite(Checker& checker, const Arguments& arguments, const Graph& model, const nnc_model& compiled)
+      : checker_(checker), arguments_(arguments), model_(model), compiled_(compiled),
+        inference_(forInference(model)),
+        step_(compiled.training != nullptr ? differentiate(forTraining(model)) : Graph()),
+        random_(randomFrom(arguments)) {}
+
+  /// Returns whether the model takes these sizes.
+  bool checkAt(const Sizes& sizes) {
+    const auto count = static_cast<size_t>(sizes.batch);
+    if (!takesSizes(model_, sizes) ||
+        (compiled_.max_count != SIZE_MAX && (count == 0 || count > compiled_.max_count))) {
+      checkWrongSizes(sizes);
+      return false;
     }
+    const NamedElements sources = seededSources(model_, sizes, random_);
+    checkShapes(sizes);
+    checker_.check("inference", runInference, inference_, sources, sizes);
+    checker_.checkBadIndices("inference", runInference, inference_, sources, sizes, random_);
+    const nnc_training* training = compiled_.training;
+    const bool trains = training != nullptr && count >= 1 && count <= training->batch;
+    if (trains) {
+      checker_.check("training", runGradients, step_, sources, sizes);
+      checker_.checkBadIndices("training", runGradients, step_, sources, sizes, random_);
+    }
+    if (arguments_.has(kWild))
+      checkWild(sources, sizes, trains);
     if (training != nullptr && training->probe.call != nullptr)
-      checker.check("probing", runProbe, forProbing(model), sources, count);
+      checker_.check("probing", runProbe, forProbing(model_), sources, sizes);
+    return true;
   }
-  if (training != nullptr)
+
+  void checkWrongSizes(const Sizes& sizes) {
+    const NamedElements parameters = seededSources(model_, model_.sizes.withBatch(0), random_);
+    checker_.checkRefusal("inference", runWithoutTensors, inference_, parameters, sizes,
+                          NNC_ERROR_SIZE);
+  }
+
+private:
+  void checkWild(const NamedElements& sources, const Sizes& sizes, bool trains) {
+    const auto wild = [&](Wildness wildness) {
+      return withWildInputs(model_, sizes, sources, wildness,
+                            random_.split(std::to_string(sizes.batch)));
+    };
+    checker_.checkWildInference(inference_, sources, wild(Wildness::Any), sizes);
+    // The trainer stops at a loss that is not finite.
+    if (trains)
+      checker_.check("wild training", runGradients, step_, wild(Wildness::Finite), sizes);
+  }
+
+  void checkShapes(const Sizes& sizes) const {
+    const std::vector<size_t> values = sizesArgument(model_.sizes, sizes);
+    const std::vector<TensorInfo> outputs = signatureOf(model_).outputs;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const nnc_shape shape = runtime::outputShape(compiled_, i, sizes.batch, values.data());
+      if (Dims(shape.dims, shape.dims + shape.rank) != dimsAt(outputs[i].wholeShape(), sizes))
+        fail("{} is wrong", describe("the shape of " + outputs[i].name, sizes));
+    }
+  }
+
+  Checker& checker_;
+  const Arguments& arguments_;
+  const Graph& model_;
+  const nnc_model& compiled_;
+  Graph inference_;
+  Graph step_;
+  runtime::Random random_;
+};
+
+void checkAll(Checker& checker, const Arguments& arguments, const Graph& model,
+              const Signature& signature, const nnc_model& compiled, const Sizes& chosen) {
+  Suite suite(checker, arguments, model, compiled);
+  bool hasRun = false;
+  for (const int64_t count : countsToTry(arguments, signature))
+    for (const Sizes& sizes : arguments.has(kSize)
+                                  ? std::vector{chosen.withBatch(count)}
+                                  : sizesToTry(model, signature.bounds.withBatch(count),
+                                               randomFrom(arguments).split(count)))
+      hasRun |= suite.checkAt(sizes);
+  if (!hasRun)
+    fail("the model takes none of the sizes that were tried");
+  for (const auto& [name, bound] : signature.bounds.others) {
+    for (const int64_t wrong : {int64_t{0}, bound + 1}) {
+      Sizes sizes = signature.bounds;
+      sizes.set(name, wrong);
+      suite.checkWrongSizes(sizes);
+    }
+  }
+  if (const nnc_training* training = compiled.training)
     checkUpdates(checker, static_cast<int64_t>(training->trainable_size), randomFrom(arguments));
   checker.failIfIllConditioned();
 }
 
 void run(const Arguments& arguments) {
-  const Graph model = livePart(loadModel(arguments));
+  const LoadedModel loaded = loadModelWithFiles(arguments, {}, SizesFrom::Options);
+  const Graph model = livePart(loaded.graph);
   CompileOptions options = compileOptions(arguments);
   options.name = kRemoteName;
   const ModelPlan plan = planModel(model, options);
   std::optional<RemoteProgram> remote;
   if (const auto link = arguments.text(kLink))
-    remote.emplace(generateCode(plan, options.machine, {})->getBuffer(), *link,
-                   arguments.text(kRun).value_or(""));
+    remote.emplace(generateCode(plan, options.machine, {})->getBuffer(), options.machine.triple,
+                   *link, arguments.text(kRun).value_or(""));
   else if (arguments.has(kTarget))
     failUsage("--target needs --link");
 
   const JitModel jit = loadIntoJit(plan, remote ? Machine::host() : options.machine);
   Checker checker(*jit.descriptor(), remote ? &*remote : nullptr,
                   arguments.number(kTolerance, 0, 1).value_or(1e-4));
-  checkAll(checker, arguments, model, *jit.descriptor(), options.batch);
+  checkAll(checker, arguments, model, plan.signature, *jit.descriptor(),
+           chosenSizes(arguments, loaded));
 }
 
 } // namespace
@@ -225,8 +372,8 @@ int main(int argc, char** argv) {
   using namespace nnc::test;
   return runTool({"nnc-check", "MODEL [options]",
                   "Holds generated code against the interpreter, on seeded weights and data.",
-                  withModelOptions(withDeviceOptions({kTrain, kBatchSize, kCount, kTolerance, kSeed,
-                                                      kWild, kTarget, kCpu, kLink, kRun})),
+                  withModelOptions(withDeviceOptions({kTrain, kBatchSize, kCount, kSize, kTolerance,
+                                                      kSeed, kWild, kTarget, kCpu, kLink, kRun})),
                   run},
                  argc, argv);
 }

@@ -27,7 +27,7 @@ double largestMagnitude(const Elements& elements) {
 }
 
 /// Infinite if only one of the two is NaN.
-double distance(double actual, double expected) {
+Number distance(Number actual, Number expected) {
   if (actual == expected || (std::isnan(actual) && !std::isfinite(expected)))
     return 0;
   if (actual == 0 && std::abs(expected) < std::numeric_limits<float>::min())
@@ -35,29 +35,44 @@ double distance(double actual, double expected) {
   return std::isnan(actual - expected) ? INFINITY : std::abs(actual - expected);
 }
 
-Difference differenceOf(const Elements& actual, const Elements& expected, double scale,
+bool areNeighbours(DType dtype, Number actual, Number expected) {
+  const uint64_t first = toBits(dtype, actual);
+  const uint64_t second = toBits(dtype, expected);
+  return std::max(first, second) - std::min(first, second) <= 1;
+}
+
+Difference differenceOf(const Elements& actual, const Elements& expected, DType dtype, double scale,
                         double tolerance) {
   ensure(actual.size() == expected.size(), "results have the interpreter's sizes");
   Difference difference;
   std::vector<size_t> wrong;
   for (size_t i = 0; i < actual.size(); ++i) {
-    const double error = distance(actual[i], expected[i]) / scale;
+    if (isHalf(dtype) && areNeighbours(dtype, actual[i], expected[i]))
+      continue;
+    const auto error = static_cast<double>(distance(actual[i], expected[i]) / scale);
     difference.error = std::max(difference.error, error);
-    if (error > tolerance)
+    if (error > (isFloat(dtype) ? tolerance : 0))
       wrong.push_back(i);
   }
+  const int digits = isFloat(dtype) ? 7 : 20;
   if (!wrong.empty())
     difference.fault =
-        fmt::format("error {:.1e}; {} of {} elements are wrong; element {} is {:.7g}, not {:.7g}",
+        fmt::format("error {:.1e}; {} of {} elements are wrong; element {} is {:.{}g}, not {:.{}g}",
                     difference.error, wrong.size(), actual.size(), wrong[0], actual[wrong[0]],
-                    expected[wrong[0]]);
+                    digits, expected[wrong[0]], digits);
   return difference;
+}
+
+DType typeOf(const std::string& name, const Graph& meaning) {
+  const auto result = std::ranges::find(meaning.results, name, &Result::name);
+  return result == meaning.results.end() ? DType::F32 : result->value->dtype;
 }
 
 } // namespace
 
 std::map<std::string, Difference> differences(const NamedElements& actual,
-                                              const NamedElements& expected, double tolerance) {
+                                              const NamedElements& expected, const Graph& meaning,
+                                              double tolerance) {
   double largestGradient = 0;
   for (const auto& [name, elements] : expected)
     if (isGradient(name))
@@ -67,7 +82,8 @@ std::map<std::string, Difference> differences(const NamedElements& actual,
   for (const auto& [name, elements] : expected) {
     const double floor = isGradient(name) ? kSmallestGradientShare * largestGradient : 0;
     const double scale = std::max(largestMagnitude(elements), floor);
-    found[name] = differenceOf(actual.at(name), elements, scale == 0 ? 1 : scale, tolerance);
+    found[name] = differenceOf(actual.at(name), elements, typeOf(name, meaning),
+                               scale == 0 ? 1 : scale, tolerance);
   }
   return found;
 }

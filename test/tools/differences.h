@@ -12,9 +12,11 @@ struct Difference {
   std::string fault;
 };
 
-/// One for each of `expected`, by name.
+/// One for each of `expected`, by name. The results of `meaning` give the types: integers must be
+/// equal, and a float of 16 bits may also be off by one place.
 std::map<std::string, Difference> differences(const NamedElements& actual,
-                                              const NamedElements& expected, double tolerance);
+                                              const NamedElements& expected, const Graph& meaning,
+                                              double tolerance);
 
 bool haveSameBits(const Elements& first, const Elements& second);
 

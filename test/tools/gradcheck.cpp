@@ -13,6 +13,7 @@ namespace nnc::test {
 namespace {
 
 constexpr int64_t kSamples = 3;
+constexpr int64_t kLargestSize = 256;
 /// Small enough that hardly any ReLU or maximum switches within it.
 constexpr double kStep = 1e-8;
 constexpr double kTolerance = 1e-5;
@@ -28,19 +29,31 @@ double dot(const Elements& left, const Elements& right) {
   return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
 }
 
+/// A few samples, and sizes that differ from each other unless the layers need more.
+Sizes smallSizes(const Graph& model) {
+  Sizes sizes = model.sizes.withBatch(kSamples);
+  for (int64_t next = kSamples + 1; Sizes::Size & size : sizes.others)
+    size.value = std::min(size.value, next++);
+  const std::optional<Sizes> taken = nextSizesTaken(model, sizes);
+  if (!taken)
+    fail("the model takes none of the sizes that were tried");
+  return *taken;
+}
+
 /// The scalar `sum(weights * result)`, for random weights, as a function of the graph's sources.
 class Objective {
 public:
   Objective(const Graph& model, const Result& result, runtime::Random& random)
-      : graph_(pruned(model, {result})), sources_(seededSources(model, kSamples, random)),
-        weights_(noise(static_cast<size_t>(elementCount(dimsAt(result.value->shape, {kSamples}))),
+      : graph_(pruned(model, {result})), sizes_(smallSizes(model)),
+        sources_(seededSources(model, sizes_, random)),
+        weights_(noise(static_cast<size_t>(elementCount(dimsAt(result.value->shape, sizes_))),
                        random)) {}
 
   /// The float inputs and the trainable parameters.
   std::vector<Value> variables() const {
     std::vector<Value> found;
     for (const Value node : graph_.nodes())
-      if ((node->op == Op::Input || node->op == Op::Param) && node->dtype != DType::I32 &&
+      if ((node->op == Op::Input || node->op == Op::Param) && isFloat(node->dtype) &&
           node->parameter.role == Parameter::Role::Trainable)
         found.push_back(node);
     return found;
@@ -54,7 +67,7 @@ public:
     std::vector<Result> results;
     for (const Value gradient : gradientsOf(result, seed, variables()))
       results.push_back({.value = gradient});
-    return interpret(pruned(graph_, results), sources_, {kSamples});
+    return interpret(pruned(graph_, results), sources_, sizes_);
   }
 
   /// By central differences.
@@ -64,13 +77,14 @@ public:
       Elements& elements = moved[variable->name];
       for (size_t i = 0; i < elements.size(); ++i)
         elements[i] += distance * direction[i];
-      return dot(interpret(graph_, moved, {kSamples})[0], weights_);
+      return dot(interpret(graph_, moved, sizes_)[0], weights_);
     };
     return (valueAt(kStep) - valueAt(-kStep)) / (2 * kStep);
   }
 
 private:
   Graph graph_;
+  Sizes sizes_;
   NamedElements sources_;
   Elements weights_;
 };
@@ -98,7 +112,9 @@ void checkResult(const Graph& model, const Result& result, runtime::Random rando
 }
 
 void run(const Arguments& arguments) {
-  const Graph model = forTraining(loadModel(arguments.model()).graph);
+  Graph model = forTraining(loadModel(arguments.model()).graph);
+  for (Sizes::Size& bound : model.sizes.others)
+    bound.value = bound.value == 0 ? kLargestSize : bound.value;
   for (const Result& result : model.results)
     if (result.role == Result::Role::Output || result.role == Result::Role::Loss)
       checkResult(model, result, randomFrom(arguments));

@@ -1,10 +1,13 @@
 #include "harness.h"
 
+#include "codegen/model_plan.h"
 #include "frontend/layers/dropout.h"
 #include "passes/differentiate.h"
 #include "remote_program.h"
 #include "runtime/executor.h"
 #include "support/error.h"
+
+#include <nnc/nnc.hpp>
 
 #include <algorithm>
 #include <deque>
@@ -29,22 +32,22 @@ void shuffledParallelFor(void* context, size_t tasks, nnc_task_fn run, void* arg
     });
 }
 
-/// Elements of either of the ABI's types, which both take four bytes.
-void store(const Elements& elements, int32_t type, void* place) {
-  if (type == NNC_INT32)
-    std::ranges::transform(elements, static_cast<int32_t*>(place),
-                           [](double element) { return static_cast<int32_t>(element); });
-  else
-    std::ranges::transform(elements, static_cast<float*>(place),
-                           [](double element) { return static_cast<float>(element); });
+DType typeOf(const nnc_tensor& tensor) {
+  return std::ranges::find(allDTypes(), tensor.type,
+                           [](const DTypeInfo& type) { return codeOf(type.dtype); })
+      ->dtype;
 }
 
-Elements load(const GuardedBuffer& buffer, int32_t type = NNC_FLOAT32) {
-  const size_t size = buffer.size() / sizeof(float);
-  if (const auto* first = static_cast<const int32_t*>(buffer.data()); type == NNC_INT32)
-    return {first, first + size};
-  const auto* first = static_cast<const float*>(buffer.data());
-  return {first, first + size};
+void store(const Elements& elements, DType dtype, void* place) {
+  std::ranges::copy(Literal(dtype, elements).bytes(), static_cast<std::byte*>(place));
+}
+
+Elements load(const GuardedBuffer& buffer, DType dtype = DType::F32) {
+  const std::span bytes(static_cast<const std::byte*>(buffer.data()), buffer.size());
+  if (dtype == DType::Bool &&
+      std::ranges::any_of(bytes, [](std::byte x) { return x > std::byte{1}; }))
+    fail("a bool is neither 0 nor 1");
+  return Literal::ofBytes(dtype, bytes).numbers();
 }
 
 std::span<float> placeOf(const nnc_parameter& parameter, const GuardedBuffer& block) {
@@ -72,14 +75,13 @@ public:
     return bytes(name, count * sizeof(float));
   }
   GuardedBuffer* roomFor(const Result& result) {
-    const int64_t size =
-        elementCount(dimsAt(result.value->shape, {static_cast<int64_t>(trial_.count)}));
-    return floats(result.name, static_cast<size_t>(size));
+    const int64_t size = elementCount(dimsAt(result.value->shape, trial_.sizes));
+    return bytes(result.name, static_cast<size_t>(size * bytesOf(result.value->dtype)));
   }
 
-  GuardedBuffer* filled(const std::string& name, int32_t type, const Elements& elements) {
-    GuardedBuffer* buffer = floats(name, elements.size());
-    store(elements, type, buffer->data());
+  GuardedBuffer* filled(const std::string& name, DType dtype, const Elements& elements) {
+    GuardedBuffer* buffer = bytes(name, elements.size() * bytesOf(dtype));
+    store(elements, dtype, buffer->data());
     return buffer;
   }
   static GuardedBuffer* readOnly(GuardedBuffer* buffer) {
@@ -90,9 +92,15 @@ public:
   GuardedBuffer* parameters() {
     GuardedBuffer* block = floats("the parameters", model_.parameters_size);
     for (const nnc_parameter& parameter : parametersOf(model_))
-      store(trial_.sources.at(parameter.tensor.name), NNC_FLOAT32,
+      store(trial_.sources.at(parameter.tensor.name), DType::F32,
             placeOf(parameter, *block).data());
     return block;
+  }
+
+  GuardedBuffer* packedWeights() {
+    GuardedBuffer* packed = bytes("the packed weights", model_.packed_bytes);
+    call("pack", model_.pack, {readOnly(parameters()), packed}, 1);
+    return readOnly(packed);
   }
 
   void addInputs(Buffers& arguments) {
@@ -105,29 +113,46 @@ public:
       arguments.push_back(source(label.tensor));
   }
 
+  /// Adds the sizes to the arguments, and calls with the trial's count.
+  void callOnSamples(const std::string& name, const nnc_function& function, Buffers arguments) {
+    Elements sizes;
+    for (const nnc_size& size : std::span(model_.sizes, model_.size_count))
+      sizes.push_back(trial_.sizes[size.name]);
+    const DType type = trial_.remote != nullptr ? trial_.remote->sizeType() : DType::U64;
+    if (!sizes.empty())
+      arguments.push_back(readOnly(filled("the sizes", type, sizes)));
+    call(name, function, arguments, static_cast<size_t>(trial_.sizes.batch));
+  }
+
   void call(const std::string& name, const nnc_function& function, const Buffers& arguments,
             size_t count) const {
-    if (function.gpu != nullptr) {
-      callOnGpu(function, arguments, count);
-      return;
-    }
-    const int status = trial_.remote != nullptr
+    const int status = function.gpu != nullptr ? callOnGpu(function, arguments, count)
+                       : trial_.remote != nullptr
                            ? trial_.remote->call(name, arguments, count, trial_.threads)
                            : callHere(name, function, arguments, count);
     if (status != NNC_OK)
-      fail("{} returned the error {}", name, status);
+      throw CallError(name, status);
   }
 
 private:
   GuardedBuffer* source(const nnc_tensor& tensor) {
-    return readOnly(filled(tensor.name, tensor.type, trial_.sources.at(tensor.name)));
+    return readOnly(filled(tensor.name, typeOf(tensor), trial_.sources.at(tensor.name)));
   }
 
-  void callOnGpu(const nnc_function& function, const Buffers& arguments, size_t count) const {
+  int callOnGpu(const nnc_function& function, const Buffers& arguments, size_t count) const {
     runtime::Executor executor(model_, nullptr);
     for (const GuardedBuffer* buffer : arguments)
       executor.pass({buffer != nullptr ? buffer->data() : nullptr});
-    executor.call(function, count);
+    try {
+      if (&function == &model_.infer)
+        runtime::checkSizes(model_, count, nullptr);
+      executor.call(function, count);
+    } catch (const Error& error) {
+      if (error.code() != NNC_ERROR_SIZE && error.code() != NNC_ERROR_INDEX)
+        throw;
+      return error.code();
+    }
+    return NNC_OK;
   }
 
   int callHere(const std::string& name, const nnc_function& function, const Buffers& arguments,
@@ -155,20 +180,26 @@ private:
 NamedElements runInference(const Trial& trial, const Graph& meaning) {
   const nnc_model& model = trial.model;
   Harness harness(trial);
-  GuardedBuffer* packed = harness.bytes("the packed weights", model.packed_bytes);
-  harness.call("pack", model.pack, {Harness::readOnly(harness.parameters()), packed}, 1);
-
-  Buffers arguments = {Harness::readOnly(packed)};
+  Buffers arguments = {harness.packedWeights()};
   harness.addInputs(arguments);
   for (const Result& output : meaning.results)
     arguments.push_back(harness.roomFor(output));
-  harness.call("infer", model.infer, arguments, trial.count);
+  harness.callOnSamples("infer", model.infer, arguments);
 
   NamedElements results;
   for (size_t i = 0; i < model.output_count; ++i)
     results[model.outputs[i].name] =
-        load(*arguments[1 + model.input_count + i], model.outputs[i].type);
+        load(*arguments[1 + model.input_count + i], typeOf(model.outputs[i]));
   return results;
+}
+
+NamedElements runWithoutTensors(const Trial& trial, const Graph& /*meaning*/) {
+  Harness harness(trial);
+  Buffers arguments = {harness.packedWeights()};
+  arguments.resize(1 + trial.model.input_count + trial.model.output_count,
+                   harness.bytes("a tensor of a call that must be refused", 0));
+  harness.callOnSamples("infer", trial.model.infer, arguments);
+  return {};
 }
 
 NamedElements runGradients(const Trial& trial, const Graph& /*meaning*/) {
@@ -184,10 +215,10 @@ NamedElements runGradients(const Trial& trial, const Graph& /*meaning*/) {
   }
 
   Buffers arguments = {parameters, gradients, loss,
-                       Harness::readOnly(harness.filled("the dropout key", NNC_INT32, dropout)),
+                       Harness::readOnly(harness.filled("the dropout key", DType::I32, dropout)),
                        nullptr};
   harness.addInputsAndLabels(arguments);
-  harness.call("gradients", training.gradients, arguments, trial.count);
+  harness.callOnSamples("gradients", training.gradients, arguments);
 
   NamedElements results = {{kMeanLossName, load(*loss)}};
   for (const nnc_parameter& parameter : parametersOf(trial.model)) {
@@ -207,7 +238,7 @@ NamedElements runProbe(const Trial& trial, const Graph& meaning) {
     if (const auto probe = std::ranges::find(meaning.results, parameter.tensor.name, &Result::name);
         probe != meaning.results.end())
       arguments.push_back(probes[probe->name] = harness.roomFor(*probe));
-  harness.call("probe", trial.model.training->probe, arguments, trial.count);
+  harness.callOnSamples("probe", trial.model.training->probe, arguments);
 
   NamedElements results;
   for (const auto& [name, buffer] : probes)
@@ -220,7 +251,7 @@ NamedElements runUpdate(const Trial& trial, const Graph& meaning) {
   Buffers arguments;
   std::map<std::string, GuardedBuffer*> buffers;
   for (const Value input : meaning.nodesOf(Op::Input)) {
-    GuardedBuffer* buffer = harness.filled(input->name, NNC_FLOAT32, trial.sources.at(input->name));
+    GuardedBuffer* buffer = harness.filled(input->name, DType::F32, trial.sources.at(input->name));
     const bool isUpdated = std::ranges::count(meaning.results, input->name, &Result::name) != 0;
     arguments.push_back(buffers[input->name] = isUpdated ? buffer : Harness::readOnly(buffer));
   }

@@ -2,6 +2,7 @@
 
 #include "graph/interpreter.h"
 #include "guarded_buffer.h"
+#include "support/error.h"
 
 #include <nnc/abi.h>
 
@@ -15,12 +16,21 @@ struct Trial {
   /// If present it makes the calls, and `model` only describes them.
   const RemoteProgram* remote = nullptr;
   const NamedElements& sources;
-  size_t count = 1;
+  Sizes sizes;
 
   // Neither of these may change the results.
   /// Zero for no pool at all. The pool runs tasks in a shuffled order.
   int threads = 0;
   GuardedBuffer::Edge guarded = GuardedBuffer::Edge::End;
+};
+
+/// Generated code has returned an error.
+class CallError : public UserError {
+public:
+  CallError(const std::string& function, int status)
+      : UserError(fmt::format("{} returned the error {}", function, status)), status(status) {}
+
+  int status;
 };
 
 // Each of these gives results under the names that they have in `meaning`, the graph that the code
@@ -31,6 +41,10 @@ NamedElements runInference(const Trial& trial, const Graph& meaning);
 
 /// Each parameter has an update, whether or not it is meant to change.
 NamedElements runGradients(const Trial& trial, const Graph& meaning);
+
+/// Calls inference with tensors of no bytes, for sizes that must be refused before they are
+/// touched.
+NamedElements runWithoutTensors(const Trial& trial, const Graph& meaning);
 
 NamedElements runProbe(const Trial& trial, const Graph& meaning);
 

@@ -5,6 +5,7 @@
 #include "support/error.h"
 
 #include <llvm/Support/FileSystem.h>
+#include <llvm/TargetParser/Triple.h>
 
 #include <cstring>
 #include <filesystem>
@@ -20,8 +21,10 @@ std::string convertInShell(const std::string& command, std::vector<std::string> 
 
 } // namespace
 
-RemoteProgram::RemoteProgram(std::string_view object, const std::string& link, std::string run)
-    : run_(std::move(run)) {
+RemoteProgram::RemoteProgram(std::string_view object, const std::string& triple,
+                             const std::string& link, std::string run)
+    : run_(std::move(run)),
+      sizeType_(llvm::Triple(triple).isArch32Bit() ? DType::U32 : DType::U64) {
   namespace fs = std::filesystem;
   const std::string program = convertInShell(link, {}, object, ".o");
   if (const std::error_code error = llvm::sys::fs::createTemporaryFile("nnc", "", path_))

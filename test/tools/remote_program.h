@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/dtype.h"
 #include "guarded_buffer.h"
 
 #include <llvm/ADT/SmallString.h>
@@ -14,10 +15,14 @@ class RemoteProgram {
 public:
   /// Both are shell commands. `link` is given `OBJECT -o PROGRAM`, and `run` the program and its
   /// arguments.
-  RemoteProgram(std::string_view object, const std::string& link, std::string run);
+  RemoteProgram(std::string_view object, const std::string& triple, const std::string& link,
+                std::string run);
   RemoteProgram(const RemoteProgram&) = delete;
   RemoteProgram& operator=(const RemoteProgram&) = delete;
   ~RemoteProgram();
+
+  /// The target's size_t.
+  DType sizeType() const { return sizeType_; }
 
   /// Calls the nnc_function of this name, and returns its status. Arguments may be null.
   int call(const std::string& function, const std::vector<GuardedBuffer*>& arguments, size_t count,
@@ -26,6 +31,7 @@ public:
 private:
   llvm::SmallString<128> path_;
   std::string run_;
+  DType sizeType_;
 };
 
 inline constexpr const char* kRemoteName = "served";

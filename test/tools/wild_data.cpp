@@ -1,7 +1,10 @@
 #include "wild_data.h"
 
+#include "tool.h"
+
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace nnc::test {
 namespace {
@@ -26,15 +29,32 @@ void spoil(Elements& elements, Trouble trouble, runtime::Random& random) {
   }
 }
 
+/// Anything that the type holds, its least and greatest values among them.
+void spoilIntegers(Elements& elements, DType dtype, runtime::Random& random) {
+  constexpr Number kInfinity = std::numeric_limits<Number>::infinity();
+  for (Number& element : elements) {
+    const uint64_t kind = random.below(8);
+    if (kind < 2)
+      element = convertedTo(dtype, kind == 0 ? -kInfinity : kInfinity);
+    else if (kind < 6)
+      element = fromBits(dtype, random.bits());
+  }
+}
+
 } // namespace
 
-NamedElements withWildInputs(const Graph& model, NamedElements sources, Wildness wildness,
-                             const runtime::Random& random) {
+NamedElements withWildInputs(const Graph& model, const Sizes& sizes, NamedElements sources,
+                             Wildness wildness, const runtime::Random& random) {
   for (const Value input : model.nodesOf(Op::Input)) {
     runtime::Random own = random.split("wild " + input->name);
     const uint64_t kinds = wildness == Wildness::Finite ? Infinities : TroubleCount;
-    if (Elements& elements = sources.at(input->name); !elements.empty())
+    Elements& elements = sources.at(input->name);
+    if (isFloat(input->dtype) && !elements.empty())
       spoil(elements, static_cast<Trouble>(own.below(kinds)), own);
+    else if (isInteger(input->dtype) && wildness == Wildness::Any && !shortestTable(input, sizes))
+      spoilIntegers(elements, input->dtype, own);
+    for (Number& element : elements)
+      element = convertedTo(input->dtype, element);
   }
   return sources;
 }

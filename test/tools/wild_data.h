@@ -9,9 +9,10 @@ namespace nnc::test {
 enum class Wildness { Finite, Any };
 
 /// `sources` with one kind of trouble in each input: outliers, a stretch of zeros or of a no-data
-/// value, a large offset, or, unless the values must stay finite, infinities or NaN.
-NamedElements withWildInputs(const Graph& model, NamedElements sources, Wildness wildness,
-                             const runtime::Random& random);
+/// value, a large offset, or, unless the values must stay finite, infinities or NaN. Integers that
+/// are not indices then take their whole range.
+NamedElements withWildInputs(const Graph& model, const Sizes& sizes, NamedElements sources,
+                             Wildness wildness, const runtime::Random& random);
 
 /// The results `actual` of wild data, with the elements that this data should change put back to
 /// what they are on tame data. The other two arguments are the right results.

@@ -39,8 +39,9 @@ llvm::Constant* describe(ConstantWriter& writer, const Address& address, bool is
 
 } // namespace
 
-llvm::Constant* writeLaunchTable(ConstantWriter& writer, const loops::Program& program,
+llvm::Constant* writeLaunchTable(ConstantWriter& writer, const Routine& routine,
                                  const GpuCode& code) {
+  const loops::Program& program = routine.best();
   const ConstantBlock constants(program);
   std::vector<llvm::Constant*> launches;
   for (const loops::Call& call : program.calls) {
@@ -55,10 +56,14 @@ llvm::Constant* writeLaunchTable(ConstantWriter& writer, const loops::Program& p
          writer.addressOfRows(buffers), writer.int32(kernel.blockCount.constant()),
          writer.int32(kernel.threads), writer.int32(kernel.scratchBytes())}));
   }
+  std::vector<llvm::Constant*> sampleBytes(routine.firstTensor, writer.size(0));
+  for (const TensorInfo& tensor : routine.tensors)
+    sampleBytes.push_back(writer.size(tensor.sampleStride().fixed() * bytesOf(tensor.dtype)));
   return writer.addressOf(writer.record<nnc_gpu_program>(
       {writer.size(launches.size()), writer.addressOfRows(launches),
        writer.size(constants.bytes.size()), writer.addressOf(writer.array(constants.bytes)),
-       writer.size(program.batch), writer.size(program.firstSamples.value_or(SIZE_MAX))}));
+       writer.size(program.batch), writer.size(sampleBytes.size()),
+       writer.addressOfRows(sampleBytes), writer.int32(routine.checksIndices ? 1 : 0)}));
 }
 
 } // namespace nnc

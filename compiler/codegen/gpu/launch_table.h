@@ -6,7 +6,7 @@
 namespace nnc {
 
 /// Returns the address of the program's nnc_gpu_program.
-llvm::Constant* writeLaunchTable(ConstantWriter& writer, const loops::Program& program,
+llvm::Constant* writeLaunchTable(ConstantWriter& writer, const Routine& routine,
                                  const GpuCode& code);
 
 } // namespace nnc

@@ -56,7 +56,7 @@ private:
 
 } // namespace
 
-double sharedStep(Cluster& cluster, runtime::Trainer& trainer, const nnc_batch& part,
+double sharedStep(Cluster& cluster, runtime::Trainer& trainer, const nnc_any_batch& part,
                   const Share& share) {
   if (cluster.transport() == nullptr) {
     trainer.queueStep(part);

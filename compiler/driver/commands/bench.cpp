@@ -1,5 +1,7 @@
+#include "compile/signature.h"
 #include "driver/benchmark.h"
 #include "driver/commands/commands.h"
+#include "driver/data_shapes.h"
 #include "driver/model_options.h"
 #include "driver/output_file.h"
 #include "driver/report.h"
@@ -11,12 +13,14 @@
 #include <nnc/nnc.hpp>
 
 #include <algorithm>
+#include <cstring>
 #include <iostream>
 
 namespace nnc {
 namespace {
 
 constexpr Option kProfile{"--profile", "", "time each fused kernel"};
+constexpr Option kInput{"--input", "FILE", "the batch to time, once for each input", true};
 constexpr Option kSimulate{"--simulate", "", "estimate the time on --threads threads, using one"};
 
 double medianOf(std::vector<double> values) {
@@ -27,6 +31,7 @@ double medianOf(std::vector<double> values) {
 
 struct Report {
   const loops::Program& program;
+  Sizes sizes;
   bool trains;
   int threads;
   bool isSimulated;
@@ -65,19 +70,22 @@ void printAsText(const Report& report) {
       report.program.isForGpu
           ? fmt::format("cuda:{}", report.device)
           : fmt::format("threads {}{}", report.threads, report.isSimulated ? " (simulated)" : "");
-  std::cout << fmt::format("{}, batch {}, {}: median {:.1f} us, fastest {:.1f} us, of {} runs\n",
-                           report.trains ? "training step" : "inference", report.program.batch,
-                           place, report.median, report.fastest, report.timings.runs.size());
+  std::string sizes = fmt::format("batch {}", report.sizes.batch);
+  for (const auto& [name, value] : report.sizes.others)
+    sizes += fmt::format(", {} {}", printable(name), value);
+  std::cout << fmt::format("{}, {}, {}: median {:.1f} us, fastest {:.1f} us, of {} runs\n",
+                           report.trains ? "training step" : "inference", sizes, place,
+                           report.median, report.fastest, report.timings.runs.size());
 }
 
 void printAsJson(const Report& report) {
   llvm::json::Object object{
       {"median_us", report.median},         {"min_us", report.fastest},
-      {"runs", report.timings.runs.size()}, {"batch", report.program.batch},
+      {"runs", report.timings.runs.size()}, {"batch", report.sizes.batch},
       {"threads", report.threads},          {"simulated", report.isSimulated}};
   llvm::json::Array kernels;
   for (size_t i = 0; i < report.timings.calls.size(); ++i) {
-    llvm::json::Object kernel = toJson(report.program.calls[i], report.program.batch);
+    llvm::json::Object kernel = toJson(report.program.calls[i], report.sizes);
     kernel["median_us"] = medianOf(report.timings.calls[i]);
     kernels.push_back(std::move(kernel));
   }
@@ -95,29 +103,62 @@ runtime::Buffer packAnyWeights(const Arguments& arguments, const Signature& sign
   return runtime::pack(benchmark.model, block.floats(), &benchmark.pool);
 }
 
+/// What --input names, to which the model is then fitted.
+std::optional<WholeInputs> readInputs(const Arguments& arguments, Graph& model) {
+  if (!arguments.has(kInput))
+    return std::nullopt;
+  const data::Request files{.paths = arguments.all(kInput), .names = namesOfWeights(arguments)};
+  const Signature signature{.inputs = signatureOf(model).inputs, .bounds = model.sizes};
+  if (files.paths.size() != signature.inputs.size())
+    failUsage("give --input once for each of the model's inputs ({}), not {} times",
+              signature.inputs.size(), files.paths.size());
+  if (arguments.has(kSize))
+    failUsage("--input gives the sizes, so it does not go with --size");
+  model = fittedToData(std::move(model), {&files, 1}, /*readsLabels=*/false);
+  return readWholeInputs(signature, files);
+}
+
+void useInputs(const WholeInputs& given, int64_t batch, const RandomSamples& samples) {
+  if (given.sizes.batch != batch)
+    fail("--input has {} samples, but the batch is {}", given.sizes.batch, batch);
+  for (size_t i = 0; i < given.inputs.size(); ++i)
+    std::memcpy(samples.tensors()[i].data(), given.inputs[i].tensors().front(),
+                samples.tensors()[i].bytes());
+}
+
 void bench(const Arguments& arguments) {
-  const auto [graph, filesRead] = loadModelWithFiles(arguments);
-  checkFiles({}, filesRead, Streams::Refuse);
+  LoadedModel model = loadModelWithFiles(
+      arguments, {kInput}, arguments.has(kInput) ? SizesFrom::Data : SizesFrom::Options);
+  checkFiles({}, model.filesRead, Streams::Refuse);
+  const std::optional<WholeInputs> given = readInputs(arguments, model.graph);
+  const Graph& graph = model.graph;
+  const Sizes sizes = given ? given->sizes : chosenSizes(arguments, model);
   const bool simulates = arguments.has(kSimulate);
   const Pool pool(threadCount(arguments));
   const int threads = pool.get()->threads;
-  const CompileOptions options = compileOptions(arguments, graph.sizes.batch);
+  const CompileOptions options = compileOptions(arguments, sizes.batch);
   if (arguments.has(kProfile) && options.machine.cpus.size() > 1)
     failUsage("--profile takes one --cpu, because each has kernels of its own");
   if (simulates && options.gpu)
     failUsage("--simulate is for a CPU's threads, and does not go with --device cuda");
   const ModelPlan plan = planModel(graph, options);
   const loops::Program& program = (options.train ? plan.training->gradients : *plan.infer).best();
-  if (arguments.has(kBatchSize) && program.batch != options.batch)
+  const int64_t batch = plan.signature.bounds.batch;
+  if (arguments.has(kBatchSize) && batch != options.batch)
     fail("--batch {} needs a batch axis in all of the model's inputs and outputs", options.batch);
 
   const JitModel jit = loadIntoJit(plan, options.machine, arguments.has(kProfile));
+  const RandomSamples samples(*jit.descriptor(), static_cast<size_t>(batch),
+                              sizesArgument(graph.sizes, sizes));
+  if (given)
+    useInputs(*given, batch, samples);
   // A training step calls the program first, and goes on to the optimizer.
-  const Benchmark benchmark{*jit.descriptor(), *pool.get(), static_cast<size_t>(program.batch),
+  const Benchmark benchmark{*jit.descriptor(), *pool.get(), samples,
                             arguments.has(kProfile) ? program.calls.size() : 0,
                             simulates ? threads : 0};
   const Report report{
       program,
+      sizes.withBatch(batch),
       options.train,
       threads,
       simulates,
@@ -135,8 +176,8 @@ void bench(const Arguments& arguments) {
 
 Command benchCommand() {
   return {"bench", "MODEL [options]", "time inference, or with --train a training step",
-          withModelOptions(withDeviceOptions(
-              {kBatchSize, kTrain, kProfile, kSimulate, kWeights, kThreads, kCpu, kJson})),
+          withModelOptions(withDeviceOptions({kBatchSize, kSize, kInput, kTrain, kProfile,
+                                              kSimulate, kWeights, kThreads, kCpu, kJson})),
           bench};
 }
 

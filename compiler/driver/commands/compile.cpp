@@ -1,6 +1,8 @@
 #include "codegen/c_names.h"
-#include "codegen/header.h"
-#include "codegen/object.h"
+#include "compile/bounds.h"
+#include "compile/description.h"
+#include "compile/object_file.h"
+#include "compile/signature.h"
 #include "driver/commands/commands.h"
 #include "driver/depfile.h"
 #include "driver/external_tool.h"
@@ -27,6 +29,8 @@ constexpr Option kOutput{"-o", "FILE",
 constexpr Option kName{"--name", "NAME", "the prefix of its symbols; default: the model's name"};
 constexpr Option kEmit{"--emit", "ast|graph|schedule|loops|llvm|asm", "print this stage instead"};
 constexpr Option kDepfile{"--depfile", "FILE", "also list the files read, as a rule for Make"};
+constexpr Option kExternalWeights{"--external-weights", "FILE",
+                                  "write the weights to this safetensors file, and embed none"};
 
 enum class Stage { Ast, Graph, Schedule, Loops, Llvm, Asm };
 
@@ -55,10 +59,16 @@ void printPrograms(std::ostream& out, const ModelPlan& plan,
       print(out << "# " << name << '\n', version);
 }
 
-/// Returns the names that came with the weights.
-data::Names embedAnyWeights(const Arguments& arguments, ModelPlan& plan) {
-  return hasWeights(arguments, plan.signature) ? namesIn(embedWeights(arguments, plan))
-                                               : data::Names{};
+ObjectOptions objectOptions(const Arguments& arguments, CodeFormat format) {
+  const data::Names names = namesOfWeights(arguments);
+  ObjectOptions options{.format = format,
+                        .weightsFile = arguments.text(kWeights),
+                        .embedsWeights = !arguments.has(kExternalWeights),
+                        .names = {.classes = names.classes},
+                        .threads = threadCount(arguments)};
+  for (const auto& [input, columns] : names.columns)
+    options.names.columns[input] = data::valueNames(columns);
+  return options;
 }
 
 void printStage(std::ostream& out, Stage stage, const Arguments& arguments) {
@@ -67,38 +77,33 @@ void printStage(std::ostream& out, Stage stage, const Arguments& arguments) {
     out << printSyntaxTree(arguments.model());
     return;
   }
-  auto [model, filesRead] = loadModelWithFiles(arguments);
+  auto [model, filesRead, declaredSizes] = loadModelWithFiles(arguments, {}, SizesFrom::Options);
   checkFiles(arguments.all(kOutput), filesRead, Streams::Allow);
   const CompileOptions options = optionsFor(arguments, model);
   if (stage == Stage::Graph) {
     printGraph(out, std::move(model), options);
-  } else if (ModelPlan plan = planModel(model, options); stage == Stage::Loops) {
-    printPrograms(out, plan, loops::print);
+  } else if (stage == Stage::Loops) {
+    printPrograms(out, planModel(model, options), loops::print);
   } else if (stage == Stage::Schedule) {
-    printPrograms(out, plan, loops::printSchedules);
+    printPrograms(out, planModel(model, options), loops::printSchedules);
   } else {
-    embedAnyWeights(arguments, plan);
     const CodeFormat format = stage == Stage::Llvm ? CodeFormat::LlvmIr : CodeFormat::Assembly;
-    out << std::string_view(generateCode(std::move(plan), options.machine, {format})->getBuffer());
+    const ObjectFile file =
+        compileToObject(std::move(model), options, objectOptions(arguments, format));
+    out << std::string_view(file.code->getBuffer());
   }
 }
 
 void emit(Stage stage, const Arguments& arguments) {
-  if (arguments.has(kDepfile))
-    failUsage("--depfile is for an object or a library, and does not go with --emit");
+  for (const Option& option : {kDepfile, kExternalWeights})
+    if (arguments.has(option))
+      failUsage("{} is for an object or a library, and does not go with --emit", option.flag);
   std::ostringstream text;
   printStage(text, stage, arguments);
   if (const auto path = arguments.text(kOutput))
     writeFile(*path, text.view());
   else
     std::cout << text.view();
-}
-
-ValueNames valueNamesOf(const data::Names& names) {
-  ValueNames result{names.classes, {}};
-  for (const auto& [input, columns] : names.columns)
-    result.columns[input] = data::valueNames(columns);
-  return result;
 }
 
 std::string linkSharedLibrary(std::string_view object, const Machine& machine) {
@@ -114,19 +119,27 @@ void writeObject(const Arguments& arguments) {
   if (!isShared && path.extension() != ".o" && path.extension() != ".obj")
     failUsage("-o takes an object (.o) or a shared library (.so), not '{}'", path.string());
   const std::string headerPath = fs::path(path).replace_extension(".h");
-  auto [model, filesRead] = loadModelWithFiles(arguments);
+  auto [model, filesRead, declaredSizes] = loadModelWithFiles(arguments, {}, SizesFrom::Options);
   std::vector<std::string> outputs = {path, headerPath};
   std::ranges::copy(arguments.all(kDepfile), std::back_inserter(outputs));
+  if (const auto weights = arguments.text(kExternalWeights)) {
+    requireExtension(kExternalWeights.flag, *weights, ".safetensors");
+    outputs.push_back(*weights);
+  }
   checkFiles(outputs, filesRead, Streams::Refuse);
 
   const CompileOptions options = optionsFor(arguments, model);
-  ModelPlan plan = planModel(model, options);
-  model = Graph(); // Its weights need not outlast their packing.
-  if (llvm::StringRef(plan.name).equals_insensitive("nnc"))
-    failUsage("the name '{}' belongs to the runtime; choose another with --name", plan.name);
-  const ValueNames names = valueNamesOf(embedAnyWeights(arguments, plan));
-  const std::string header = generateHeader(plan, options.machine, names);
-  const auto object = generateCode(std::move(plan), options.machine, {});
+  requireBounds(model);
+  std::optional<Description> external;
+  if (arguments.has(kExternalWeights)) {
+    const Signature signature = signatureOf(model);
+    requireWeights(arguments, signature);
+    external.emplace(model.name, signature, model.sizes);
+  }
+  const auto [name, object, header] =
+      compileToObject(std::move(model), options, objectOptions(arguments, CodeFormat::Object));
+  if (llvm::StringRef(name).equals_insensitive("nnc"))
+    failUsage("the name '{}' belongs to the runtime; choose another with --name", name);
 
   // Both are written before either takes its place, so that a full disk cannot part the pair.
   runtime::AtomicFile objectFile(path);
@@ -136,6 +149,11 @@ void writeObject(const Arguments& arguments) {
   else
     objectFile.write(object->getBuffer());
   headerFile.write(header);
+  if (external) {
+    const auto [block, metadata] = loadParameters(arguments, external->model());
+    runtime::writeParameters(external->model(), block.floats(), metadata,
+                             arguments.required(kExternalWeights));
+  }
   if (const auto depfile = arguments.text(kDepfile))
     writeFile(*depfile, dependencyRules(path, filesRead));
   objectFile.commit();
@@ -158,11 +176,11 @@ void compile(const Arguments& arguments) {
 } // namespace
 
 Command compileCommand() {
-  return {"compile", "MODEL -o OBJECT [options]",
-          "write an object file and its C header (the default)",
-          withModelOptions(withDeviceOptions({kOutput, kWeights, kName, kBatchSize, kTrain, kTarget,
-                                              kCpu, kEmit, kDepfile, kThreads})),
-          compile};
+  return {
+      "compile", "MODEL -o OBJECT [options]", "write an object file and its C header (the default)",
+      withModelOptions(withDeviceOptions({kOutput, kWeights, kExternalWeights, kName, kBatchSize,
+                                          kTrain, kTarget, kCpu, kEmit, kDepfile, kThreads})),
+      compile};
 }
 
 } // namespace nnc

@@ -1,5 +1,6 @@
 #include "compile/signature.h"
 #include "driver/commands/commands.h"
+#include "driver/data_shapes.h"
 #include "driver/model_options.h"
 #include "driver/output_file.h"
 #include "driver/report.h"
@@ -98,19 +99,22 @@ void printAsJson(const Evaluation& evaluation, const data::Names& names) {
 
 void eval(const Arguments& arguments) {
   arguments.required(kData);
-  const auto [graph, filesRead] = loadModelWithFiles(arguments, {kData});
-  requireWeights(arguments, signatureOf(graph));
-  checkFiles({}, filesRead, Streams::Refuse);
+  LoadedModel model = loadModelWithFiles(arguments, {kData}, SizesFrom::Data);
+  const Signature signature = signatureOf(model.graph);
+  requireWeights(arguments, signature);
+  requireSamplesFirst(signature, "eval");
+  checkFiles({}, model.filesRead, Streams::Refuse);
   const Pool pool(threadCount(arguments));
   CompileOptions options = compileOptions(arguments, kDefaultTrainingBatch);
   options.threads = pool.get()->threads;
+  data::Request files = dataFiles(arguments, signature);
+  files.names = namesOfWeights(arguments);
+  files.onePass = true;
+
+  const Graph graph = fittedToData(std::move(model.graph), {&files, 1}, /*readsLabels=*/true);
   Evaluator evaluator(graph, options, pool.get());
   const runtime::Parameters parameters = loadParameters(arguments, evaluator.descriptor());
-
-  data::Request request = withDataOptions(evaluator.dataRequest(), arguments);
-  request.names = namesIn(parameters.metadata);
-  request.onePass = true;
-  const data::Dataset data(request);
+  const data::Dataset data(requestForSamples(signatureOf(graph), files));
   const Evaluation evaluation = evaluator.evaluate(parameters.block.floats(), data);
   if (!std::isfinite(evaluation.loss))
     fail("the loss is NaN or infinite: the data has such values, or the net overflows on it");

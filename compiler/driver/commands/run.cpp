@@ -1,11 +1,14 @@
 #include "compile/signature.h"
+#include "data/elements.h"
 #include "data/loader.h"
 #include "data/npy.h"
 #include "driver/commands/commands.h"
+#include "driver/data_shapes.h"
 #include "driver/model_options.h"
 #include "driver/output_file.h"
 #include "driver/output_printer.h"
 #include "driver/weights.h"
+#include "graph/sizes.h"
 #include "runtime/executor.h"
 #include "runtime/files.h"
 
@@ -24,8 +27,8 @@ constexpr Option kOutput{"-o", "OUT.npy", "once for each output; without it they
                          true};
 constexpr Option kTop{"--top", "N", "print the N best classes (default 5, for a classifier)"};
 
-/// Small samples are read in groups of about this many floats.
-constexpr int64_t kFloatsPerRead = 1 << 16;
+/// Small samples are read in groups of about this many elements.
+constexpr int64_t kElementsPerRead = 1 << 16;
 
 std::optional<size_t> topOf(const Arguments& arguments) {
   return arguments.integer(kTop, 0, kMaxElements);
@@ -47,35 +50,38 @@ void requireOneEach(const Arguments& arguments, const Option& option, std::strin
 /// Takes the outputs of one group of samples after another to their files, or to standard output.
 class Results {
 public:
+  /// `sizes.batch` counts all the samples.
   Results(const Arguments& arguments, const Graph& graph, const Signature& signature,
-          const data::Names& names, size_t samples, size_t groupSize) {
+          const data::Names& names, const Sizes& sizes, size_t groupSize) {
     const std::vector<std::string> paths = arguments.all(kOutput);
     for (size_t i = 0; i < signature.outputs.size(); ++i) {
-      sizes_.push_back(static_cast<size_t>(signature.outputs[i].sampleSize()));
-      pointers_.push_back(buffers_.emplace_back(sizes_[i] * groupSize).data());
+      const TensorInfo& output = signature.outputs[i];
+      bytes_.push_back(static_cast<size_t>(output.sampleSize(sizes) * bytesOf(output.dtype)));
+      pointers_.push_back(buffers_.emplace_back(bytes_[i] * groupSize).data());
       if (paths.empty())
-        printers_.emplace_back(signature, i, names, topOf(arguments),
+        printers_.emplace_back(signature, i, sizes, names, topOf(arguments),
                                thresholdOf(graph.resultsOf(Result::Role::Output)[i].value));
       else
         files_.emplace_back(paths[i], Streams::Allow)
-            .write(data::npyHeader(shapeOf(signature.outputs[i], samples)));
+            .write(data::npyHeader(
+                dimsAt(sizes.batch == 1 ? output.shape : output.wholeShape(), sizes),
+                codeOf(output.dtype)));
     }
   }
 
   /// Room for one group.
-  float* const* outputs() const { return pointers_.data(); }
+  void* const* outputs() const { return pointers_.data(); }
 
   void deliver(size_t count, const std::function<std::string(size_t)>& originOf) {
     for (size_t i = 0; i < files_.size(); ++i)
-      files_[i].write({reinterpret_cast<char*>(pointers_[i]), count * sizes_[i] * sizeof(float)});
+      files_[i].write({buffers_[i].data(), count * bytes_[i]});
     std::string text;
     for (size_t sample = 0; sample < count; ++sample)
       for (size_t i = 0; i < printers_.size(); ++i)
-        printers_[i].print(text, printers_[i].printsClasses() ? originOf(delivered_ + sample) : "",
-                           {pointers_[i] + sample * sizes_[i], sizes_[i]});
+        printers_[i].print(text, printers_[i].printsClasses() ? originOf(sample) : "",
+                           buffers_[i].data() + sample * bytes_[i]);
     std::cout << text;
     flushStandardOutput();
-    delivered_ += count;
   }
 
   void commit() {
@@ -84,28 +90,103 @@ public:
   }
 
 private:
-  static Dims shapeOf(const TensorInfo& output, size_t samples) {
-    Dims shape = output.sampleShape();
-    if (isBatched(output.shape) || samples != 1)
-      shape.insert(shape.begin(), static_cast<int64_t>(samples));
-    return shape;
-  }
-
-  std::vector<size_t> sizes_;
-  std::deque<std::vector<float>> buffers_;
-  std::vector<float*> pointers_;
+  /// Of one sample.
+  std::vector<size_t> bytes_;
+  std::deque<std::vector<char>> buffers_;
+  std::vector<void*> pointers_;
   std::deque<runtime::AtomicFile> files_;
   std::vector<OutputPrinter> printers_;
-  size_t delivered_ = 0;
+};
+
+/// A model, compiled and given its weights.
+class Runner {
+public:
+  Runner(const Arguments& arguments, const Graph& graph, CompileOptions options)
+      : pool_(threadCount(arguments)), jit_(compile(graph, std::move(options))),
+        packed_(runtime::pack(*jit_.descriptor(),
+                              loadParameters(arguments, *jit_.descriptor()).block.floats(),
+                              pool_.get())),
+        session_(*jit_.descriptor(), packed_.data(), pool_.get()) {}
+
+  Session& session() { return session_; }
+
+private:
+  JitModel compile(const Graph& graph, CompileOptions options) const {
+    options.threads = pool_.get()->threads;
+    return compileToJit(graph, options);
+  }
+
+  Pool pool_;
+  JitModel jit_;
+  runtime::Buffer packed_;
+  Session session_;
 };
 
 /// A multiple of the batch, so that samples meet in the same chunks as in one call of the object.
-size_t groupSizeFor(const Signature& signature, int64_t batch) {
-  int64_t floats = 1;
-  for (const auto* tensors : {&signature.inputs, &signature.outputs})
-    for (const TensorInfo& tensor : *tensors)
-      floats += tensor.sampleSize();
-  return static_cast<size_t>(batch * (1 + kFloatsPerRead / (floats * batch)));
+size_t groupSizeFor(const Signature& signature, const Sizes& sizes, int64_t batch) {
+  int64_t elements = 1;
+  for (const TensorInfo& tensor : signature.tensors())
+    elements += tensor.sampleSize(sizes);
+  return static_cast<size_t>(batch * (1 + kElementsPerRead / (elements * batch)));
+}
+
+/// Computes the samples from `first` on again, one by one, to name the one with a bad index.
+void blameSample(Session& session, const data::Dataset& data, size_t first, void* const* outputs) {
+  data::Batch batch;
+  for (size_t sample = first; sample < data.size(); ++sample) {
+    data.read({&sample, 1}, batch);
+    const nnc_any_batch one = batch.view();
+    if (nnc_session_infer_any(session.get(), 1, one.sizes, one.inputs, outputs) != NNC_OK)
+      fail("{}: {}", data.origin(sample), nnc_last_error());
+  }
+}
+
+void runSamples(const Arguments& arguments, const Graph& graph, const CompileOptions& options,
+                const data::Request& files) {
+  const Signature signature = signatureOf(graph);
+  Signature unlabelled = signature;
+  unlabelled.labels.clear();
+  const data::Request request = requestForSamples(unlabelled, files);
+  Runner runner(arguments, graph, options);
+  const data::Dataset data(request);
+  Sizes sizes = graph.sizes.withBatch(static_cast<int64_t>(data.size()));
+  for (size_t i = 0; i < sizes.others.size(); ++i)
+    sizes.others[i].value = static_cast<int64_t>(request.sizes[i]);
+
+  const size_t groupSize = groupSizeFor(signature, sizes, options.batch);
+  Results results(arguments, graph, signature, files.names, sizes, groupSize);
+  data::Loader loader(data, groupSize);
+  for (size_t first = 0; const data::Batch* group = loader.next(); first += group->count()) {
+    const nnc_any_batch batch = group->view();
+    try {
+      runner.session().inferAny(batch.count, batch.sizes, batch.inputs, results.outputs());
+    } catch (const Error& error) {
+      if (error.code() == NNC_ERROR_INDEX)
+        blameSample(runner.session(), data, first, results.outputs());
+      throw;
+    }
+    results.deliver(batch.count, [&](size_t sample) { return data.origin(first + sample); });
+  }
+  results.commit();
+}
+
+/// The batch becomes a number, which makes each whole tensor one sample.
+void runOneCall(const Arguments& arguments, const Graph& model, const CompileOptions& options,
+                const data::Request& files) {
+  const WholeInputs whole =
+      readWholeInputs({.inputs = signatureOf(model).inputs, .bounds = model.sizes}, files);
+  const Graph graph = substituteSizes(model, {{std::string(kBatchName), whole.sizes.batch}});
+  Runner runner(arguments, graph, options);
+  Results results(arguments, graph, signatureOf(graph), files.names, whole.sizes.withBatch(1), 1);
+  std::vector<const void*> inputs;
+  inputs.reserve(whole.inputs.size());
+  for (const data::Batch& input : whole.inputs)
+    inputs.push_back(input.tensors().front());
+  runner.session().inferAny(1, sizesArgument(graph.sizes, whole.sizes).data(), inputs.data(),
+                            results.outputs());
+  results.deliver(
+      1, [&](size_t) { return files.paths.empty() ? arguments.model() : files.paths.front(); });
+  results.commit();
 }
 
 void checkCall(const Arguments& arguments, const Signature& signature) {
@@ -114,49 +195,26 @@ void checkCall(const Arguments& arguments, const Signature& signature) {
     requireOneEach(arguments, kOutput, "output", signature.outputs);
   for (const std::string& path : arguments.all(kOutput))
     requireExtension(kOutput.flag, path, ".npy");
+  for (const TensorInfo& output : signature.outputs)
+    if (arguments.has(kOutput) && data::numpyName(codeOf(output.dtype)).empty())
+      fail("a .npy file cannot hold '{}', which is {}", output.name, nameOf(output.dtype));
   if (topOf(arguments) && arguments.has(kOutput))
     failUsage("--top is for printed results, and -o writes all values");
   requireWeights(arguments, signature);
 }
 
 void run(const Arguments& arguments) {
-  const auto [graph, filesRead] = loadModelWithFiles(arguments, {kInput});
-  CompileOptions options = compileOptions(arguments, graph.sizes.batch);
-  const Signature signature = signatureOf(graph);
+  LoadedModel model = loadModelWithFiles(arguments, {kInput}, SizesFrom::Data);
+  const CompileOptions options = compileOptions(arguments, model.graph.sizes.batch);
+  Signature signature = signatureOf(model.graph);
+  signature.labels.clear();
   checkCall(arguments, signature);
-  checkFiles(arguments.all(kOutput), filesRead, Streams::Allow);
-  const Pool pool(threadCount(arguments));
-  options.threads = pool.get()->threads;
+  checkFiles(arguments.all(kOutput), model.filesRead, Streams::Allow);
 
-  const JitModel jit = compileToJit(graph, options);
-  const nnc_model& model = *jit.descriptor();
-  runtime::Parameters parameters = loadParameters(arguments, model);
-  const runtime::Buffer packed = runtime::pack(model, parameters.block.floats(), pool.get());
-  parameters.block = {};
-  const data::Names names = namesIn(parameters.metadata);
-  Session session(model, packed.data(), pool.get());
-
-  if (model.input_count == 0) {
-    Results results(arguments, graph, signature, names, 1, 1);
-    session.infer(1, nullptr, results.outputs());
-    results.deliver(1, [&](size_t) { return arguments.model(); });
-    results.commit();
-    return;
-  }
-  const data::Dataset data({.inputs = {model.inputs, model.input_count},
-                            .paths = arguments.all(kInput),
-                            .names = names});
-  const size_t groupSize = groupSizeFor(signature, options.batch);
-  Results results(arguments, graph, signature, names, data.size(), groupSize);
-  data::Loader loader(data, groupSize);
-  while (const data::Batch* group = loader.next()) {
-    std::vector<const float*> inputs;
-    for (const void* tensor : group->tensors())
-      inputs.push_back(static_cast<const float*>(tensor));
-    session.infer(group->count(), inputs.data(), results.outputs());
-    results.deliver(group->count(), [&](size_t sample) { return data.origin(sample); });
-  }
-  results.commit();
+  const data::Request files{.paths = arguments.all(kInput), .names = namesOfWeights(arguments)};
+  const auto runOnData = isOneCall(signature, files) ? runOneCall : runSamples;
+  runOnData(arguments, fittedToData(std::move(model.graph), {&files, 1}, /*readsLabels=*/false),
+            options, files);
 }
 
 } // namespace

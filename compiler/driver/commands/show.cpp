@@ -71,16 +71,21 @@ std::string amountOrBlank(int64_t amount, std::string_view unit) {
   return amount == 0 ? "" : withUnit(static_cast<double>(amount), unit);
 }
 
+std::string typeOf(const TensorInfo& tensor) {
+  return fmt::format("{}{}", tensor.dtype == DType::F32 ? "" : nameOf(tensor.dtype),
+                     toString(tensor.shape));
+}
+
 void printLayers(const Signature& signature, const std::vector<Layer>& layers) {
   Table table({{"layer"}, {"shape"}, {"parameters", true}, {"work", true}});
   for (const TensorInfo& input : signature.inputs)
-    table.add({describe(Origin{input.name, "input"}), toString(input.shape)});
+    table.add({describe(Origin{input.name, "input"}), typeOf(input)});
   for (const Layer& layer : layers)
     table.add({describe(layer.origin), toString(layer.shape),
                layer.parameters == 0 ? "" : std::to_string(layer.parameters),
                amountOrBlank(layer.flops, "FLOP")});
   for (const TensorInfo& output : signature.outputs)
-    table.add({describe(Origin{output.name, "output"}), toString(output.shape)});
+    table.add({describe(Origin{output.name, "output"}), typeOf(output)});
   table.print(std::cout);
 }
 
@@ -105,6 +110,9 @@ void printAsText(const ModelPlan& plan, const std::vector<Layer>& layers) {
                            withUnit(static_cast<double>(totalFlops(layers)), "FLOP"),
                            bytes(plan.packedBytes), bytes(plan.infer->fixedBytes()),
                            plan.infer->batch(), bytes(plan.infer->scratchBytes()));
+  for (const auto& [size, bound] : plan.signature.bounds.others)
+    std::cout << fmt::format("size        {} up to {}, which these figures assume\n",
+                             printable(size), bound);
 }
 
 void printAsJson(const ModelPlan& plan, const std::vector<Layer>& layers) {
@@ -113,12 +121,12 @@ void printAsJson(const ModelPlan& plan, const std::vector<Layer>& layers) {
   json::Array layerRows;
   for (const Layer& layer : layers)
     layerRows.push_back(json::Object{{"layer", jsonText(describe(layer.origin))},
-                                     {"shape", dimsAt(layer.shape, {program.batch})},
+                                     {"shape", dimsAtBounds(layer.shape, plan.signature.bounds)},
                                      {"parameters", layer.parameters},
                                      {"flops", layer.flops}});
   json::Array kernelRows;
   for (const loops::Call& call : program.calls)
-    kernelRows.push_back(toJson(call, program.batch));
+    kernelRows.push_back(toJson(call, plan.signature.bounds));
   printJson(json::Object{{"layers", std::move(layerRows)},
                          {"kernels", std::move(kernelRows)},
                          {"parameters", plan.signature.parametersSize},
@@ -133,7 +141,8 @@ void show(const Arguments& arguments) {
   const std::optional<std::string> picture = arguments.text(kPicture);
   if (picture)
     requireExtension(kPicture.flag, *picture, ".svg");
-  const auto [model, filesRead] = loadModelWithFiles(arguments);
+  const auto [model, filesRead, declaredSizes] =
+      loadModelWithFiles(arguments, {}, SizesFrom::Options);
   checkFiles(arguments.all(kPicture), filesRead, Streams::Allow);
 
   const CompileOptions options = compileOptions(arguments, model.sizes.batch);

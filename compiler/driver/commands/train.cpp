@@ -1,6 +1,7 @@
 #include "compile/signature.h"
 #include "data/loader.h"
 #include "driver/commands/commands.h"
+#include "driver/data_shapes.h"
 #include "driver/model_options.h"
 #include "driver/output_file.h"
 #include "driver/report.h"
@@ -97,7 +98,7 @@ public:
                   checkpointBytes(trainer_.model(), settings_.optimizer));
     std::optional<runtime::Trainer::Attachment> resumed = start();
     const Samples samples =
-        openSamples(arguments_, settings_, trainer_.model(), namesIn(trainer_.metadata()));
+        openSamples(arguments_, settings_, signature_, namesIn(trainer_.metadata()));
     trainer_.metadata()[data::namesKey] = data::encodeNames(samples.training.names());
     if (cluster_.leads() && !arguments_.has(kLabels))
       announceLabelColumns(samples.training.names());
@@ -215,7 +216,7 @@ private:
     trainer_.measure([&](const runtime::BatchVisitor& visit) {
       data::Loader loader(data, options_.batch);
       while (const data::Batch* batch = loader.next())
-        visit(trainerBatch(*batch, trainer_.model()));
+        visit(batch->view());
     });
   }
 
@@ -270,9 +271,15 @@ void train(const Arguments& arguments) {
   Cluster cluster;
   cluster.run([&] {
     TrainSettings settings(arguments);
-    auto [graph, filesRead] = loadModelWithFiles(arguments, {kData});
+    LoadedModel model = loadModelWithFiles(arguments, {kData}, SizesFrom::Data);
     if (cluster.leads())
-      checkRunFiles(arguments, settings.plan, std::move(filesRead));
+      checkRunFiles(arguments, settings.plan, std::move(model.filesRead));
+    Graph graph = std::move(model.graph);
+    const Signature signature = signatureOf(graph);
+    requireSamplesFirst(signature, "train");
+    if (!graph.sizes.others.empty())
+      graph = fittedToData(std::move(graph), sampleFiles(arguments, settings, signature),
+                           /*readsLabels=*/true);
     Training(cluster, arguments, std::move(settings), std::move(graph)).run();
   });
 }

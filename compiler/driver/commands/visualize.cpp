@@ -1,3 +1,4 @@
+#include "compile/bounds.h"
 #include "compile/signature.h"
 #include "data/dataset.h"
 #include "driver/commands/commands.h"
@@ -9,6 +10,7 @@
 #include "driver/pictures/projector.h"
 #include "driver/weights.h"
 #include "graph/rewrite.h"
+#include "graph/sizes.h"
 
 #include <fmt/format.h>
 #include <nnc/nnc.hpp>
@@ -77,6 +79,9 @@ void checkCall(const Arguments& arguments, const Signature& signature) {
   if (given != 0 && given != signature.inputs.size())
     failUsage("give --input once for each of the model's inputs ({}), not {} times",
               signature.inputs.size(), given);
+  for (const TensorInfo& input : signature.inputs)
+    if (given != 0 && input.dtype != DType::F32)
+      fail("only float32 inputs can be drawn, and '{}' is {}", input.name, nameOf(input.dtype));
   requireWeights(arguments, signature);
 }
 
@@ -91,19 +96,29 @@ void allowOtherParameters(Signature& signature, const Graph& model) {
       signature.unused.push_back(parameter->name);
 }
 
+/// A picture has one size.
+Graph atBounds(const Graph& model) {
+  requireBounds(model);
+  Extent::Replacements numbers;
+  for (const auto& [size, bound] : model.sizes.others)
+    numbers[size] = bound;
+  return substituteSizes(model, numbers);
+}
+
 void visualize(const Arguments& arguments) {
   const std::string label = arguments.required(kLayer);
   const std::string path = arguments.required(kOutput);
   requireExtension(kOutput.flag, path, ".png");
   const CompileOptions options = compileOptions(arguments);
-  const auto [model, filesRead] = loadModelWithFiles(arguments, {kInput});
+  const LoadedModel loaded = loadModelWithFiles(arguments, {kInput}, SizesFrom::Options);
+  const Graph model = atBounds(loaded.graph);
   const Value layer = layerLabelled(model, label);
   const Graph upToLayer = pruned(model, {{.name = "output", .value = layer}});
   const std::optional<Filters> filters = findFilters(upToLayer, label);
   if (!filters && !arguments.has(kInput))
     fail("the layer '{}' has no filters of its own; give --input to draw its feature maps", label);
   checkCall(arguments, signatureOf(upToLayer));
-  checkFiles({&path, 1}, filesRead, Streams::Allow);
+  checkFiles({&path, 1}, loaded.filesRead, Streams::Allow);
   const Pool pool(threadCount(arguments));
 
   ModelPlan plan =

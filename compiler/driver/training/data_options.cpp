@@ -10,16 +10,17 @@ bool isPath(const std::string& value) {
   return std::filesystem::exists(value, ignored);
 }
 
-data::Request withDataOptions(data::Request request, const Arguments& arguments) {
+data::Request dataFiles(const Arguments& arguments, const Signature& signature) {
+  data::Request request;
   request.paths = arguments.all(kData);
   request.labelSources = arguments.all(kLabels);
   request.columns = arguments.list(kColumns);
-  if (request.paths.size() != request.inputs.size())
+  if (request.paths.size() != signature.inputs.size())
     failUsage("the model needs one --data for each of its {} inputs, but got {}",
-              request.inputs.size(), request.paths.size());
-  if (arguments.has(kLabels) && request.labelSources.size() != request.labels.size())
+              signature.inputs.size(), request.paths.size());
+  if (arguments.has(kLabels) && request.labelSources.size() != signature.labels.size())
     failUsage("the model needs one --labels for each of its {} losses, but got {}",
-              request.labels.size(), request.labelSources.size());
+              signature.labels.size(), request.labelSources.size());
   return request;
 }
 

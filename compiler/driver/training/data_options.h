@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codegen/model_plan.h"
 #include "data/dataset.h"
 #include "driver/command_line.h"
 
@@ -16,7 +17,7 @@ inline constexpr Option kColumns{"--columns", "A,B,...", "the CSV columns to use
 /// Whether a value that could also be a column or a number names a file or folder.
 bool isPath(const std::string& value);
 
-/// `request`, with the files and columns that the options name.
-data::Request withDataOptions(data::Request request, const Arguments& arguments);
+/// The files and columns that the options name, for a model with this signature.
+data::Request dataFiles(const Arguments& arguments, const Signature& signature);
 
 } // namespace nnc

@@ -79,7 +79,10 @@ std::optional<std::string> findBadScale(const Graph& model, const data::Dataset&
 
   std::vector<std::string> faults;
   for (const nnc_tensor& input : data.inputs()) {
-    const Extreme extreme = findExtreme(*tensor++, batch.count(), input.size);
+    const void* values = *tensor++;
+    if (input.type != NNC_FLOAT32)
+      continue;
+    const Extreme extreme = findExtreme(values, batch.count(), input.size);
     if (extreme.isLarge() && !hasLayer(model, {"standardize", "normalize"}))
       faults.push_back(fmt::format("{} reaches {:g}, so start the net with `standardize`",
                                    describeValue(data, input, extreme.index), extreme.value));

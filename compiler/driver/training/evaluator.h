@@ -30,19 +30,15 @@ public:
   Evaluator(const Graph& model, const CompileOptions& options, const nnc_pool* pool);
 
   const nnc_model& descriptor() const { return *jit_.descriptor(); }
-  /// Says which tensors the model needs; the caller adds where they come from.
-  data::Request dataRequest() const;
 
   Evaluation evaluate(const float* parameters, const data::Dataset& data);
 
 private:
-  OutputScore emptyScore(const nnc_label& label) const;
-  void addSample(const nnc_label& label, const float* outputs, const void* labels, size_t sample,
-                 OutputScore& result) const;
+  void addSample(const nnc_label& label, std::span<const float> answer, const void* labels,
+                 size_t sample, OutputScore& result) const;
 
   JitModel jit_;
   size_t batch_;
-  std::vector<nnc_label> labels_;
   /// For each output, the value above which it answers "yes" to a binary label.
   std::vector<float> thresholds_;
   runtime::Executor executor_;

@@ -31,7 +31,7 @@ std::optional<Parameter> startOfProduct(Value x) {
     // convolution is transposed.
     const int64_t fanIn = weight->rank() > 2
                               ? elementCount(fixed(weight->shape)) / weight->shape[0].fixed()
-                              : elementCount(dimsAt(x->reduction, {}));
+                              : elementCount(dimsAtBounds(x->reduction, x->graph->sizes));
     return Parameter{.init = Parameter::Init::Uniform,
                      .scale = 1 / std::sqrt(static_cast<double>(fanIn))};
   }

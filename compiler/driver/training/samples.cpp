@@ -1,5 +1,6 @@
 #include "driver/training/samples.h"
 
+#include "driver/data_shapes.h"
 #include "driver/training/data_options.h"
 
 #include <algorithm>
@@ -24,31 +25,36 @@ Samples holdOut(const data::Dataset& all, double share, uint64_t seed) {
 
 } // namespace
 
+std::vector<data::Request> sampleFiles(const Arguments& arguments, const TrainSettings& settings,
+                                       const Signature& signature) {
+  data::Request training = dataFiles(arguments, signature);
+  training.split = data::Split::Training;
+  if (settings.heldOut || !arguments.has(kValidate))
+    return {training};
+
+  data::Request validation = training;
+  validation.paths = arguments.all(kValidate);
+  validation.split = data::Split::Test;
+  if (arguments.has(kValidateLabels))
+    validation.labelSources = arguments.all(kValidateLabels);
+  else if (std::ranges::any_of(validation.labelSources, isPath))
+    failUsage("the labels are in a file, so --validate PATH needs --validate-labels FILE");
+  if (validation.paths.size() != training.paths.size())
+    failUsage("--validate needs as many paths as --data");
+  return {training, validation};
+}
+
 Samples openSamples(const Arguments& arguments, const TrainSettings& settings,
-                    const nnc_model& model, data::Names names) {
-  data::Request request =
-      withDataOptions({.inputs = {model.inputs, model.input_count},
-                       .outputs = {model.outputs, model.output_count},
-                       .labels = {model.training->labels, model.training->label_count},
-                       .split = data::Split::Training,
-                       .names = std::move(names)},
-                      arguments);
-  data::Dataset training(request);
+                    const Signature& signature, data::Names names) {
+  std::vector<data::Request> files = sampleFiles(arguments, settings, signature);
+  files.front().names = std::move(names);
+  data::Dataset training(requestForSamples(signature, files.front()));
   if (settings.heldOut)
     return holdOut(training, *settings.heldOut, settings.plan.seed);
-  if (!arguments.has(kValidate))
+  if (files.size() == 1)
     return {std::move(training)};
-
-  request.paths = arguments.all(kValidate);
-  request.split = data::Split::Test;
-  request.names = training.names();
-  if (arguments.has(kValidateLabels))
-    request.labelSources = arguments.all(kValidateLabels);
-  else if (std::ranges::any_of(request.labelSources, isPath))
-    failUsage("the labels are in a file, so --validate PATH needs --validate-labels FILE");
-  if (request.paths.size() != request.inputs.size())
-    failUsage("--validate needs as many paths as --data");
-  return {std::move(training), data::Dataset(request)};
+  files.back().names = training.names();
+  return {std::move(training), data::Dataset(requestForSamples(signature, files.back()))};
 }
 
 } // namespace nnc

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codegen/model_plan.h"
 #include "driver/training/train_options.h"
 
 namespace nnc {
@@ -9,8 +10,12 @@ struct Samples {
   std::optional<data::Dataset> validation;
 };
 
-/// What --data, --labels and --validate name. `names` are those that came with the weights.
+/// The files of --data and --labels, and then those of --validate if it names any.
+std::vector<data::Request> sampleFiles(const Arguments& arguments, const TrainSettings& settings,
+                                       const Signature& signature);
+
+/// Opens those, and holds out any share for validation. `names` came with the weights.
 Samples openSamples(const Arguments& arguments, const TrainSettings& settings,
-                    const nnc_model& model, data::Names names);
+                    const Signature& signature, data::Names names);
 
 } // namespace nnc

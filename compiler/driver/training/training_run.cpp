@@ -46,12 +46,6 @@ std::vector<size_t> allIndices(size_t count) {
 
 } // namespace
 
-nnc_batch trainerBatch(const data::Batch& batch, const nnc_model& model) {
-  void* const* tensors = batch.tensors().data();
-  return {batch.count(), reinterpret_cast<const float* const*>(tensors),
-          tensors + model.input_count};
-}
-
 std::vector<size_t> shuffledIndices(size_t count, uint64_t seed, uint64_t key) {
   runtime::Random random = runtime::Random(seed).split("shuffle").split(key);
   std::vector<size_t> indices = allIndices(count);
@@ -141,8 +135,7 @@ bool TrainingRun::trainOn(std::span<const size_t> samples, size_t batchSize) {
   data::Loader loader(data_.training, share.pickFrom(samples), std::max<size_t>(share.count, 1),
                       data_.augmenter, state_.epochsDone);
   for (size_t done = 0; done < samples.size(); done += batchSize) {
-    const nnc_batch part =
-        share.count == 0 ? nnc_batch{} : trainerBatch(*loader.next(), trainer_.model());
+    const nnc_any_batch part = share.count == 0 ? nnc_any_batch{} : loader.next()->view();
     stopSignal_ = cluster_.meet(caughtSignal);
     if (stopSignal_ != 0)
       break;

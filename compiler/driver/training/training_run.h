@@ -96,9 +96,6 @@ private:
   Clock::time_point nextSave_;
 };
 
-/// `batch` as the trainer takes it.
-nnc_batch trainerBatch(const data::Batch& batch, const nnc_model& model);
-
 /// 0 to `count` - 1, shuffled as `key` and `seed` decide.
 std::vector<size_t> shuffledIndices(size_t count, uint64_t seed, uint64_t key);
 

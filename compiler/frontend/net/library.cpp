@@ -29,9 +29,9 @@ const ast::File& Library::add(Source source) {
   return file;
 }
 
-const ast::File& Library::addWithUses(const fs::path& path) {
-  std::vector<const ast::File*> added = {&add(readSource(path))};
-  std::set<fs::path> seen = {identityOf(path)};
+const ast::File& Library::addWithUses(Source main) {
+  std::set<fs::path> seen = {identityOf(main.name)};
+  std::vector<const ast::File*> added = {&add(std::move(main))};
   size_t bytes = sources_.back().text.size();
   for (size_t next = 0; next < added.size(); ++next) {
     for (const ast::Expr& use : added[next]->uses) {

@@ -24,7 +24,7 @@ public:
   /// Adds the file's blocks. Throws SourceError if one of their names is taken.
   const ast::File& add(Source source);
   /// Also adds the blocks of all files that this one uses, directly or not.
-  const ast::File& addWithUses(const std::filesystem::path& path);
+  const ast::File& addWithUses(Source main);
   void add(const Builtin& builtin);
 
   const std::list<Source>& sources() const { return sources_; }

@@ -3,6 +3,7 @@
 #include "frontend/layers/activation.h"
 #include "frontend/layers/axes.h"
 #include "frontend/layers/indexing.h"
+#include "frontend/layers/labels.h"
 #include "frontend/net/layer_arguments.h"
 #include "frontend/net/types.h"
 #include "frontend/net/upstream.h"
@@ -118,15 +119,16 @@ Value labelNamed(Graph& graph, const std::string& name, const Shape& shape, DTyp
 
 /// Adds the label, and returns it in the shape of `scores`; a class becomes a one among zeros.
 Value addTarget(Graph& graph, Labels labels, const Result& output, const Shape& scores) {
+  using enum LabelName::Kind;
   if (labels == Labels::BinaryIfOneOutput)
     labels = scores[1] == 1 ? Labels::Binary : Labels::Class;
   if (labels != Labels::Class) {
-    const std::string kind = labels == Labels::Values ? "values:" : "binary:";
-    return reshape(labelNamed(graph, kind + output.name, output.value->shape, DType::F32), scores);
+    const LabelName name{labels == Labels::Values ? Values : Binary, output.name};
+    return reshape(labelNamed(graph, name.text(), output.value->shape, DType::F32), scores);
   }
   Shape shape = scores;
   shape.erase(shape.begin() + 1);
-  const Value classes = labelNamed(graph, "class:" + output.name, shape, DType::I32);
+  const Value classes = labelNamed(graph, LabelName{Class, output.name}.text(), shape, DType::I32);
   return cast(oneHot(classes, 1, scores[1]), DType::F32);
 }
 

@@ -52,14 +52,14 @@ void addOutputs(Graph& graph, const Given& result) {
 
 } // namespace
 
-Graph readNet(const std::filesystem::path& path, FileLosses losses, std::vector<std::string>& used,
+Graph readNet(const Source& main, FileLosses losses, std::vector<std::string>& used,
               const ApplyModel& applyModel) {
   Library blocks;
-  const ast::File& file = blocks.addWithUses(path);
+  const ast::File& file = blocks.addWithUses(main);
   for (const Source& source : blocks.sources())
     used.push_back(source.name);
   if (!file.net)
-    fail("{} holds no net", path.string());
+    fail("{} holds no net", main.name);
   const ast::Net& net = *file.net;
 
   Graph graph(std::string(net.signature.name.text));

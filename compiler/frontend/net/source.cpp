@@ -38,7 +38,7 @@ std::string printable(std::string text) {
 
 } // namespace
 
-size_t sizeOfFile(const std::filesystem::path& path, size_t maxMebibytes) {
+std::string readBytes(const std::filesystem::path& path, size_t maxMebibytes) {
   std::error_code error;
   const size_t size = file_size(path, error);
   if (error)
@@ -46,13 +46,13 @@ size_t sizeOfFile(const std::filesystem::path& path, size_t maxMebibytes) {
          error == std::errc::not_supported ? "it is not a regular file" : error.message());
   if (size > maxMebibytes << 20)
     fail("{} is past the limit of {} MiB", path.string(), maxMebibytes);
-  return size;
+  std::string bytes(size, '\0');
+  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
+    fail("cannot read {}: {}", path.string(), std::strerror(errno));
+  return bytes;
 }
 
-Source readSource(const std::filesystem::path& path, size_t maxMebibytes) {
-  std::string text(sizeOfFile(path, maxMebibytes), '\0');
-  if (!std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text)))
-    fail("cannot read {}: {}", path.string(), std::strerror(errno));
+Source sourceOf(const std::filesystem::path& path, std::string text) {
   const std::string_view byteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(byteOrderMark))
     text.erase(0, byteOrderMark.size());
@@ -64,6 +64,10 @@ Source readSource(const std::filesystem::path& path, size_t maxMebibytes) {
 
 std::filesystem::path pathFrom(const Source& source, std::string_view name) {
   return std::filesystem::path(source.name).parent_path() / name;
+}
+
+Source readSource(const std::filesystem::path& path) {
+  return sourceOf(path, readBytes(path, kMaxNetMebibytes));
 }
 
 Span Span::through(const Span& last) const {

@@ -26,12 +26,14 @@ struct Source {
 /// Of a `.net` file and those that it uses, together.
 inline constexpr size_t kMaxNetMebibytes = 4;
 
-/// In bytes. Throws UserError unless it is a regular file within the limit.
-size_t sizeOfFile(const std::filesystem::path& path, size_t maxMebibytes);
+/// Throws UserError unless it is a regular file within the limit.
+std::string readBytes(const std::filesystem::path& path, size_t maxMebibytes);
 
 /// Drops a byte-order mark, and takes a lone carriage return as a line's end.
-/// Throws UserError if the file cannot be read or is too large.
-Source readSource(const std::filesystem::path& path, size_t maxMebibytes = kMaxNetMebibytes);
+Source sourceOf(const std::filesystem::path& path, std::string text);
+
+/// Does both, for a `.net` file.
+Source readSource(const std::filesystem::path& path);
 
 /// Of a file that `source` names, relative to its own folder.
 std::filesystem::path pathFrom(const Source& source, std::string_view name);

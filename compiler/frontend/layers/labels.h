@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace nnc {
+
+/// A label's name says what it holds, and for which output: "class:OUTPUT".
+struct LabelName {
+  enum class Kind { Values, Class, Binary };
+
+  Kind kind = Kind::Values;
+  std::string output;
+
+  /// Throws UserError if the name has another form.
+  static LabelName parse(std::string_view name);
+  std::string text() const;
+};
+
+} // namespace nnc
