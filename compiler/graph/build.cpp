@@ -134,6 +134,10 @@ Value iota(Graph& graph, Shape shape, size_t axis, DType dtype) {
 Value sizeValue(Graph& graph, const Extent& extent, DType dtype) {
   if (extent.isFixed())
     return constant(graph, {}, {static_cast<double>(extent.fixed())}, dtype);
+  // The elements of a whole batch may be too many for an index, which has 32 bits.
+  if (const auto perSample = isFloat(dtype) ? exactQuotient(extent, kBatch) : std::nullopt)
+    return graph.add({.op = Op::Size, .dtype = dtype, .extent = kBatch}) *
+           sizeValue(graph, *perSample, dtype);
   return graph.add({.op = Op::Size, .dtype = dtype, .extent = extent});
 }
 
