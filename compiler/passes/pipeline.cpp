@@ -11,6 +11,7 @@
 #include "passes/gpu_layouts.h"
 #include "passes/invert_scatters.h"
 #include "passes/isolate.h"
+#include "passes/narrow.h"
 #include "passes/pack_operands.h"
 #include "passes/pool_first.h"
 #include "passes/simplify.h"
@@ -34,6 +35,7 @@ constexpr Pass kWidenHalves{"widen-halves", "compute 16-bit floats in float32", 
 constexpr Pass kInvertScatters{"invert-scatters", "turn fixed scatters into gathers",
                                invertScatters};
 constexpr Pass kSimplify{"simplify", "fold constants, merge equal nodes, drop dead ones", simplify};
+constexpr Pass kNarrow{"narrow", "compute only the parts that are sliced out later", narrow};
 constexpr Pass kFoldViews{"fold-views", "move views and reshapes into index maps", foldViews};
 constexpr Pass kFoldScales{"fold-scales", "fold batch norm into the weights before it", foldScales};
 constexpr Pass kPoolFirst{"pool-first", "pool before bias, ReLU and pointwise products", poolFirst};
@@ -45,9 +47,10 @@ constexpr Pass kFuse{"fuse", "decide what is stored, and so what each kernel doe
 constexpr Pass kLayout{"layout", "choose axis orders, halos and panels", assignLayouts};
 constexpr Pass kGpuLayout{"gpu-layout", "choose axis orders for a GPU", assignGpuLayouts};
 
-constexpr std::array kAllPasses = {
-    kFactorAxes, kWidenHalves, kInvertScatters, kSimplify, kFoldViews, kFoldScales, kPoolFirst,
-    kWinograd,   kSplitSums,   kPackOperands,   kIsolate,  kFuse,      kLayout,     kGpuLayout};
+constexpr std::array kAllPasses = {kFactorAxes, kWidenHalves, kInvertScatters, kSimplify,
+                                   kNarrow,     kFoldViews,   kFoldScales,     kPoolFirst,
+                                   kWinograd,   kSplitSums,   kPackOperands,   kIsolate,
+                                   kFuse,       kLayout,      kGpuLayout};
 
 } // namespace
 
@@ -59,7 +62,7 @@ std::vector<Pass> defaultPipeline(Optimization optimization, bool isForGpu) {
   if (optimization == Optimization::None)
     return {kFactorAxes, kWidenHalves, kInvertScatters, kIsolate, kFuse};
   // First the cleaning up that lets the later passes find their patterns.
-  const std::vector forAllDevices{kFactorAxes, kWidenHalves, kInvertScatters, kSimplify,
+  const std::vector forAllDevices{kFactorAxes, kWidenHalves, kInvertScatters, kSimplify, kNarrow,
                                   kFoldViews,  kSimplify,    kFoldScales,     kPoolFirst};
   if (isForGpu)
     return joined(forAllDevices, {kIsolate, kFuse, kGpuLayout});
