@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ranges>
 
 namespace nnc {
 namespace {
@@ -99,7 +100,41 @@ Value readThroughView(Value node, size_t operand) {
   return node->graph->add(changed, changed.operands);
 }
 
-/// Makes a contraction over a flattened axis run over the axes that were joined.
+/// An index along a flattened axis, as `inner * outer + variable`. The variable's extent is a whole
+/// number of runs of `inner` elements, so that it can be split as the axis was.
+struct FlatIndex {
+  size_t variable = 0;
+  Affine outer;
+  Extent runs;
+};
+
+std::optional<FlatIndex> asFlatIndex(Value node, size_t operand, const Affine& index,
+                                     const Shape& joinedAxes) {
+  if (index.isConstant() || index.terms().back().coefficient != 1)
+    return std::nullopt;
+  const size_t variable = index.terms().back().variable;
+  const Extent inner = productOf(Shape(joinedAxes.begin() + 1, joinedAxes.end()));
+  const std::optional<Extent> runs = exactQuotient(node->domain()[variable], inner);
+  const Affine rest = index - Affine::variable(variable);
+  // A window that slides with the variable is worth more in one piece.
+  const auto slides = [&](const Affine& other) {
+    return other.coefficient(variable) != 0 && other.terms().size() > 1 &&
+           other.terms().front().variable < node->rank();
+  };
+  if (!runs || !isUsedOnce(node->maps[operand], variable) ||
+      std::ranges::any_of(node->maps[1 - operand], slides) || (rest != 0 && !inner.isFixed()))
+    return std::nullopt;
+  if (rest == 0)
+    return FlatIndex{variable, 0, *runs};
+  Affine outer = rest.constant() / inner.fixed();
+  for (const auto [other, coefficient] : rest.terms())
+    outer = outer + Affine::variable(other) * (coefficient / inner.fixed());
+  return outer * inner.fixed() == rest ? std::optional(FlatIndex{variable, outer, *runs})
+                                       : std::nullopt;
+}
+
+/// Makes a contraction over a flattened axis, or over whole runs of it, run over the axes that were
+/// joined. A channel shuffle is a transposition and such a flattening.
 Value readThroughFlatten(Value node, size_t operand) {
   const Value flat = node->operands[operand];
   if (node->op != Op::Contract || flat->op != Op::Reshape || overhangs(node, operand))
@@ -110,36 +145,49 @@ Value readThroughFlatten(Value node, size_t operand) {
   IndexMap map(tensor->rank());
   for (const ReshapeGroup& group : reshapeGroups(tensor->shape, flat->shape)) {
     const Affine& index = node->maps[operand][group.to[0]];
-    const std::optional<size_t> variable = index.asVariable();
     if (group.to.size() == 1 && group.from.size() == 1) {
       map[group.from[0]] = index;
       continue;
     }
-
-    // A window that slides with the variable is worth more in one piece.
-    const auto slides = [&](const Affine& other) {
-      return other.coefficient(*variable) != 0 && other.terms().front().variable < node->rank();
-    };
-    if (group.to.size() != 1 || !variable || *variable < node->rank() ||
-        node->domain()[*variable] != flat->shape[group.to[0]] ||
-        !isUsedOnce(node->maps[operand], *variable) ||
-        std::ranges::any_of(node->maps[1 - operand], slides))
+    Shape extents = pick(tensor->shape, group.from);
+    const std::optional<FlatIndex> split =
+        group.to.size() == 1 ? asFlatIndex(node, operand, index, extents) : std::nullopt;
+    if (!split || split->variable < node->rank())
       return {};
-    changed.reduction[*variable - node->rank()] = 1;
-    for (const size_t axis : group.from) {
-      map[axis] = Affine::variable(node->rank() + changed.reduction.size());
-      changed.reduction.push_back(tensor->shape[axis]);
-    }
-    const std::optional<Affine> position =
-        positionOf(pick(map, group.from), pick(tensor->shape, group.from));
+    extents[0] = split->runs;
+    const IndexMap digits = variables(extents.size(), node->rank() + changed.reduction.size());
+    const std::optional<Affine> position = positionOf(digits, extents);
     if (!position)
       return {};
-    values[*variable] = *position;
+    values[split->variable] = *position;
+    changed.reduction[split->variable - node->rank()] = 1;
+    changed.reduction = joined(changed.reduction, extents);
+    for (size_t i = 0; i < digits.size(); ++i)
+      map[group.from[i]] = digits[i] + (i == 0 ? split->outer : 0);
   }
   changed.maps[1 - operand] = substitute(node->maps[1 - operand], values);
   changed.maps[operand] = map;
   changed.operands[operand] = tensor;
   return node->graph->add(changed, changed.operands);
+}
+
+/// Makes a node that reads within one part of a concatenation read that part.
+Value readPart(Value node, size_t operand) {
+  const Value whole = node->operands[operand];
+  if (node->maps.empty() || whole->op != Op::Concat || !whole->shape[whole->axis].isFixed() ||
+      overhangs(node, operand))
+    return {};
+  const Interval read = node->maps[operand][whole->axis].range(plannedDomain(node));
+  for (size_t i = 0; i < whole->operands.size(); ++i) {
+    const int64_t start = whole->startOfPart(i);
+    if (!Interval{start, start + whole->operands[i]->shape[whole->axis].fixed() - 1}.contains(read))
+      continue;
+    Node changed = *node;
+    changed.maps[operand][whole->axis] = node->maps[operand][whole->axis] - start;
+    changed.operands[operand] = whole->operands[i];
+    return node->graph->add(changed, changed.operands);
+  }
+  return {};
 }
 
 /// Makes a reduction compute a view of itself directly.
@@ -203,6 +251,36 @@ Value computeBeforeReshape(Value node) {
   return reshape(node->graph->add(changed, changed.operands), node->shape);
 }
 
+/// Makes a depthwise convolution of shuffled channels keep them in the axes that the shuffle joins.
+/// Its result is then flattened instead, which a product that reads it can undo.
+Value convolveBeforeFlatten(Value node) {
+  const Value flat = node->op == Op::Contract ? node->operands[0] : Value();
+  if (!flat || flat->op != Op::Reshape || flat->operands[0]->op != Op::View ||
+      flat->operands[0]->rank() != flat->rank() + 1)
+    return {};
+  const Shape& from = flat->operands[0]->shape;
+  const size_t axis = std::ranges::mismatch(flat->shape, from).in1 - flat->shape.begin();
+  const auto channel = axis < flat->rank() ? node->maps[0][axis].asVariable() : std::nullopt;
+  if (!channel || *channel >= node->rank() || !dependsOn(node->maps[1], *channel) ||
+      !isUsedOnce(node->maps[0], *channel) || !from[axis + 1].isFixed() ||
+      node->shape[*channel] != flat->shape[axis] ||
+      from[axis] * from[axis + 1] != flat->shape[axis] ||
+      !std::ranges::equal(from | std::views::drop(axis + 2),
+                          flat->shape | std::views::drop(axis + 1)))
+    return {};
+  Operation split = *node;
+  split.shape[*channel] = from[axis + 1];
+  split.shape.insert(split.shape.begin() + static_cast<ptrdiff_t>(*channel), from[axis]);
+  IndexMap values =
+      joined(variables(*channel), variables(node->domain().size() - *channel, *channel + 1));
+  split.maps[0] = substitute(node->maps[0], values);
+  split.maps[0].insert(split.maps[0].begin() + static_cast<ptrdiff_t>(axis),
+                       Affine::variable(*channel));
+  values[*channel] = values[*channel] + Affine::variable(*channel) * from[axis + 1].fixed();
+  split.maps[1] = substitute(node->maps[1], values);
+  return node->graph->add(split, {flat->operands[0], node->operands[1]});
+}
+
 /// By node id: whether the node, and each view that it is made of, has only one consumer.
 std::vector<bool> findExclusives(const Graph& graph) {
   const Consumers consumers(graph);
@@ -215,7 +293,7 @@ std::vector<bool> findExclusives(const Graph& graph) {
 
 Value foldOperands(Value node) {
   for (size_t i = 0; i < node->operands.size(); ++i)
-    for (const auto rule : {readThroughView, readThroughFlatten})
+    for (const auto rule : {readThroughView, readThroughFlatten, readPart})
       if (const Value folded = rule(node, i))
         return foldOperands(folded);
   return node;
@@ -233,6 +311,8 @@ Graph foldViews(const Graph& graph, const PassContext& /*context*/) {
     if (node->op == Op::Reshape)
       node = simplestReshape(node->operands[0], node->shape);
     node = foldOperands(node);
+    if (const Value split = convolveBeforeFlatten(node))
+      return reshape(foldOperands(split), node->shape);
     if (node->op != Op::View)
       return node;
     if (keepsOrder(node) &&

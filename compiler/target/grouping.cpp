@@ -21,6 +21,11 @@ bool mayJoin(const Member& member) {
   return member.root->op != Op::Concat && member.root->op != Op::Scatter;
 }
 
+bool isCopy(const Member& member) {
+  return std::ranges::all_of(member.nodes(),
+                             [](Value node) { return node->kind() == OpKind::Movement; });
+}
+
 bool readsPanels(const MemberCost& member, bool onlyWeights) {
   return std::ranges::any_of(member.reads(), [&](const Read& read) {
     return read.tensor->layout.panel && (!onlyWeights || read.tensor->op == Op::Param);
@@ -178,8 +183,9 @@ private:
     if ((cluster.cycles + Estimate{least, least}).weighted() >= apart.weighted())
       return false;
     // The schedules of a product with weights cut it better than joint loops can. So these must
-    // spare it memory traffic.
-    return !hasProduct(true) ||
+    // spare it memory traffic, or only add copies to it.
+    const auto computes = [&](size_t member) { return !isCopy(members_[member]); };
+    return !hasProduct(true) || std::ranges::count_if(cluster.members, computes) == 1 ||
            (handsOver &&
             cluster.cycles.onOne * cost::kLeastGainBesideWeights + least < apart.onOne);
   }
