@@ -141,16 +141,14 @@ Vector pow(Vector x, Vector y) {
 Vector erf(Vector x) {
   // A minimax fit of erf(x) / x by a ratio in x^2, up to where the result rounds to 1.
   constexpr double kLimit = 3.92;
-  x = clamp(x, -kLimit, kLimit);
-  const Vector square = x.apply(Opcode::Mul, x);
+  const Vector square = x.apply(Opcode::Mul, x).apply(Opcode::Min, kLimit * kLimit);
   const Vector above = polynomial(square, {2.05008494e-06, 0.00028488365, 0.00376564783,
                                            0.0527488188, 0.190407155, 1.12837915});
   const Vector below = polynomial(
       square, {3.80917393e-05, 0.00116254343, 0.0149692781, 0.114109401, 0.502076688, 1});
-  // At the limit it must be exactly 1, since GELU multiplies what is missing by any size.
-  const Vector numerator = x.apply(Opcode::Mul, above);
-  const Vector isAtLimit = x.apply(Opcode::Abs).apply(Opcode::Equal, kLimit);
-  return numerator.apply(Opcode::Div, select(isAtLimit, numerator.apply(Opcode::Abs), below));
+  // Past the limit it must be exactly 1, since GELU multiplies what is missing by any size. There
+  // the ratio grows with x.
+  return clamp(x.apply(Opcode::Mul, above).apply(Opcode::Div, below), -1, 1);
 }
 
 /// The angle `x` in whole turns, between -1/2 and 1/2, as float64.
