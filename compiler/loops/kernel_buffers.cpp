@@ -25,6 +25,11 @@ void KernelBuffers::holdInScratch(Value node, const Region& region) {
   reserved = std::max(reserved, scratchBytesOf(node, held.strides, kernel_.lanes));
 }
 
+size_t KernelBuffers::addScratch(DType dtype, int64_t elements) {
+  kernel_.buffers.push_back({dtype, roundUp(elements * bytesOf(dtype), kAlignment)});
+  return kernel_.buffers.size() - 1;
+}
+
 Access KernelBuffers::access(Value node, const Point& point) {
   if (isTight(node) && !isFixed({node->shape.begin() + 1, node->shape.end()})) {
     Point extents;

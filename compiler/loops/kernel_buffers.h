@@ -18,6 +18,9 @@ public:
   /// the memory for all of it.
   void holdInScratch(Value node, const Region& region);
 
+  /// A buffer in the thread's scratch that belongs to no node.
+  size_t addScratch(DType dtype, int64_t elements);
+
   size_t bufferOf(Value node);
   Access access(Value node, const Point& point);
   /// Whether a vector may reach past the node's last element.

@@ -73,7 +73,10 @@ private:
       }
     }
     if (depth == spans_.size()) {
-      emitTiles(0, {});
+      if (tiling_.blocksSums)
+        emitParts();
+      else
+        emitTiles(0, {});
       return;
     }
     const int64_t size = tiling_.dimensions[depth].block;
@@ -85,16 +88,44 @@ private:
       forEachPiece(depth, size, body);
   }
 
-  void emitTiles(size_t depth, const TileOfPanel& tileOfPanel) {
-    if (depth == spans_.size()) {
-      emitTile(tileOfPanel);
+  void emitParts() {
+    IndexSpace& space = builder_.space();
+    const Value product = anchorOf(stage_);
+    const ReductionOrder& order = schedule_.reduction->order;
+    const size_t variable = order.loops.front();
+    const int64_t size = partOfLoop(product, order, 0);
+    const Tiling::Dimension& columns =
+        *std::ranges::find(tiling_.dimensions, Axes{*tiling_.lanes.axis}, &Tiling::Dimension::axes);
+    const int64_t panels = ceilDiv(columns.block, product->operands[1]->layout.panel->size);
+    if (!sumsSoFar_)
+      sumsSoFar_ = buffers_.addScratch(product->dtype, elementsOf(&Tiling::Dimension::block));
+    forEachPart(builder_, product, variable, size, [&](const IndexSpan& span) {
+      const Index left = builder_.extent(product->reduction[variable]) - span.start - size;
+      emitTiles(0, {.part = PartOfSum{span, space.clamp(1 - left, {0, 1}), panels}});
+    });
+  }
+
+  int64_t elementsOf(int64_t Tiling::Dimension::* size) const {
+    int64_t elements = 1;
+    for (const Tiling::Dimension& dimension : tiling_.dimensions)
+      elements *= dimension.*size;
+    return elements;
+  }
+
+  /// `tileOfBlock` numbers the tiles of the loops so far.
+  void emitTiles(size_t loop, const TileOfPanel& tileOfPanel, const Index& tileOfBlock = 0) {
+    if (loop == spans_.size()) {
+      emitTile(tileOfPanel, tileOfBlock);
       return;
     }
+    // A product's rows come before its columns, but are the inner loop of a part.
+    const size_t depth = tiling_.blocksSums ? spans_.size() - 1 - loop : loop;
     const int64_t size = tiling_.dimensions[depth].tile;
     const Index count = spans_[depth].count;
     const int64_t tiles = ceilDiv(builder_.space().range(count).high, size);
     const auto body = narrowing(depth, size, [&](const Index& number) {
-      emitTiles(depth + 1, tiles > 1 ? TileOfPanel{number, tiles} : tileOfPanel);
+      emitTiles(loop + 1, tiles > 1 ? TileOfPanel{number, tiles, tileOfPanel.part} : tileOfPanel,
+                tileOfBlock * tiles + number);
     });
     if (tiling_.shortTile != 0 && size > tiling_.shortTile && !count.isConstant())
       builder_.forEachPieceOrShortOne(count, size, tiling_.shortTile, body);
@@ -102,21 +133,45 @@ private:
       forEachPiece(depth, size, body);
   }
 
-  void emitTile(const TileOfPanel& tileOfPanel) {
+  void emitTile(const TileOfPanel& tileOfPanel, const Index& tileOfBlock) {
     const std::vector<Point> points = pointsOfTile();
+    const Index isLastPart = tileOfPanel.part ? tileOfPanel.part->isLast : 1;
     if (schedule_.prefetchesResults)
-      prefetchResults(builder_, buffers_, stage_, points);
+      builder_.ifWithin(isLastPart, {1, 1},
+                        [&] { prefetchResults(builder_, buffers_, stage_, points); });
     if (checkedOf(stage_)) {
       emitCheckedTile(builder_, buffers_, stage_, points, tiling_.lanes.axis, *schedule_.reduction,
                       registers_);
       return;
     }
     TileEvaluator tile(builder_, buffers_, stage_);
-    if (const Value anchor = anchorOf(stage_))
-      emitReductionLoops(tile, anchor, tile.pointsOf(anchor, points), tiling_.lanes,
-                         *schedule_.reduction, tileOfPanel, registers_);
-    for (const Point& point : points)
-      storeElement(builder_, buffers_, stage_, point, tile.valueAt(stage_, point));
+    if (const Value anchor = anchorOf(stage_)) {
+      const std::vector<Point> sums = tile.pointsOf(anchor, points);
+      emitReductionLoops(tile, anchor, sums, tiling_.lanes, *schedule_.reduction, tileOfPanel,
+                         registers_);
+      if (tileOfPanel.part)
+        addToSumsSoFar(tile, anchor, sums, *tileOfPanel.part, tileOfBlock);
+    }
+    builder_.ifWithin(isLastPart, {1, 1}, [&] {
+      for (const Point& point : points)
+        storeElement(builder_, buffers_, stage_, point, tile.valueAt(stage_, point));
+    });
+  }
+
+  /// In the order in which a tile that keeps its sums in registers adds their parts.
+  void addToSumsSoFar(TileEvaluator& tile, Value anchor, const std::vector<Point>& sums,
+                      const PartOfSum& part, const Index& tileOfBlock) {
+    Access slot{*sumsSoFar_, tileOfBlock * elementsOf(&Tiling::Dimension::tile) +
+                                 builder_.space().lane(builder_.lanes())};
+    for (const Point& point : sums) {
+      const Register before =
+          builder_.select({part.span.start, {0, 0}}, builder_.constant(0, anchor->dtype),
+                          builder_.load(slot, false));
+      const Register sum = builder_.compute(Opcode::Add, {before, tile.valueAt(anchor, point)});
+      builder_.store(slot, sum);
+      tile.define(anchor, point, sum);
+      slot.offset = slot.offset + builder_.lanes();
+    }
   }
 
   /// The positions along one dimension of the tile's vectors.
@@ -166,6 +221,8 @@ private:
   /// For each dimension, the part of the region that the loops so far have narrowed it to.
   std::vector<IndexSpan> spans_;
   Point outerBlocks_;
+  /// The buffer in which a block keeps its sums from one part to the next.
+  std::optional<size_t> sumsSoFar_;
   /// The stages that are computed inside the block loops.
   std::vector<std::pair<Value, const StageSchedule*>> inner_;
 };

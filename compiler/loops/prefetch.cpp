@@ -21,7 +21,8 @@ int64_t vectorsOf(Value product, const std::vector<Point>& points) {
 /// The first tile to pass over a panel would wait for memory while the others leave it idle. So
 /// each tile fetches its share of the panels that come next.
 void prefetchPanel(TileEvaluator& tile, Value product, const std::vector<Point>& points,
-                   const Point& taps, NextPanel next, const TileOfPanel& tileOfPanel) {
+                   const Point& taps, const ReductionSchedule& schedule,
+                   const TileOfPanel& tileOfPanel) {
   KernelBuilder& builder = tile.builder();
   IndexSpace& space = builder.space();
   const Value panels = product->operands[1];
@@ -36,14 +37,29 @@ void prefetchPanel(TileEvaluator& tile, Value product, const std::vector<Point>&
     point[axis] = ofPanel * width;
     return tile.buffers().access(panels, point);
   };
-  const Point firstTaps(taps.size());
+  Point firstTaps(taps.size());
+  int64_t steps = elementCount(plannedReduction(product));
+  if (tileOfPanel.part) {
+    const size_t variable = schedule.order.loops.front();
+    firstTaps[variable] = tileOfPanel.part->span.start;
+    steps = steps / plannedReduction(product)[variable] *
+            space.range(tileOfPanel.part->span.count).high;
+  }
   const Access first = startOfRow(firstTaps, panel);
   const Index step = space.quotient(startOfRow(taps, panel).offset - first.offset, width);
-  const int64_t steps = elementCount(plannedReduction(product));
   const int64_t columns = roundUp(vectorsOf(product, points) * builder.lanes(), width);
 
   Index ahead = first.offset + steps * columns;
-  if (next == NextPanel::AlongColumns) { // After the last panel comes the next group's first.
+  if (schedule.prefetchedPanel == NextPanel::OfPart) {
+    // After a block's last panel comes its first one's next part, and in the end the next block.
+    const auto& [span, isLast, count] = *tileOfPanel.part;
+    const Index wraps = space.quotient(space.remainder(panel, count) + 1, count);
+    const int64_t stride =
+        (startOfRow(firstTaps, 1).offset - startOfRow(firstTaps, 0).offset).constant();
+    ahead = first.offset + stride + wraps * (steps * width - count * stride) +
+            space.clamp(wraps + isLast - 1, {0, 1}) * ((count - 1) * stride);
+  } else if (schedule.prefetchedPanel ==
+             NextPanel::AlongColumns) { // After the last panel comes the next group's first.
     const int64_t count = ceilDiv(plannedShape(panels)[axis], width);
     ahead = startOfRow(firstTaps, space.remainder(panel + 1, count)).offset +
             space.quotient(panel + 1, count) * (steps * columns);
@@ -77,7 +93,7 @@ void prefetchOperands(TileEvaluator& tile, Value product, const std::vector<Poin
                       const Point& taps, const ReductionSchedule& schedule,
                       const TileOfPanel& tileOfPanel) {
   if (schedule.prefetchedPanel != NextPanel::None && tileOfPanel.count > 1)
-    prefetchPanel(tile, product, points, taps, schedule.prefetchedPanel, tileOfPanel);
+    prefetchPanel(tile, product, points, taps, schedule, tileOfPanel);
   if (schedule.prefetchedRows)
     prefetchRows(tile, product, points, taps, schedule);
 }

@@ -9,6 +9,11 @@
 namespace nnc::loops {
 namespace {
 
+Index countOf(KernelBuilder& builder, Value node, size_t variable) {
+  return node->reduction[variable] == kBatch ? builder.extent(kBatch)
+                                             : plannedReduction(node)[variable];
+}
+
 class ReductionLoops {
 public:
   ReductionLoops(TileEvaluator& tile, Value node, std::vector<Point> points, const Lanes& lanes,
@@ -22,6 +27,8 @@ public:
     const Accumulators totals = newAccumulators();
     if (schedule_.skipsZeros)
       emitSkippingLoop(totals);
+    else if (tileOfPanel_.part)
+      emitSteps(0, tileOfPanel_.part->span, totals);
     else
       emitLoop(0, totals);
     for (size_t i = 0; i < points_.size(); ++i)
@@ -51,45 +58,41 @@ private:
   }
 
   void emitLoop(size_t depth, const Accumulators& totals) {
-    const Axes& loops = order_.loops;
-    if (depth == loops.size()) {
+    if (depth == order_.loops.size()) {
       emitStep(totals);
       return;
     }
-    const size_t variable = loops[depth];
-    const int64_t width = variable == lanes_.reductionVariable ? builder_.lanes() : 1;
-    const Extent& extent = node_->reduction[variable];
-    const auto emitSteps = [&](const Index& start, const Index& count, const Accumulators& into) {
-      if (depth + 1 == loops.size() && count.isConstant() && extent.isFixed() && isTightLoop()) {
-        emitUnrolledSteps(variable, start, count, into);
-        return;
-      }
-      const Index needed = neededOf(builder_, {start, count}, extent);
-      builder_.forNeededPieces(count, needed, width, [&](const Index& step, const Index& lanes) {
-        taps_[variable] = start + step * width + builder_.space().lane(lanes.constant());
-        if (width > 1)
-          activeLanes_ = lanes.constant();
-        tile_.scoped([&] { emitLoop(depth + 1, into); });
-      });
-    };
-
-    const Dims extents = plannedReduction(node_);
-    int64_t inner = elementCount(pick(extents, order_.unrolled));
-    for (size_t i = depth + 1; i < loops.size(); ++i)
-      inner *= extents[loops[i]];
-    const int64_t part = std::max<int64_t>(kLongestSum / inner, 1) * width;
-    const Index count = extent == kBatch ? builder_.extent(extent) : extents[variable];
-    if (extents[variable] <= part) {
-      emitSteps(0, count, totals);
+    const size_t variable = order_.loops[depth];
+    const int64_t part = partOfLoop(node_, order_, depth, widthOf(variable));
+    if (part >= plannedReduction(node_)[variable]) {
+      emitSteps(depth, {0, countOf(builder_, node_, variable)}, totals);
       return;
     }
-    const int64_t evenPart = roundUp(evenPiece(extents[variable], part), width);
-    builder_.forNeededPieces(count, builder_.extent(extent), evenPart,
-                             [&](const Index& number, const Index& steps) {
-                               emitPartialSum(totals, [&](const Accumulators& parts) {
-                                 emitSteps(number * evenPart, steps, parts);
-                               });
-                             });
+    forEachPart(builder_, node_, variable, part, [&](const IndexSpan& span) {
+      emitPartialSum(totals, [&](const Accumulators& parts) { emitSteps(depth, span, parts); });
+    });
+  }
+
+  int64_t widthOf(size_t variable) const {
+    return variable == lanes_.reductionVariable ? builder_.lanes() : 1;
+  }
+
+  void emitSteps(size_t depth, const IndexSpan& span, const Accumulators& totals) {
+    const size_t variable = order_.loops[depth];
+    const int64_t width = widthOf(variable);
+    const Extent& extent = node_->reduction[variable];
+    if (depth + 1 == order_.loops.size() && span.count.isConstant() && extent.isFixed() &&
+        isTightLoop()) {
+      emitUnrolledSteps(variable, span.start, span.count, totals);
+      return;
+    }
+    const Index needed = neededOf(builder_, span, extent);
+    builder_.forNeededPieces(span.count, needed, width, [&](const Index& step, const Index& lanes) {
+      taps_[variable] = span.start + step * width + builder_.space().lane(lanes.constant());
+      if (width > 1)
+        activeLanes_ = lanes.constant();
+      tile_.scoped([&] { emitLoop(depth + 1, totals); });
+    });
   }
 
   /// With just enough accumulators to hide their latency, a product never makes up a cycle that it
@@ -203,6 +206,13 @@ private:
 };
 
 } // namespace
+
+void forEachPart(KernelBuilder& builder, Value anchor, size_t variable, int64_t size,
+                 const std::function<void(const IndexSpan&)>& body) {
+  builder.forNeededPieces(
+      countOf(builder, anchor, variable), builder.extent(anchor->reduction[variable]), size,
+      [&](const Index& number, const Index& count) { body({number * size, count}); });
+}
 
 void emitReductionLoops(TileEvaluator& tile, Value anchor, std::vector<Point> points,
                         const Lanes& lanes, const ReductionSchedule& schedule,

@@ -48,6 +48,10 @@ inline constexpr double kTileOverheadSteps = 6;
 inline constexpr double kBlockCycles = 50;
 /// Enough instructions to hide that.
 inline constexpr int64_t kBlockInstructions = 4096;
+/// The rows, for each lane of a vector, that must pass over a panel to hide its way from L3.
+inline constexpr int64_t kRowsForEachLane = 8;
+/// The panels that must pass over the rows, where those come from L3 for each block.
+inline constexpr int64_t kPanelsInBlock = 4;
 
 // Several threads. The figures are those of a server, whose cores are far from each other.
 

@@ -39,7 +39,7 @@ Dims blockSizesFor(const NestPlan& plan, size_t dimension, const Target& target)
     // No block may cross the edge of a panel, and no two threads should write to one cache line.
     const int64_t widest = isProduct || !plan.inner.empty() ? block : tile;
     for (int64_t size = widest - target.lanes; size >= kCacheLineFloats; size -= target.lanes)
-      if (widest % size == 0 && (size < tile || size % tile == 0))
+      if (widest % size == 0 && (tile % size == 0 || size % tile == 0))
         sizes.push_back(size);
     if (isProduct || !plan.inner.empty())
       return sizes;

@@ -19,6 +19,8 @@ NextPanel nextPanelOf(Value product, const Tiling& tiling, const Target& target)
   if (bufferBytes(panels) <= target.level2Bytes / 2 || panels->storage == Storage::Scratch ||
       width % target.lanes != 0)
     return NextPanel::None;
+  if (tiling.blocksSums)
+    return NextPanel::OfPart;
   // In memory, a panel's groups follow each other.
   const MatrixAxes axes = *matrixAxesOf(product);
   const Tiling::Dimension& innermost = tiling.dimensions.back();

@@ -23,6 +23,8 @@ std::string text(const Tiling& tiling) {
       line += fmt::format(" {} {}/{}", named('i', axes), block, tile);
   if (tiling.shortTile != 0)
     line += fmt::format(" short {}", tiling.shortTile);
+  if (tiling.blocksSums)
+    line += " by_parts";
   if (tiling.lanes.axis)
     return fmt::format("{} lanes i{}", line, *tiling.lanes.axis);
   if (tiling.lanes.reductionVariable)

@@ -41,4 +41,13 @@ ReductionOrder reductionOrderOf(Value node) {
   return {.loops = variables, .unrolled = {innermost}};
 }
 
+int64_t partOfLoop(Value node, const ReductionOrder& order, size_t depth, int64_t width) {
+  const Dims extents = plannedReduction(node);
+  int64_t inner = elementCount(pick(extents, order.unrolled));
+  for (size_t i = depth + 1; i < order.loops.size(); ++i)
+    inner *= extents[order.loops[i]];
+  const int64_t most = std::max<int64_t>(kLongestSum / inner, 1) * width;
+  return roundUp(evenPiece(extents[order.loops[depth]], most), width);
+}
+
 } // namespace nnc

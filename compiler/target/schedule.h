@@ -16,7 +16,7 @@ struct ReductionSchedule {
   /// Whether a step broadcasts scalars of the first operand over a panel of the second.
   bool broadcasts = false;
   /// Which panel the tiles that pass over one prefetch: the one that the loops come to next.
-  enum class NextPanel { None, InMemory, AlongColumns } prefetchedPanel = NextPanel::None;
+  enum class NextPanel { None, InMemory, AlongColumns, OfPart } prefetchedPanel = NextPanel::None;
   /// The axis along which a tile prefetches the first operand's rows for the tiles after it.
   std::optional<size_t> prefetchedRows;
   /// Whether steps whose scalar is zero are left out.

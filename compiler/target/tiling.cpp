@@ -2,6 +2,7 @@
 
 #include "target/costs.h"
 #include "target/matrix.h"
+#include "target/reduction_order.h"
 #include "target/stage.h"
 #include "target/tile_shape.h"
 
@@ -145,6 +146,33 @@ std::vector<Dimension> tileAxes(Value root, const Lanes& lanes, const Dims& exte
   return dimensions;
 }
 
+/// With long sums, few rows fit in the cache, and each block of them has to fetch all the panels.
+/// A part of the sums leaves room for more rows, at the price of fetching those for every few
+/// panels.
+void blockLongSums(Value root, Value product, const MatrixAxes& axes, Tiling& tiling,
+                   const Target& target) {
+  Dimension& rows = *std::ranges::find(tiling.dimensions, axes.rows, &Dimension::axes);
+  Dimension& columns = *std::ranges::find(tiling.dimensions, Axes{axes.columns}, &Dimension::axes);
+  const MatrixShape matrix = matrixOf(root, product, axes, tiling.extents);
+  const ReductionOrder order = reductionOrderOf(product);
+  if (order.loops.empty() || product->shape != root->shape || matrix.rows <= 2 * rows.tile ||
+      columns.tile != product->operands[1]->layout.panel->size)
+    return;
+  const int64_t parts =
+      ceilDiv(plannedReduction(product)[order.loops.front()], partOfLoop(product, order, 0));
+  const int64_t groups = elementCount(pick(plannedShape(product), axes.groups));
+  const int64_t rowBytes = ceilDiv(bytesPerRow(product, axes), groups);
+  const int64_t panelBytes = matrix.terms * columns.tile * bytesOf(product->dtype);
+  const int64_t cacheBytes = target.level2Bytes / 2;
+  const int64_t wantedRows = std::min(matrix.rows, cost::kRowsForEachLane * target.lanes);
+  if (parts == 1 || (wantedRows * rowBytes <= cacheBytes && panelBytes <= cacheBytes))
+    return;
+  tiling.blocksSums = true;
+  rows.block = rows.tile * evenPiece(ceilDiv(matrix.rows, rows.tile),
+                                     cacheBytes / (ceilDiv(rowBytes, parts) * rows.tile));
+  columns.block = columns.tile * cost::kPanelsInBlock;
+}
+
 Tiling chooseTiling(Value root, const Dims& extents, Scope scope, const std::vector<Value>& inner,
                     const Target& target) {
   Tiling tiling{.extents = extents, .lanes = chooseLanes(root, target)};
@@ -152,6 +180,8 @@ Tiling chooseTiling(Value root, const Dims& extents, Scope scope, const std::vec
   const std::optional<MatrixAxes> axes = matrixAxesOf(anchor);
   tiling.dimensions = axes ? tileMatrix(root, anchor, *axes, extents, scope, target)
                            : tileAxes(root, tiling.lanes, extents, inner, target);
+  if (axes && scope != Scope::Inner && inner.empty())
+    blockLongSums(root, anchor, *axes, tiling, target);
   moveBatchFirst(root, tiling.dimensions);
   return tiling;
 }

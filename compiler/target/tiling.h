@@ -24,6 +24,9 @@ struct Tiling {
   /// The one with the batch axis comes first.
   std::vector<Dimension> dimensions;
   Lanes lanes;
+  /// Whether each block of a product goes over all its tiles, panel by panel, for one part of the
+  /// sums after another. The operands of a part then stay in cache, however long the sums are.
+  bool blocksSums = false;
   /// For a product whose number of rows varies: the rows of a smaller tile, which takes the last
   /// few. 0 if there is none.
   int64_t shortTile = 0;

@@ -21,6 +21,9 @@ void verifyTiling(const Tiling& tiling, Value stage, int64_t lanes) {
              std::ranges::is_permutation(walked, allAxes(stage->rank())),
          "a tiling walks each axis once");
   ensure(!isBatched(stage->shape) || walked.front() == 0, "the batch is walked first");
+  ensure(!tiling.blocksSums ||
+             (matrixAxesOf(anchorOf(stage)) && anchorOf(stage)->shape == stage->shape),
+         "only a product without a pool is blocked by parts");
   ensure(!(tiling.lanes.axis && tiling.lanes.reductionVariable), "lanes run along one variable");
 }
 
