@@ -163,6 +163,24 @@ Datum attentionLayer(Call call) {
   return selfAttention(x, weights, call["heads"].atLeast(1), options);
 }
 
+Datum onnxLayer(Call call) {
+  std::vector<Given> items = call["inputs_and_file"].items();
+  if (items.size() < 2 || !items.back().is<Text>())
+    fail("onnx takes the model's inputs and then its file: x |> onnx(\"model.onnx\")");
+  const Text file = std::get<Text>(items.back().datum);
+  items.pop_back();
+  std::vector<Value> inputs(items.size());
+  std::ranges::transform(items, inputs.begin(), &Given::tensor);
+  std::vector<std::string> cuts;
+  if (!call["cut"].isWord("none"))
+    cuts.emplace_back(call["cut"].text());
+  const std::vector<Value> outputs =
+      call.applyModel(pathFrom(*file.source, file.text), inputs, call.claimName() + ".", cuts);
+  if (outputs.size() != 1)
+    fail("{} has {} outputs; choose one with cut=\"NAME\"", file.text, outputs.size());
+  return outputs.front();
+}
+
 // Free parameters.
 
 Parameter literalStart(const Given& init, const Shape& shape) {
@@ -438,6 +456,7 @@ constexpr auto kBuiltins = std::to_array<Builtin>({
     {"local(x, channels, kernel, stride=1, pad=0, dilation=1, bias=true)", localLayer},
     {"embedding(x, count, features)", embeddingLayer},
     {"attention(x, heads, causal=false, mask=none)", attentionLayer},
+    {"onnx(inputs_and_file, cut=none)", onnxLayer, true},
     {"param(shape, init=uniform, train=true)", freeParameter},
     {"samples(x, count)", samples},
 
