@@ -181,6 +181,8 @@ void svmRegressor(Call& call) {
   "coefficients kernel_params kernel_type=LINEAR|POLY|RBF|SIGMOID post_transform=NONE rho "        \
   "support_vectors "
 
+constexpr std::string_view kNoTrees = "nnc does not compile trees, forests or boosted trees";
+
 // "multi_class" says how the model was trained, and does not change what it computes.
 constexpr std::array kOperators = std::to_array<Operator>({
     {"ai.onnx.ml.ArrayFeatureExtractor", featureExtractor},
@@ -199,6 +201,9 @@ constexpr std::array kOperators = std::to_array<Operator>({
      NNC_SVM "classlabels_ints classlabels_strings prob_a prob_b vectors_per_class", 2},
     {"ai.onnx.ml.SVMRegressor", svmRegressor, NNC_SVM "n_supports one_class"},
     {"ai.onnx.ml.Scaler", scaler, "offset scale"},
+    {.type = "ai.onnx.ml.TreeEnsemble", .refusal = kNoTrees},
+    {.type = "ai.onnx.ml.TreeEnsembleClassifier", .refusal = kNoTrees},
+    {.type = "ai.onnx.ml.TreeEnsembleRegressor", .refusal = kNoTrees},
     {"ai.onnx.ml.ZipMap", [](Call& call) { call.forward(0); },
      "classlabels_int64s classlabels_strings"},
 });
