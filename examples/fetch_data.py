@@ -3,18 +3,22 @@
 
 import argparse
 import gzip
+import re
 import shutil
 import subprocess
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pandas
 import rdata
 
-PACKAGES = ["r-cran-aer", "r-cran-palmerpenguins", "python3-sklearn"]
+PACKAGES = ["r-cran-aer", "r-cran-palmerpenguins", "python3-sklearn", "fortunes"]
 R_LIBRARY = "usr/lib/R/site-library"
 PHOTOGRAPHS = "usr/lib/python3/dist-packages/sklearn/datasets/images"
+FORTUNES = "usr/share/games/fortunes"
+TOPICS = ["computers", "food", "politics", "science", "sports"]
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 
 
@@ -38,6 +42,23 @@ def write_penguins(root: Path, folder: Path) -> None:
     held_out = np.arange(len(penguins)) % 3 == 2
     penguins[~held_out].to_csv(folder / "penguins_train.csv", index=False)
     penguins[held_out].to_csv(folder / "penguins_test.csv", index=False)
+
+
+def write_topics(root: Path, folder: Path, vocabulary: int = 4000, length: int = 64) -> None:
+    """Holds out every fifth text. 0 is padding, 1 a rare word, and 2 the commonest one."""
+    texts, labels = [], []
+    for label, topic in enumerate(TOPICS):
+        for text in (root / FORTUNES / topic).read_text().split("\n%\n"):
+            if words := re.findall("[a-z]+", text.lower())[:length]:
+                texts.append(words)
+                labels.append(label)
+    held_out = np.arange(len(texts)) % 5 == 4
+    counts = Counter(word for row in np.flatnonzero(~held_out) for word in texts[row])
+    ranks = {word: rank for rank, (word, _) in enumerate(counts.most_common(vocabulary - 2), 2)}
+    rows = [[ranks.get(word, 1) for word in text] + [0] * (length - len(text)) for text in texts]
+    for part, chosen in [("train", ~held_out), ("test", held_out)]:
+        np.save(folder / f"topics_{part}.npy", np.array(rows, np.int32)[chosen])
+        np.save(folder / f"topics_{part}_labels.npy", np.array(labels)[chosen])
 
 
 def write_first_samples(name: str, count: int, folder: Path) -> None:
@@ -66,6 +87,7 @@ def main() -> None:
         unpack_packages(root)
         write_houses(root, folder)
         write_penguins(root, folder)
+        write_topics(root, folder)
         for name in ["china.jpg", "flower.jpg"]:
             shutil.copy(root / PHOTOGRAPHS / name, folder)
     write_fashion(300, 2000, folder)
