@@ -26,6 +26,25 @@ bool hasAtMost(const Shape& shape, int64_t elements) {
   return isFixed(shape) && elementCount(fixed(shape)) <= elements;
 }
 
+/// For symbols that are not opaque.
+Value valueOf(Graph& graph, const Symbols& symbols, const Shape& shape, DType type) {
+  Elements numbers;
+  for (const Symbol& symbol : symbols)
+    if (const auto* number = std::get_if<Number>(&symbol))
+      numbers.push_back(*number);
+  if (numbers.size() == symbols.size())
+    return constant(graph, shape, Literal(type, numbers));
+  const auto* ratio = std::get_if<Ratio>(symbols.data());
+  if (symbols.size() == 1) {
+    const Value whole = cast(sizeValue(graph, ratio->numerator, DType::I64), type);
+    return reshape(ratio->denominator == 1 ? whole : whole / double(ratio->denominator), shape);
+  }
+  std::vector<Value> parts;
+  for (const Symbol& symbol : symbols)
+    parts.push_back(valueOf(graph, {symbol}, {1}, type));
+  return reshape(concat(parts, 0), shape);
+}
+
 std::string describe(const std::vector<std::string>& inputs,
                      const std::vector<std::string>& sizes) {
   const std::vector<std::string>& names = inputs.empty() ? sizes : inputs;
@@ -142,15 +161,12 @@ Value Folder::folded(Value x) {
   if (!sources.sizes)
     return constant(graph_, x->shape, Literal(x->dtype, numbersOf(x)));
   const Symbols* symbols = symbolsOf(x);
-  if (!symbols)
+  const auto isOpaque = [](const Symbol& symbol) { return std::holds_alternative<Opaque>(symbol); };
+  if (!symbols || std::ranges::any_of(*symbols, isOpaque))
     return x;
-  Elements numbers;
-  for (const Symbol& symbol : *symbols) {
-    if (!std::holds_alternative<Number>(symbol))
-      return x;
-    numbers.push_back(std::get<Number>(symbol));
-  }
-  return constant(graph_, x->shape, Literal(x->dtype, numbers));
+  const Value result = valueOf(graph_, *symbols, x->shape, x->dtype);
+  symbols_.emplace(result->id, *symbols);
+  return result;
 }
 
 Extents Folder::extentsOf(Value x) {
@@ -179,12 +195,12 @@ std::optional<Extent> Folder::singleExtentOf(Value x) {
 }
 
 Value Folder::shapeValue(const Shape& shape) {
-  std::vector<Value> parts;
+  Symbols symbols;
   for (const Extent& extent : shape) {
     arithmetic_.assumeAxis(extent);
-    parts.push_back(reshape(sizeValue(graph_, extent, DType::I64), {1}));
+    symbols.push_back(extent.isFixed() ? Symbol(Number(extent.fixed())) : Ratio{extent});
   }
-  return concat(parts, 0);
+  return valueOf(graph_, symbols, {std::ssize(shape)}, DType::I64);
 }
 
 void Folder::spend(int64_t steps) {

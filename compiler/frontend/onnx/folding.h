@@ -31,7 +31,8 @@ public:
   /// Whether it depends on neither inputs nor sizes.
   bool isKnown(Value x) { return !sourcesOf(x).inputs && !sourcesOf(x).sizes; }
 
-  /// A constant if `x` is small, always has the same elements and reads no parameter; else `x`.
+  /// If `x` is small and reads neither inputs nor parameters: the same elements, as a constant or
+  /// straight from the sizes that they depend on. Else `x`.
   Value folded(Value x);
   // Both take parameters at their stored values, and throw NotKnown.
   Elements numbersOf(Value x);

@@ -111,7 +111,8 @@ Value indicesWithinSample(Value indices, const Extent& size, Folder& folder) {
 
 Value pointsWithinSample(Value points, Folder& folder) {
   if (points->op != Op::Concat || points->axis + 1 != points->rank() ||
-      points->operands[0]->shape.back() != 1 || !indicesWithinSample(points->operands[0], 1, folder))
+      points->operands[0]->shape.back() != 1 ||
+      !indicesWithinSample(points->operands[0], 1, folder))
     return {};
   return concat({points->operands.begin() + 1, points->operands.end()}, points->axis);
 }
