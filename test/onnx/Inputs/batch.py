@@ -105,20 +105,22 @@ def test_as_strided_gathers_from_the_flattened_batch():
     check(strided(4, [3, 1], gather), [x], [x[:, [3, 1]]], "--batch", 2)
     assert "iota" not in graph_of(strided(4, [3, 1], gather))
     # These reach into other samples.
-    check(
-        strided(3, [3, 1], gather),
-        [x],
-        [x.ravel()[np.arange(5)[:, None] * 3 + [3, 1]]],
-        "--batch",
-        5,
-    )
-    check(
-        strided(4, [-1, 1], gather),
-        [x],
-        [x.ravel()[np.arange(5)[:, None] * 4 + [-1, 1]]],
-        "--batch",
-        5,
-    )
+    check(strided(3, [3, 1], gather), [x], [x.ravel()[np.arange(5)[:, None] * 3 + [3, 1]]])
+    check(strided(4, [-1, 1], gather), [x], [x.ravel()[np.arange(5)[:, None] * 4 + [-1, 1]]])
+
+
+def test_indexing_by_the_position_of_each_sample():
+    x, picks = random(5, 4), np.array([[3], [0], [-1], [2], [2]])
+    nodes = [
+        *batch_size(),
+        node("Range", "zero size one", "samples"),
+        node("Unsqueeze", "samples rest", "column"),
+        node("Concat", "column picks", "points", axis=1),
+        node("GatherND", "x points", "y"),
+    ]
+    proto = model(nodes, {"x": ["N", 4], "picks": ("int64", ["N", 1])}, {**INDICES, "one": 1})
+    check(proto, [x, picks], [x[range(5), picks[:, 0]]], "--batch", 2)
+    assert "iota" not in graph_of(proto)
 
 
 def test_a_leading_one_is_the_batch_only_if_the_graph_allows_it():
@@ -133,6 +135,24 @@ def test_weights_as_run_time_inputs():
     x, w = random(5, 3), random(5, 3, 2)
     proto = model([node("MatMul", "x w", "y")], {"x": ["N", 3], "w": [3, 2]})
     check(proto, [x, w], [np.einsum("ni,nio->no", x, w)], "--batch", 2)
+
+
+def test_samples_may_mix():
+    x = random(5, 4)
+    values = {**INDICES, "one": [1], "folded": [4, -1]}
+    for nodes, expected in [
+        ([node("Softmax", "x", "y", axis=0)], softmax(x, 0)),
+        ([node("ReduceMean", "x", "m", axes=[0]), node("Sub", "x m", "y")], x - x.mean(0)),
+        ([node("Transpose", "x", "t"), node("MatMul", "x t", "y")], x @ x.T),
+        ([node("Transpose", "x", "t"), node("MatMul", "t x", "y")], x.T @ x),
+        ([node("Transpose", "x", "y")], x.T),
+        ([node("Concat", "x x", "y", axis=0)], np.concatenate([x, x])),
+        ([node("Slice", "x first one", "y")], x[:1]),
+        ([node("Gather", "x first", "y")], x[:1]),
+        ([node("Reshape", "x folded", "y")], x.reshape(4, -1)),
+        ([*batch_size(), node("Cast", "n", "count", to=1), node("Div", "x count", "y")], x / 5),
+    ]:
+        check(model(nodes, {"x": ["N", 4]}, values), [x], [expected])
 
 
 def test_a_model_for_one_number_of_samples():
