@@ -39,8 +39,12 @@ constexpr double kLeastErrorBudget = 7e-7;
 /// A gradient is summed over noisy samples, and no layer follows to magnify its error.
 constexpr double kGradientErrorBudget = 1.5e-5;
 
-int64_t mostTiles(const Convolution& convolution, const TiledWindow& tiled) {
-  return tiled.tiles.range(convolution.node->graph->sizes).high;
+/// The layers may not take sizes so small that an extent vanishes.
+Dims mostAt(const Shape& shape, const Sizes& sizes) {
+  Dims dims = dimsAtBounds(shape, sizes);
+  for (int64_t& extent : dims)
+    extent = std::max<int64_t>(extent, 1);
+  return dims;
 }
 
 bool cutsTapsOf(const Convolution& convolution) {
@@ -56,14 +60,15 @@ struct Products {
   MatrixShape matrix;
 };
 
-Products productsOf(const Convolution& convolution, const std::vector<TiledWindow>& tiled) {
+Products productsOf(const Convolution& convolution, const std::vector<TiledWindow>& tiled,
+                    const Sizes& sizes) {
   const Value node = convolution.node;
-  Dims domain = plannedDomain(node);
+  Dims domain = mostAt(node->domain(), sizes);
   Products products{.matrix = {.columns = domain[convolution.columns]}};
   for (const TiledWindow& each : tiled) {
     domain[each.window.position] =
-        each.cutsTaps ? 1 : mostTiles(convolution, each) * each.interleaved();
-    domain[each.window.tap] = each.cutsTaps ? mostTiles(convolution, each) : 1;
+        each.cutsTaps ? 1 : mostAt({each.tiles}, sizes)[0] * each.interleaved();
+    domain[each.window.tap] = each.cutsTaps ? mostAt({each.tiles}, sizes)[0] : 1;
     products.count *= static_cast<double>(each.points());
   }
   for (size_t variable = 0; variable < domain.size(); ++variable) {
@@ -79,8 +84,8 @@ Products productsOf(const Convolution& convolution, const std::vector<TiledWindo
 
 bool isAccurate(const Convolution& convolution, const std::vector<TiledWindow>& tiled,
                 const Surroundings& around) {
-  const auto terms =
-      static_cast<double>(std::min(productsOf(convolution, tiled).matrix.terms, kLongestSum));
+  const MatrixShape matrix = productsOf(convolution, tiled, convolution.node->graph->sizes).matrix;
+  const auto terms = static_cast<double>(std::min(matrix.terms, kLongestSum));
   double error = kTransformError * std::sqrt(1 + terms / kTermsPerTransformError);
   for (const TiledWindow& each : tiled)
     error *= winogradMatrices(each.outputs, each.taps).errorGrowth();
@@ -92,18 +97,18 @@ bool isAccurate(const Convolution& convolution, const std::vector<TiledWindow>& 
 
 /// How many vectors a tensor has once its window axes are transformed.
 double transformedVectors(const Convolution& convolution, const std::vector<TiledWindow>& tiled,
-                          const Target& target) {
-  Dims shape = plannedShape(convolution.node->operands[0]);
+                          const Sizes& sizes, const Target& target) {
+  Dims shape = mostAt(convolution.node->operands[0]->shape, sizes);
   shape[convolution.channelAxis] = ceilDiv(shape[convolution.channelAxis], target.lanes);
   for (const TiledWindow& each : tiled)
-    shape[each.window.axis] = mostTiles(convolution, each) * each.interleaved() * each.points();
+    shape[each.window.axis] = mostAt({each.tiles}, sizes)[0] * each.interleaved() * each.points();
   return static_cast<double>(elementCount(shape));
 }
 
-WinogradPlan costed(const Convolution& convolution, std::vector<TiledWindow> tiled,
-                    const Surroundings& around) {
+double cyclesAt(const Sizes& sizes, const Convolution& convolution,
+                const std::vector<TiledWindow>& tiled, const Surroundings& around) {
   const Target& target = around.target;
-  const auto [count, matrix] = productsOf(convolution, tiled);
+  const auto [count, matrix] = productsOf(convolution, tiled, sizes);
   const auto terms = static_cast<double>(matrix.terms);
   const double vectors = count * static_cast<double>(ceilDiv(matrix.columns, target.lanes));
   const double multiplying =
@@ -120,9 +125,23 @@ WinogradPlan costed(const Convolution& convolution, std::vector<TiledWindow> til
   else if (!around.weightsAreAhead)
     cycles += vectors * terms * kWeightTransformCycles + fetching;
   if (!tiled.empty())
-    cycles += (transformedVectors(convolution, tiled, target) +
+    cycles += (transformedVectors(convolution, tiled, sizes, target) +
                vectors * static_cast<double>(matrix.rows)) *
               transformCycles;
+  return cycles;
+}
+
+/// One plan serves all sizes. It is judged at the bounds and at half of them, where larger tiles
+/// and their weights have less work to repay them.
+WinogradPlan costed(const Convolution& convolution, std::vector<TiledWindow> tiled,
+                    const Surroundings& around) {
+  const Sizes& bounds = convolution.node->graph->sizes;
+  Sizes halves = bounds;
+  for (Sizes::Size& size : halves.others)
+    size.value = ceilDiv(size.value, 2);
+  double cycles = cyclesAt(bounds, convolution, tiled, around);
+  if (halves != bounds)
+    cycles = std::sqrt(cycles * cyclesAt(halves, convolution, tiled, around));
   return {std::move(tiled), cycles};
 }
 
