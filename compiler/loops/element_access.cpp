@@ -1,5 +1,7 @@
 #include "loops/element_access.h"
 
+#include <algorithm>
+
 namespace nnc::loops {
 
 Register loadElement(KernelBuilder& builder, KernelBuffers& buffers, Value node, Point point) {
@@ -18,12 +20,13 @@ Register loadElement(KernelBuilder& builder, KernelBuffers& buffers, Value node,
 }
 
 void storeElement(KernelBuilder& builder, KernelBuffers& buffers, Value node, const Point& point,
-                  Register value) {
+                  Register value, const Axes& exact) {
   std::vector<Guard> ofLanes;
   std::vector<Guard> ofVector;
   for (size_t axis = 0; axis < point.size(); ++axis) {
     const bool endsInHalo = node->layout.margin(axis).after > 0;
-    if (node->shape[axis].isFixed() || !(endsInHalo || buffers.isTight(node)))
+    if (node->shape[axis].isFixed() || std::ranges::count(exact, axis) != 0 ||
+        !(endsInHalo || buffers.isTight(node)))
       continue;
     const Guard isInside = builder.before(point[axis], builder.extent(node->shape[axis]));
     // Another thread may be filling the halo, so this one writes the same.

@@ -9,8 +9,9 @@
 namespace nnc::loops {
 
 Register loadElement(KernelBuilder& builder, KernelBuffers& buffers, Value node, Point point);
+/// Along the `exact` axes, the point is known to lie within the sizes.
 void storeElement(KernelBuilder& builder, KernelBuffers& buffers, Value node, const Point& point,
-                  Register value);
+                  Register value, const Axes& exact = {});
 
 /// `value` where the point lies within the node's extents in this run, else `otherwise`.
 Register unlessPastEnd(KernelBuilder& builder, Value node, const Point& point, Register value,

@@ -10,6 +10,15 @@
 namespace nnc::loops {
 namespace {
 
+/// Windows may lie wholly in the halo, which is filled from the end of the region's last element.
+Region startingInside(KernelBuilder& builder, Value stage, Region region) {
+  for (size_t axis = 0; axis < region.size(); ++axis)
+    if (!stage->shape[axis].isFixed() && stage->layout.margin(axis).after > 0)
+      region[axis].start =
+          builder.space().min(region[axis].start, builder.extent(stage->shape[axis]) - 1);
+  return region;
+}
+
 /// Emits the loops of one stage over one region.
 class LoopNest {
 public:
@@ -24,6 +33,8 @@ public:
     for (size_t i = 0; i < needed_.size(); ++i) {
       const Axes& axes = tiling_.dimensions[i].axes;
       spans_.push_back({0, axes.size() == 1 ? region_[axes[0]].count : needed_[i]});
+      if (axes.size() != 1 || tiling_.dimensions[i].tile == 1)
+        exactAxes_ = joined(exactAxes_, axes);
     }
   }
 
@@ -66,7 +77,8 @@ private:
   void emitBlocks(size_t depth) {
     for (const auto& [scratch, schedule] : inner_) {
       if (schedule->depth == depth) {
-        const Region needed = regionNeeded(builder_.space(), scratch, stage_, currentRegion());
+        const Region needed = startingInside(
+            builder_, scratch, regionNeeded(builder_.space(), scratch, stage_, currentRegion()));
         buffers_.holdInScratch(scratch, needed);
         LoopNest(builder_, buffers_, registers_, scratch, *schedule, needed).emit();
         fillHalo(builder_, buffers_, scratch, needed);
@@ -112,6 +124,17 @@ private:
     return elements;
   }
 
+  /// The tiles for so many indices of a dimension; at least two. A batch is taken to be full.
+  Index tilesInRun(size_t dimension, const Index& count) {
+    IndexSpace& space = builder_.space();
+    const auto& [axes, tile, block] = tiling_.dimensions[dimension];
+    const int64_t most = std::max<int64_t>(ceilDiv(space.range(count).high, tile), 2);
+    Shape extents = pick(stage_->shape, axes);
+    std::erase(extents, kBatch);
+    return isFixed(extents) ? most
+                            : space.clamp(space.quotient(count + (tile - 1), tile), {2, most});
+  }
+
   /// `tileOfBlock` numbers the tiles of the loops so far.
   void emitTiles(size_t loop, const TileOfPanel& tileOfPanel, const Index& tileOfBlock = 0) {
     if (loop == spans_.size()) {
@@ -124,8 +147,8 @@ private:
     const Index count = spans_[depth].count;
     const int64_t tiles = ceilDiv(builder_.space().range(count).high, size);
     const auto body = narrowing(depth, size, [&](const Index& number) {
-      emitTiles(loop + 1, tiles > 1 ? TileOfPanel{number, tiles, tileOfPanel.part} : tileOfPanel,
-                tileOfBlock * tiles + number);
+      const TileOfPanel own{number, tilesInRun(depth, count), tileOfPanel.part};
+      emitTiles(loop + 1, tiles > 1 ? own : tileOfPanel, tileOfBlock * tiles + number);
     });
     if (tiling_.shortTile != 0 && size > tiling_.shortTile && !count.isConstant())
       builder_.forEachPieceOrShortOne(count, size, tiling_.shortTile, body);
@@ -154,7 +177,7 @@ private:
     }
     builder_.ifWithin(isLastPart, {1, 1}, [&] {
       for (const Point& point : points)
-        storeElement(builder_, buffers_, stage_, point, tile.valueAt(stage_, point));
+        storeElement(builder_, buffers_, stage_, point, tile.valueAt(stage_, point), exactAxes_);
     });
   }
 
@@ -218,6 +241,8 @@ private:
   /// How much of the region lies within the sizes of a run, by axis and by dimension.
   Point extents_;
   std::vector<Index> needed_;
+  /// Those along which no tile reaches past the sizes of a run.
+  Axes exactAxes_;
   /// For each dimension, the part of the region that the loops so far have narrowed it to.
   std::vector<IndexSpan> spans_;
   Point outerBlocks_;

@@ -64,10 +64,12 @@ void prefetchPanel(TileEvaluator& tile, Value product, const std::vector<Point>&
     ahead = startOfRow(firstTaps, space.remainder(panel + 1, count)).offset +
             space.quotient(panel + 1, count) * (steps * columns);
   }
-  const int64_t share = ceilDiv(columns, tileOfPanel.count * kStreams);
-  ahead = ahead + (tileOfPanel.number * steps + step) * share;
+  const Index takers = tileOfPanel.count * kStreams;
+  const Index share = space.ratio(takers + (columns - 1), takers);
+  ahead = ahead + space.product(tileOfPanel.number * steps, share) + space.product(step, share);
+  const int64_t largestShare = ceilDiv(columns, space.range(takers).low);
   for (int64_t stream = 0; stream < kStreams; ++stream)
-    for (int64_t line = 0; line < share; line += kCacheLineFloats)
+    for (int64_t line = 0; line < largestShare; line += kCacheLineFloats)
       builder.prefetch({first.buffer, ahead + stream * steps * columns / kStreams + line});
 }
 
@@ -92,7 +94,7 @@ void prefetchRows(TileEvaluator& tile, Value product, const std::vector<Point>& 
 void prefetchOperands(TileEvaluator& tile, Value product, const std::vector<Point>& points,
                       const Point& taps, const ReductionSchedule& schedule,
                       const TileOfPanel& tileOfPanel) {
-  if (schedule.prefetchedPanel != NextPanel::None && tileOfPanel.count > 1)
+  if (schedule.prefetchedPanel != NextPanel::None && tileOfPanel.count != 1)
     prefetchPanel(tile, product, points, taps, schedule, tileOfPanel);
   if (schedule.prefetchedRows)
     prefetchRows(tile, product, points, taps, schedule);

@@ -19,7 +19,7 @@ struct PartOfSum {
 /// Which of the tiles that pass over the same panel of a product this is.
 struct TileOfPanel {
   Index number;
-  int64_t count = 1;
+  Index count = 1;
   /// If they pass over only a part of it.
   std::optional<PartOfSum> part;
 };
