@@ -32,10 +32,14 @@ size_t KernelBuffers::addScratch(DType dtype, int64_t elements) {
 
 Access KernelBuffers::access(Value node, const Point& point) {
   if (isTight(node) && !isFixed({node->shape.begin() + 1, node->shape.end()})) {
-    Point extents;
-    for (const Extent& extent : node->shape)
-      extents.push_back(kernel_.space.valueOf(extent, IndexSpace::kSamplesOfCall));
-    return {bufferOf(node), kernel_.space.flatten(point, extents)};
+    // A sum with a term for each axis, so that loops can hoist those that they do not change.
+    IndexSpace& space = kernel_.space;
+    const Shape strides = rowMajorStrides(node->shape);
+    Index offset;
+    for (size_t axis = 0; axis < point.size(); ++axis)
+      offset = offset + space.product(point[axis],
+                                      space.valueOf(strides[axis], IndexSpace::kSamplesOfCall));
+    return {bufferOf(node), offset};
   }
   if (!isInScratch(node))
     return {bufferOf(node),
