@@ -84,6 +84,8 @@ inline constexpr double kCallCycles = 100;
 inline constexpr double kCachedBytesPerCycle = 48;
 /// Panels that come from L3 again are prefetched, which hides about half of their time.
 inline constexpr double kPrefetchedBytesPerCycle = 32;
+/// With a piece of a row that is shorter than this, the hardware fetches the rest.
+inline constexpr int64_t kFetchedRunFloats = 64;
 /// The busiest thread's share of a kernel that is cut for many threads, over the average.
 inline constexpr double kUnevenShares = 1.08;
 /// What one thread may lose so that many gain.

@@ -44,6 +44,18 @@ double shareOfBlock(const JointLoops& loops, Predicate changes) {
   return share;
 }
 
+/// How many times its bytes a block moves of a tensor, if it takes only a piece of each row. The
+/// hardware fetches the lines around those, which are gone before another block wants them.
+double wasteOf(const MemberCost& member, const Dims& block, double inBlock, const Target& target) {
+  const std::optional<size_t> axis = member.laneAxis();
+  if (!axis)
+    return 1;
+  const int64_t fetched = std::min(member.extents()[*axis], cost::kFetchedRunFloats);
+  const double waste =
+      std::max(static_cast<double>(fetched) / static_cast<double>(block[*axis]), 1.0);
+  return 4 * inBlock * waste > static_cast<double>(target.level2Bytes) ? waste : 1;
+}
+
 /// A tensor that a group reads from memory.
 struct Input {
   double bytes = 0;
@@ -52,45 +64,66 @@ struct Input {
   double passes = 1;
 };
 
+/// What a group's members read and write.
 struct Traffic {
   /// By node id.
   std::map<size_t, Input> inputs;
-  /// The bytes of all members' results, and those that members read of them.
-  double results = 0;
-  double handedOver = 0;
+  /// The bytes of each output.
+  std::vector<double> outputs;
+  /// The bytes that a block writes, and those of them that are local.
+  double written = 0;
+  double local = 0;
+  /// What a block takes to read the results of other members.
+  double handOverCycles = 0;
 };
 
 Traffic trafficOf(MemberCosts members, const JointLoops& loops, const Target& target) {
+  const double share = shareOfBlock(loops, [](size_t) { return true; });
   Traffic traffic;
+  std::vector<double> writtenBefore;
   for (size_t i = 0; i < members.size(); ++i) {
-    traffic.results += resultBytes(*members[i]);
-    for (const Read& read : members[i]->reads()) {
-      const auto bytes = static_cast<double>(read.bytes);
-      if (std::ranges::count(members, read.tensor, &MemberCost::root) != 0) {
-        traffic.handedOver += bytes;
+    const MemberCost& member = *members[i];
+    const Dims block = loops.blockOf(i, member.extents());
+    const double result = resultBytes(member);
+    writtenBefore.push_back(traffic.written);
+    traffic.written += result * share;
+    if (loops.parts[i].isLocal)
+      traffic.local += result * share;
+    else
+      traffic.outputs.push_back(result * wasteOf(member, block, result * share, target));
+
+    for (const Read& read : member.reads()) {
+      auto bytes = static_cast<double>(read.bytes);
+      if (const auto writer = std::ranges::find(members, read.tensor, &MemberCost::root);
+          writer != members.end()) {
+        const double since = traffic.written - writtenBefore[writer - members.begin()];
+        traffic.handOverCycles += transferCycles(bytes * share, since, target);
         continue;
       }
-      const double share =
+      const double part =
           shareOfBlock(loops, [&](size_t loop) { return read.varies[loops.parts[i].axes[loop]]; });
+      if (!read.tensor->layout.panel && member.laneAxis() && read.varies[*member.laneAxis()])
+        bytes *= wasteOf(member, block, bytes * part, target);
       Input& input = traffic.inputs[read.tensor->id];
       input.bytes = std::max(input.bytes, bytes);
-      input.inBlock = std::max(input.inBlock, bytes * share);
-      if (2 * read.bytes > target.level2Bytes)
-        input.passes = static_cast<double>(members[i]->passes());
+      input.inBlock = std::max(input.inBlock, bytes * part);
+      if (4 * read.bytes > target.level2Bytes)
+        input.passes = static_cast<double>(member.passes());
     }
   }
   return traffic;
 }
 
-/// 1, 2, 3, 4, 6, 8, 12, ... granules, and the whole.
-Dims blockSizesFor(int64_t extent, int64_t granule) {
+/// ..., 12, 8, 6, 4, 3, 2, 1 granules.
+Dims smallerBlocksFor(int64_t extent, int64_t granule) {
   Dims sizes;
   for (int64_t power = granule; power < extent; power *= 2) {
     sizes.push_back(power);
     if (const int64_t between = power / 2 * 3; power > granule && between < extent)
       sizes.push_back(between);
   }
-  return joined(sizes, {extent});
+  std::ranges::reverse(sizes);
+  return sizes;
 }
 
 } // namespace
@@ -122,8 +155,20 @@ MemberCost::MemberCost(const Member& member, const Target& target)
     if (const auto& axis = tiling.lanes.axis;
         axis && read.varies[*axis] && read.tensor->layout.panel)
       granules_[*axis] = std::lcm(granules_[*axis], read.tensor->layout.panel->size);
+  laneAxis_ = tiling.lanes.axis;
   passes_ = tiling.dimensions.empty() ? 1 : tiling.blockCount(0);
   alone_ = estimateAlone();
+}
+
+bool MemberCost::hasProduct() const {
+  return std::ranges::any_of(
+      reads_, [](const Read& read) { return read.tensor->layout.panel.has_value(); });
+}
+
+bool MemberCost::hasWeights() const {
+  return std::ranges::any_of(reads_, [](const Read& read) {
+    return read.tensor->layout.panel && read.tensor->op == Op::Param;
+  });
 }
 
 double MemberCost::arithmetic(const Dims& block) const {
@@ -166,24 +211,20 @@ Estimate estimate(MemberCosts members, const JointLoops& loops, const Target& ta
   const double share = shareOfBlock(loops, [](size_t) { return true; });
   const auto blocks = static_cast<double>(loops.blockCount());
   const Traffic traffic = trafficOf(members, loops, target);
-  const double held = traffic.results * share;
+  double block =
+      traffic.handOverCycles + transferCycles(2 * traffic.local, traffic.written, target);
+  for (size_t i = 0; i < members.size(); ++i)
+    block += members[i]->arithmetic(loops.blockOf(i, members[i]->extents()));
 
-  // The cycles of a whole block, the cycles to move tensors that are in memory, and the bytes of
-  // those that each of many threads moves.
-  double block = transferCycles(traffic.handedOver * share, held, target);
+  // The cycles to move the tensors in memory, and the bytes of them that each of many threads
+  // moves.
   double moving = 0;
   double bytesOfThread = 0;
-  for (size_t i = 0; i < members.size(); ++i) {
-    const double bytes = resultBytes(*members[i]);
-    block += members[i]->arithmetic(loops.blockOf(i, members[i]->extents()));
-    if (loops.parts[i].isLocal) {
-      block += transferCycles(2 * bytes * share, held, target);
-    } else {
-      moving += wholeCycles(bytes, true, target);
-      bytesOfThread += bytes * std::max(share, 1 / kThreads);
-    }
+  for (const double bytes : traffic.outputs) {
+    moving += wholeCycles(bytes, true, target);
+    bytesOfThread += bytes * std::max(share, 1 / kThreads);
   }
-  double touched = held;
+  double touched = traffic.written;
   for (const auto& [node, input] : traffic.inputs)
     touched += input.inBlock;
   const bool blockOutgrowsCache = 4 * touched > 3 * static_cast<double>(target.level2Bytes);
@@ -223,9 +264,8 @@ std::optional<JointLoops> withBestBlocks(MemberCosts members, JointLoops loops,
     int64_t granule = 1;
     for (size_t i = 0; i < members.size(); ++i)
       granule = std::lcm(granule, members[i]->granules()[loops.parts[i].axes[loop]]);
-    const Dims sizes = blockSizesFor(loops.extents[loop], granule);
-    for (auto size = sizes.rbegin() + 1; size != sizes.rend(); ++size) {
-      loops.blocks[loop] = *size;
+    for (const int64_t size : smallerBlocksFor(loops.extents[loop], granule)) {
+      loops.blocks[loop] = size;
       consider();
     }
   }

@@ -30,10 +30,15 @@ public:
   const std::vector<Read>& reads() const { return reads_; }
   /// For each axis, what the size of a block must be a multiple of.
   const Dims& granules() const { return granules_; }
+  std::optional<size_t> laneAxis() const { return laneAxis_; }
   /// How often its own loops pass over all the panels of a product.
   int64_t passes() const { return passes_; }
   /// In a kernel of its own.
   const Estimate& alone() const { return alone_; }
+
+  bool hasProduct() const;
+  /// Whether it multiplies by weights that were packed ahead.
+  bool hasWeights() const;
 
   /// The cycles for a block, once its operands have arrived.
   double arithmetic(const Dims& block) const;
@@ -48,6 +53,7 @@ private:
   Dims granules_;
   /// The register tile, unless the member is a product, which has one for each size of block.
   Dims tile_;
+  std::optional<size_t> laneAxis_;
   int64_t passes_ = 1;
   mutable std::map<Dims, double> arithmetic_;
   Estimate alone_;

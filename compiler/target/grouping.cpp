@@ -26,12 +26,6 @@ bool isCopy(const Member& member) {
                              [](Value node) { return node->kind() == OpKind::Movement; });
 }
 
-bool readsPanels(const MemberCost& member, bool onlyWeights) {
-  return std::ranges::any_of(member.reads(), [&](const Read& read) {
-    return read.tensor->layout.panel && (!onlyWeights || read.tensor->op == Op::Param);
-  });
-}
-
 /// A member that has to run before another: it writes a tensor that the other reads, or reads one
 /// that the other overwrites.
 struct Dependence {
@@ -174,18 +168,18 @@ private:
   }
 
   bool gains(const Cluster& cluster, const Estimate& apart, bool handsOver) const {
-    const auto hasProduct = [&](bool withWeights) {
-      return std::ranges::any_of(cluster.members, [&](size_t member) {
-        return readsPanels(*costs_[member], withWeights);
-      });
+    const auto anyMember = [&](bool (MemberCost::*holds)() const) {
+      return std::ranges::any_of(cluster.members,
+                                 [&](size_t member) { return (*costs_[member].*holds)(); });
     };
-    const double least = hasProduct(false) ? cost::kLeastGainBesideProduct : 0;
+    const double least = anyMember(&MemberCost::hasProduct) ? cost::kLeastGainBesideProduct : 0;
     if ((cluster.cycles + Estimate{least, least}).weighted() >= apart.weighted())
       return false;
     // The schedules of a product with weights cut it better than joint loops can. So these must
     // spare it memory traffic, or only add copies to it.
     const auto computes = [&](size_t member) { return !isCopy(members_[member]); };
-    return !hasProduct(true) || std::ranges::count_if(cluster.members, computes) == 1 ||
+    return !anyMember(&MemberCost::hasWeights) ||
+           std::ranges::count_if(cluster.members, computes) == 1 ||
            (handsOver &&
             cluster.cycles.onOne * cost::kLeastGainBesideWeights + least < apart.onOne);
   }
