@@ -24,7 +24,7 @@ void describe(Call& call, const Group& group) {
   call.shape = group.members.back().root->shape;
   call.layers = layersOf(nodes);
   for (const Value node : nodes)
-    if (node->op == Op::Contract && !isTransform(node) && node->storage != Storage::OnDemand)
+    if (node->op == Op::Contract && needsLoop(node) && node->storage != Storage::OnDemand)
       call.flops += 2 * elementCount(plannedDomain(node));
 }
 

@@ -137,20 +137,12 @@ private:
 
   int64_t panelWidth(Value product, int64_t window, bool isPackedAhead) const {
     const Target& target = context_.target;
-    const std::optional<MatrixAxes> axes = matrixAxesOf(product);
     if (const std::optional<int64_t> width = panelForSkipping(product, target);
         width && isPackedAhead && window == 1)
       return *width;
     if (context_.servesSeveralTargets) // Each target's tile takes several of these, or part of one.
       return kCacheLineFloats;
-    if (!axes)
-      return target.lanes;
-    const int64_t columns = plannedShape(product)[axes->columns];
-    const Dims extents =
-        isTransform(product->operands[0]) ? stripOf(product, *axes, target) : plannedShape(product);
-    const int64_t rows = std::max<int64_t>(elementCount(pick(extents, axes->rows)) / window, 1);
-    const int64_t terms = elementCount(plannedReduction(product));
-    return bestRegisterTile({rows, columns, window, terms}, target).vectors * target.lanes;
+    return bestPanelWidth(product, window, target);
   }
 
   /// The contraction with its second operand in the order in which the loops read it.

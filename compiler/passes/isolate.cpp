@@ -18,8 +18,7 @@ namespace {
 bool needsOwnLayout(Value user, size_t operand) {
   if (user->op != Op::Contract)
     return false;
-  const bool sharesLanes = user->operands[1]->layout.panel && !matrixAxesOf(user);
-  return overhangs(user, operand) || (operand == 0 && (sharesLanes || isTransform(user)));
+  return overhangs(user, operand) || (operand == 0 && (loadsTwoVectors(user) || !needsLoop(user)));
 }
 
 /// So that reports do not show the copy as one more run of the layer that asked for it.

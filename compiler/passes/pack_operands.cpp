@@ -94,7 +94,7 @@ private:
 Graph packOperands(const Graph& graph, const PassContext& context) {
   const Chooser chooser(graph, context);
   return rewrite(graph, [&](Rewriter& rewriter, Value old) -> Value {
-    if (old->op != Op::Contract || isTransform(old) || old->operands[1]->layout.panel)
+    if (old->op != Op::Contract || !needsLoop(old) || old->operands[1]->layout.panel)
       return {};
     // Neither a sum of squares nor a product that is seldom computed would repay the copy.
     if (isSumOfSquares(old) || old->storage == Storage::OnDemand)

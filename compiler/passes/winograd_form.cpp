@@ -253,13 +253,12 @@ private:
                  ? productWith(Storage::Scratch, Storage::Scratch)
                  : whole;
     // Large weights that are transformed in every call had better not go to memory and back.
-    const int64_t rows = elementCount(pick(plannedShape(whole), matrixAxesOf(whole)->rows));
-    if (!around_.weightsAreAhead && rows <= kMostRowsForScratchWeights &&
+    if (!around_.weightsAreAhead && rowCountOf(whole) <= kMostRowsForScratchWeights &&
         plannedBytes(weights) > 4 * around_.target.level2Bytes)
       return productWith(Storage::Memory, Storage::Scratch);
-    const int64_t strips = elementCount(plannedShape(whole)) /
-                           elementCount(stripOf(whole, *matrixAxesOf(whole), around_.target));
-    return strips >= kFewestStrips ? productWith(Storage::Scratch, Storage::Memory) : whole;
+    return stripCountOf(whole, around_.target) >= kFewestStrips
+               ? productWith(Storage::Scratch, Storage::Memory)
+               : whole;
   }
 
   const Convolution& convolution_;

@@ -17,9 +17,7 @@ constexpr int64_t kMostSkippedColumns = 2048;
 
 /// Whether each element of the first operand meets one row of the second, once.
 bool isVectorTimesMatrix(Value product) {
-  const std::optional<MatrixAxes> axes = matrixAxesOf(product);
-  return axes && !isTransform(product->operands[0]) &&
-         elementCount(pick(plannedShape(product), axes->rows)) == 1 &&
+  return matrixAxesOf(product) && !isTransform(product->operands[0]) && rowCountOf(product) == 1 &&
          product->dtype == DType::F32 && !overhangs(product, 0) && isFixed(product->reduction) &&
          elementCount(plannedShape(product->operands[1])) ==
              elementCount(plannedSample(product)) * termsInSample(product);
@@ -98,6 +96,31 @@ Dims bandOf(Value stage, const MatrixAxes& axes, const Target& target) {
     outermost = std::min(outermost, outermost * (target.level2Bytes / 4) / bytes);
   }
   return band;
+}
+
+int64_t rowCountOf(Value product) {
+  return elementCount(pick(plannedShape(product), matrixAxesOf(product)->rows));
+}
+
+int64_t stripCountOf(Value product, const Target& target) {
+  return elementCount(plannedShape(product)) /
+         elementCount(stripOf(product, *matrixAxesOf(product), target));
+}
+
+bool loadsTwoVectors(Value product) {
+  return product->operands[1]->layout.panel && !matrixAxesOf(product);
+}
+
+int64_t bestPanelWidth(Value product, int64_t window, const Target& target) {
+  const std::optional<MatrixAxes> axes = matrixAxesOf(product);
+  if (!axes)
+    return target.lanes;
+  const Dims whole = plannedShape(product);
+  const Dims extents = isTransform(product->operands[0]) ? stripOf(product, *axes, target) : whole;
+  const int64_t rows = std::max<int64_t>(elementCount(pick(extents, axes->rows)) / window, 1);
+  const int64_t terms = elementCount(plannedReduction(product));
+  return bestRegisterTile({rows, whole[axes->columns], window, terms}, target).vectors *
+         target.lanes;
 }
 
 std::optional<int64_t> panelForSkipping(Value product, const Target& target) {

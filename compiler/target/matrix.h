@@ -31,6 +31,16 @@ Dims stripOf(Value product, const MatrixAxes& axes, const Target& target);
 /// The same for a Scratch stage that overlapping windows read: whole rows of one sample.
 Dims bandOf(Value stage, const MatrixAxes& axes, const Target& target);
 
+/// The rows of a matrix product, and the strips that it would be computed in.
+int64_t rowCountOf(Value product);
+int64_t stripCountOf(Value product, const Target& target);
+
+/// Whether a contraction takes vectors from both its operands, as a depthwise convolution does.
+bool loadsTwoVectors(Value product);
+
+/// The width of the best register tile, which has `window` sums for each of its results.
+int64_t bestPanelWidth(Value product, int64_t window, const Target& target);
+
 /// A product with one row and large weights waits for memory. With panels of this width it can skip
 /// the weights of inputs that are zero, as a ReLU leaves many. The weights must be finite.
 std::optional<int64_t> panelForSkipping(Value product, const Target& target);

@@ -123,7 +123,7 @@ double arithmeticCycles(Value stage, const Dims& extents, const Target& target) 
     step *= cost::kPartOfPanelFactor;
   // With few rows, the panels cannot come from L2 as fast as they are used. A single row reads
   // them only once, which counts as traffic.
-  if (elementCount(pick(plannedShape(product), axes->rows)) > 1)
+  if (rowCountOf(product) > 1)
     step = std::max(step, static_cast<double>(matrix.columns * bytesOf(product->dtype)) /
                               cost::kLevel2BytesPerCycle);
   if (skipsZeros(product))
