@@ -181,10 +181,6 @@ public:
   }
 
 private:
-  llvm::BasicBlock* newBlock(const char* name) {
-    return llvm::BasicBlock::Create(function_.getContext(), name, &function_);
-  }
-
   void emitBlock(const Block& block) {
     indices_.enterScope();
     for (const Statement& statement : block)
@@ -194,19 +190,10 @@ private:
 
   /// Runs at least once.
   void emitLoop(const Index& counter, llvm::Value* begin, llvm::Value* end, const Block& body) {
-    llvm::BasicBlock* before = builder_.GetInsertBlock();
-    llvm::BasicBlock* loop = newBlock("loop");
-    builder_.CreateBr(loop);
-    builder_.SetInsertPoint(loop);
-    llvm::PHINode* value = builder_.CreatePHI(indices_.type(), 2);
-    value->addIncoming(begin, before);
-    indices_.bind(counter, value);
-    emitBlock(body);
-    llvm::Value* next = builder_.CreateAdd(value, indices_.constant(1), "", true, true);
-    value->addIncoming(next, builder_.GetInsertBlock());
-    llvm::BasicBlock* after = newBlock("after");
-    builder_.CreateCondBr(builder_.CreateICmpNE(next, end), loop, after);
-    builder_.SetInsertPoint(after);
+    nnc::emitLoop(builder_, begin, end, [&](llvm::Value* value) {
+      indices_.bind(counter, value);
+      emitBlock(body);
+    });
   }
 
   DType typeOf(Register value) const { return kernel_.registers[value.number]; }
@@ -411,6 +398,10 @@ void emitGpuKernel(llvm::IRBuilder<>& builder, const Kernel& kernel,
   KernelEmitter(
       builder, kernel, [&](size_t slot) { return sizes[slot]; }, std::move(buffers))
       .emitThread();
+}
+
+llvm::Value* emitStepCount(llvm::IRBuilder<>& builder, const Repeat& repeat, llvm::Value* sizes) {
+  return IndexEmitter(builder, repeat.space, readerOf(builder, sizes)).emit(repeat.count);
 }
 
 llvm::Value* emitBlockCount(llvm::IRBuilder<>& builder, const Kernel& kernel, llvm::Value* sizes) {

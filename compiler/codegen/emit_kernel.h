@@ -18,5 +18,7 @@ void emitGpuKernel(llvm::IRBuilder<>& builder, const loops::Kernel& kernel,
 /// The kernel's number of blocks, at the builder's place.
 llvm::Value* emitBlockCount(llvm::IRBuilder<>& builder, const loops::Kernel& kernel,
                             llvm::Value* sizes);
+llvm::Value* emitStepCount(llvm::IRBuilder<>& builder, const loops::Repeat& repeat,
+                           llvm::Value* sizes);
 
 } // namespace nnc

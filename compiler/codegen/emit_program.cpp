@@ -45,9 +45,14 @@ public:
     for (const auto& constant : program_.constants)
       constants_.push_back(emitConstant(*constant));
     std::vector<llvm::Function*> parts;
-    const llvm::ArrayRef calls = program_.calls;
-    for (size_t first = 0; first < calls.size(); first += kCallsInPart)
-      parts.push_back(emitPart(calls.drop_front(first).take_front(kCallsInPart)));
+    for (llvm::ArrayRef rest = program_.calls; !rest.empty();) {
+      const auto& repeat = rest.front().repeat;
+      const llvm::ArrayRef calls =
+          rest.take_front(repeat ? rest.size() : kCallsInPart)
+              .take_while([&](const loops::Call& call) { return call.repeat == repeat; });
+      parts.push_back(emitPart(calls));
+      rest = rest.drop_front(calls.size());
+    }
 
     llvm::Function* function = define(name_, programArguments());
     std::vector<llvm::Value*> arguments = argumentsOf(*function);
@@ -116,25 +121,44 @@ private:
     enterFloatMode(builder_);
   }
 
+  /// The calls either all run once, or are the body of one loop.
   llvm::Function* emitPart(llvm::ArrayRef<loops::Call> calls) {
     llvm::Function* part = defineWithCallersMode(name_ + ".part", programArguments());
-    llvm::Value* scratch = advance(part->getArg(2), size(program_.sharedBytes));
+    const auto& repeat = calls.front().repeat;
+    if (repeat)
+      emitLoop(builder_, size(0), emitStepCount(builder_, *repeat, part->getArg(1)),
+               [&](llvm::Value* step) {
+                 for (const loops::Call& call : calls)
+                   emitCall(call, *part, step);
+               });
     for (const loops::Call& call : calls) {
-      std::vector<llvm::Value*> arguments{part->getArg(3), part->getArg(1), scratch};
-      for (const Address& address : call.buffers)
-        arguments.push_back(resolve(address, *part));
-      arguments.push_back(callersMode());
-      builder_.CreateCall(launchers_.at(call.kernel.get()), arguments);
-      if (options_.poolSeesEveryCall)
-        emitIf(builder_, builder_.CreateIsNotNull(part->getArg(3)), [&] {
-          llvm::Value* null = llvm::Constant::getNullValue(pointer_);
-          callParallelFor(part->getArg(3), size(0), null, null);
-        });
-      if (program_.listener && call.milestone)
-        tellListener(resolve({.number = *program_.listener}, *part), *call.milestone);
+      if (!repeat)
+        emitCall(call, *part, size(0));
+      announce(call, *part);
     }
     builder_.CreateRetVoid();
     return part;
+  }
+
+  void emitCall(const loops::Call& call, llvm::Function& part, llvm::Value* step) {
+    std::vector<llvm::Value*> arguments{part.getArg(3), part.getArg(1),
+                                        advance(part.getArg(2), size(program_.sharedBytes))};
+    for (const Address& address : call.buffers)
+      arguments.push_back(
+          advance(resolve(address, part), builder_.CreateMul(step, size(address.stride))));
+    arguments.push_back(callersMode());
+    builder_.CreateCall(launchers_.at(call.kernel.get()), arguments);
+  }
+
+  /// Tells whoever is watching that the call is done.
+  void announce(const loops::Call& call, llvm::Function& part) {
+    if (options_.poolSeesEveryCall)
+      emitIf(builder_, builder_.CreateIsNotNull(part.getArg(3)), [&] {
+        llvm::Value* null = llvm::Constant::getNullValue(pointer_);
+        callParallelFor(part.getArg(3), size(0), null, null);
+      });
+    if (program_.listener && call.milestone)
+      tellListener(resolve({.number = *program_.listener}, part), *call.milestone);
   }
 
   llvm::Value* size(int64_t value) const { return llvm::ConstantInt::get(size_, value); }

@@ -32,6 +32,24 @@ inline void emitIf(llvm::IRBuilder<>& builder, llvm::Value* condition,
   builder.SetInsertPoint(after);
 }
 
+/// Runs what `body` emits with a counter from `begin` to before `end`, and at least once.
+inline void emitLoop(llvm::IRBuilder<>& builder, llvm::Value* begin, llvm::Value* end,
+                     llvm::function_ref<void(llvm::Value* counter)> body) {
+  llvm::BasicBlock* before = builder.GetInsertBlock();
+  auto* loop = llvm::BasicBlock::Create(builder.getContext(), "loop", before->getParent());
+  builder.CreateBr(loop);
+  builder.SetInsertPoint(loop);
+  llvm::PHINode* counter = builder.CreatePHI(begin->getType(), 2);
+  counter->addIncoming(begin, before);
+  body(counter);
+  llvm::Value* one = llvm::ConstantInt::get(begin->getType(), 1);
+  llvm::Value* next = builder.CreateAdd(counter, one, "", true, true);
+  counter->addIncoming(next, builder.GetInsertBlock());
+  auto* after = llvm::BasicBlock::Create(builder.getContext(), "after", before->getParent());
+  builder.CreateCondBr(builder.CreateICmpNE(next, end), loop, after);
+  builder.SetInsertPoint(after);
+}
+
 /// Builds one of the small functions around the kernels. They use only the baseline's instructions,
 /// so they can run on a CPU that the kernels cannot.
 class FunctionBuilder : public llvm::IRBuilder<> {

@@ -117,7 +117,7 @@ public:
   Value replace(Rewriter& rewriter, Value old) {
     const Arrangement plain{unfactored(old->shape)};
     Form& form = forms_[old->id];
-    if (old->kind() == OpKind::Source) {
+    if (old->kind() == OpKind::Source || old->op == Op::Scan) {
       form.arrangement = Arrangement::withBatchFirst(plain.factors);
       const Value source = rewriter.copy(old);
       form.value = rearranged(source, plain, form.arrangement);

@@ -59,6 +59,7 @@ struct Operation {
 
   std::string name;
   Parameter parameter;
+  /// Of the node's type, or for F32 perhaps of F64, whose further digits only the interpreter uses.
   std::shared_ptr<const Literal> values;
   size_t axis = 0;
   Extent extent;
@@ -70,6 +71,7 @@ struct Operation {
   double fill = 0;
   /// For a maximum or minimum, elementwise or reduced: equal winners share the gradient evenly.
   bool sharesTies = false;
+  std::shared_ptr<const Graph> body;
 
   Storage storage = Storage::Inline;
   Layout layout;

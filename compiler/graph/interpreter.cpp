@@ -1,5 +1,6 @@
 #include "graph/interpreter.h"
 
+#include "graph/scan.h"
 #include "support/error.h"
 
 #include <algorithm>
@@ -102,8 +103,8 @@ Number rounded(Number number, int precision) {
 
 class Interpreter {
 public:
-  Interpreter(const Graph& graph, const NamedElements& sources, const Sizes& sizes)
-      : sources_(sources), sizes_(sizes), values_(graph.nodes().size()) {}
+  Interpreter(const Graph& graph, const NamedElements& sources, const Sizes& sizes, int precision)
+      : sources_(sources), sizes_(sizes), precision_(precision), values_(graph.nodes().size()) {}
 
   const Elements& operator[](Value node) const { return values_[node->id]; }
   void compute(Value node) {
@@ -112,14 +113,14 @@ public:
       for (Number& element : values_[node->id])
         element = convertedTo(node->dtype, element);
   }
-  void round(Value node, int precision) {
+  void round(Value node) {
     // Even the sum of equal terms errs, which rounding only its result would hide.
     const bool isSum = node->kind() == OpKind::Reduction && node->combiner == Op::Add;
-    const double drift = isSum ? std::ldexp(node->id % 2 == 0 ? 1 : -1, -precision) : 0;
+    const double drift = isSum ? std::ldexp(node->id % 2 == 0 ? 1 : -1, -precision_) : 0;
     for (Number& element : values_[node->id])
       element = std::abs(element) < std::numeric_limits<float>::min()
                     ? 0
-                    : rounded(element, precision) * (1 + drift);
+                    : rounded(element, precision_) * (1 + drift);
   }
   void forget(Value node) { values_[node->id] = Elements(); }
 
@@ -151,6 +152,8 @@ private:
       return readThroughMap(node);
     case Op::Contract:
       return isFloat(node->dtype) ? contract<double>(node) : contract<uint64_t>(node);
+    case Op::Scan:
+      return scan(node);
     default:
       return elementwise(node);
     }
@@ -303,8 +306,30 @@ private:
     return result;
   }
 
+  Elements scan(Value node) const {
+    const std::vector<Value> arguments = argumentsOf(*node->body);
+    NamedElements given;
+    for (size_t i = 0; i < arguments.size(); ++i)
+      given[arguments[i]->name] = (*this)[node->operands[i]];
+    Elements& state = given[arguments[0]->name];
+    Elements states = state;
+    for (int64_t step = 0; step < stepsOf(*node).at(sizes_); ++step) {
+      for (size_t i = 1; i < arguments.size(); ++i) {
+        if (!isSequence(*node, i))
+          continue;
+        const auto size = static_cast<int64_t>(sizeOf(arguments[i]));
+        const auto first = (*this)[node->operands[i]].begin() + step * size;
+        given[arguments[i]->name].assign(first, first + size);
+      }
+      state = interpret(*node->body, given, sizes_, precision_).front();
+      states.insert(states.end(), state.begin(), state.end());
+    }
+    return states;
+  }
+
   const NamedElements& sources_;
   const Sizes& sizes_;
+  int precision_;
   /// By node id.
   std::vector<Elements> values_;
 };
@@ -334,7 +359,7 @@ Number interpretElement(const Node& node, std::span<const Number> operands) {
 
 std::vector<Elements> interpret(const Graph& graph, const NamedElements& sources,
                                 const Sizes& sizes, int precision) {
-  Interpreter values(graph, sources, sizes);
+  Interpreter values(graph, sources, sizes, precision);
   std::vector<size_t> readers = countReaders(graph);
   for (const Value node : graph.nodes()) {
     if (readers[node->id] == 0)
@@ -344,7 +369,7 @@ std::vector<Elements> interpret(const Graph& graph, const NamedElements& sources
     const bool isRounded =
         node->kind() != OpKind::Source || node->op == Op::Input || node->op == Op::Param;
     if (precision < kFullPrecision && node->dtype == DType::F32 && isRounded)
-      values.round(node, precision);
+      values.round(node);
     for (const Value operand : node->operands)
       if (--readers[operand->id] == 0)
         values.forget(operand);

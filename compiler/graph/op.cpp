@@ -212,6 +212,7 @@ constexpr std::array kOps = {
     structural(Op::Scatter, "scatter", OpKind::Movement, 2, scatterGradient),
     structural(Op::Reduce, "reduce", OpKind::Reduction, 1, reduceGradient),
     structural(Op::Contract, "contract", OpKind::Reduction, 2, contractGradient),
+    structural(Op::Scan, "scan", OpKind::Loop, OpInfo::kVariadic, nullptr),
 };
 // clang-format on
 

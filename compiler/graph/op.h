@@ -83,6 +83,10 @@ enum class Op {
   Scatter,
   Reduce,   ///< `out[i] = combiner over k of x[map(i, k)]`, skipping what lies outside `x`.
   Contract, ///< `out[i] = sum over k of a[mapA(i, k)] * b[mapB(i, k)]`, zero outside either.
+
+  /// `out[0]` is the first operand, and `out[t + 1]` is what `body` makes of the state `out[t]` and
+  /// the other operands. Of an operand with one axis more than its argument, step `t` gets `x[t]`.
+  Scan,
 };
 
 /// The positions of the operands of Op::Checked.
@@ -90,7 +94,7 @@ namespace checked {
 inline constexpr size_t kFloor = 0, kBias = 1, kEstimate = 2, kExact = 3;
 } // namespace checked
 
-enum class OpKind { Source, Elementwise, Movement, Reduction };
+enum class OpKind { Source, Elementwise, Movement, Reduction, Loop };
 
 /// Holds the operands of integer arithmetic, of any type, with room to spare.
 using WideInteger = __int128_t;
@@ -109,7 +113,8 @@ struct OpInfo {
   WideInteger (*onIntegers)(std::span<const WideInteger> operands, int bits);
   /// The gradient with respect to one operand of `node`, given the gradient `seed` of its result;
   /// null if it is zero. For an elementwise op it has a shape that broadcasts to the result's, and
-  /// the caller sums it down to the operand's. Absent for sources.
+  /// the caller sums it down to the operand's. Absent for sources, and for Scan (see
+  /// passes/scan_gradient.h).
   Value (*gradient)(Value node, Value seed, size_t operand);
 };
 

@@ -2,6 +2,7 @@
 
 #include "graph/build.h"
 #include "graph/growth_guard.h"
+#include "graph/sizes.h"
 #include "graph/syntax.h"
 #include "graph/type_rules.h"
 #include "graph/verifier.h"
@@ -271,6 +272,10 @@ public:
   void parseLine(Scanner in) {
     if (in.atEnd())
       return;
+    if (body_ && !Scanner(in).accept("end")) {
+      body_->parseLine(in);
+      return;
+    }
     try {
       parseStatement(in);
       growth_.check();
@@ -286,6 +291,8 @@ public:
   }
 
   Graph finish() {
+    if (body_)
+      bodyLine_->failAtLine("this body has no end");
     if (const auto violation = findViolation(graph_))
       (violation->node ? nodeLines_[violation->node->id] : resultLines_[violation->result])
           .failAtLine(violation->message);
@@ -308,6 +315,10 @@ private:
         in.expect('=');
         graph_.sizes.set(size, parsePositive(in));
       }
+    } else if (!isBody_ && in.accept("body")) {
+      beginBody(in);
+    } else if (body_ && in.accept("end")) {
+      endBody();
     } else if (in.accept("require")) {
       graph_.conditions.push_back(parseExtent(in));
     } else if (in.accept("nnir")) {
@@ -316,6 +327,29 @@ private:
     } else {
       in.expected("a node such as '%y = exp %x', or a result such as 'output y = %y'");
     }
+  }
+
+  void beginBody(Scanner& in) {
+    bodyLine_ = in;
+    body_ = std::make_unique<Parser>();
+    body_->isBody_ = true;
+    body_->graph_.name = in.name();
+    body_->graph_.sizes = graph_.sizes;
+  }
+
+  void endBody() {
+    Graph body = std::exchange(body_, nullptr)->finish();
+    for (const Extent& condition : conditionsOf(body))
+      requireAtMost(graph_, 0, condition);
+    const std::string name = body.name;
+    bodies_[name] = std::make_shared<const Graph>(std::move(body));
+  }
+
+  std::shared_ptr<const Graph> parseBodyName(Scanner& in) const {
+    const auto body = bodies_.find(in.name());
+    if (body == bodies_.end())
+      in.failAtLastToken("no body of this name is defined above");
+    return body->second;
   }
 
   void parseNode(Scanner& in) {
@@ -335,6 +369,8 @@ private:
     std::vector<Value> operands;
     if (operation.kind() != OpKind::Source)
       operands = parseOperands(in, operation.maps);
+    if (operation.op == Op::Scan && in.acceptKey("body"))
+      operation.body = parseBodyName(in);
     while (acceptAttribute(in, operation)) {
     }
     parseType(in, operation, operands);
@@ -388,6 +424,12 @@ private:
   /// Where each node and each result was written.
   std::vector<Scanner> nodeLines_;
   std::vector<Scanner> resultLines_;
+
+  std::map<std::string, std::shared_ptr<const Graph>> bodies_;
+  /// For the lines from `body` to `end`.
+  std::unique_ptr<Parser> body_;
+  std::optional<Scanner> bodyLine_;
+  bool isBody_ = false;
 };
 
 } // namespace

@@ -100,6 +100,8 @@ void printOperation(std::ostream& out, const Node& node) {
     out << " axis=" << node.axis;
   if (node.fill != 0)
     out << fmt::format(" fill={}", node.fill);
+  if (node.body)
+    out << " body=b" << node.id;
   if (node.sharesTies)
     out << " shares_ties";
   printParameter(out, node.parameter);
@@ -139,6 +141,27 @@ void printOrigin(std::ostream& out, const Origin& origin) {
     out << " line=" << origin.line;
 }
 
+void printStatements(std::ostream& out, const Graph& graph, std::string_view indent) {
+  for (const Value node : graph.nodes()) {
+    if (node->body) {
+      out << "body b" << node->id << '\n';
+      printStatements(out, *node->body, "  ");
+      out << "end\n";
+    }
+    out << indent << '%' << node->id << " = ";
+    printOperation(out, *node);
+    out << " : " << nameOf(node->dtype) << shapeText(node->shape);
+    printPlacement(out, node->storage, node->layout);
+    printOrigin(out, node->origin);
+    out << '\n';
+  }
+  for (const Extent& condition : graph.conditions)
+    out << indent << "require " << toString(condition, sizeText) << '\n';
+  for (const Result& result : graph.results)
+    out << indent << syntax::kResultRoles[static_cast<size_t>(result.role)] << ' '
+        << nameText(result.name) << " = %" << result.value->id << '\n';
+}
+
 } // namespace
 
 void print(std::ostream& out, const Graph& graph) {
@@ -150,19 +173,7 @@ void print(std::ostream& out, const Graph& graph) {
     if (bound != 0)
       out << ' ' << sizeText(name) << '=' << bound;
   out << '\n';
-  for (const Value node : graph.nodes()) {
-    out << '%' << node->id << " = ";
-    printOperation(out, *node);
-    out << " : " << nameOf(node->dtype) << shapeText(node->shape);
-    printPlacement(out, node->storage, node->layout);
-    printOrigin(out, node->origin);
-    out << '\n';
-  }
-  for (const Extent& condition : graph.conditions)
-    out << "require " << toString(condition, sizeText) << '\n';
-  for (const Result& result : graph.results)
-    out << syntax::kResultRoles[static_cast<size_t>(result.role)] << ' ' << nameText(result.name)
-        << " = %" << result.value->id << '\n';
+  printStatements(out, graph, "");
 }
 
 } // namespace nnc

@@ -37,6 +37,8 @@ public:
       return operands[0];
     if (std::ranges::none_of(old->operands, [&](Value x) { return isPerSample(x); }))
       return graph_.add(*old, operands);
+    if (old->op == Op::Scan)
+      fail("a scan that was made for one sample cannot take a batch");
     if (old->op == Op::Reshape)
       return reshape(operands[0], batchOf(old->shape));
     return reshape(old->maps.empty() ? copyByAxes(old) : copyThroughMaps(old), batchOf(old->shape));
@@ -140,6 +142,9 @@ bool readsOwnSample(Value node, size_t operand) {
 /// Whether the node holds one sample after another, given that its operands do.
 bool keepsSamplesApart(Value node) {
   if (countsSamples(node->extent) || std::ranges::any_of(node->reduction, countsSamples))
+    return false;
+  if (node->op == Op::Scan &&
+      (countsSamples(node->shape[0]) || !samplesAreIndependent(*node->body)))
     return false;
   if (!hasSamples(node))
     return std::ranges::none_of(node->operands, hasSamples);

@@ -1,5 +1,6 @@
 #include "graph/sizes.h"
 
+#include "graph/rewrite.h"
 #include "support/error.h"
 
 #include <algorithm>
@@ -98,6 +99,11 @@ Graph substituteSizes(const Graph& graph, const Extent::Replacements& replacemen
     std::ranges::for_each(node.shape, replace);
     std::ranges::for_each(node.reduction, replace);
     replace(node.extent);
+    if (node.body) {
+      Graph body = pruned(*node.body);
+      body.sizes = graph.sizes;
+      node.body = std::make_shared<const Graph>(substituteSizes(body, replacements));
+    }
     for (Value& operand : node.operands)
       operand = result.nodes()[operand->id];
     result.origin = old->origin;

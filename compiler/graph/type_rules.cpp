@@ -1,5 +1,6 @@
 #include "graph/type_rules.h"
 
+#include "graph/scan.h"
 #include "graph/sizes.h"
 #include "support/error.h"
 
@@ -141,7 +142,8 @@ void checkOperandTypes(const Node& node) {
   for (size_t i = 0; i < node.operands.size(); ++i) {
     const Value operand = node.operands[i];
     ensure(operand && operand->graph == node.graph, "operands belong to their user's graph");
-    const bool takesAnyType = node.op == Op::Cast || (node.op == Op::Select && i == 0);
+    const bool takesAnyType =
+        node.op == Op::Cast || node.op == Op::Scan || (node.op == Op::Select && i == 0);
     if (takesIndices(node.op) && i == 1) {
       if (!isInteger(operand->dtype))
         fail("indices must be integers, not {}", nameOf(operand->dtype));
@@ -200,6 +202,8 @@ void checkTypes(const Node& node) {
     checkSource(node);
   else if (info.kind == OpKind::Elementwise)
     checkElementwise(node);
+  else if (node.op == Op::Scan)
+    checkScan(node);
   else if (node.op == Op::Reshape)
     checkReshape(node);
   else if (node.op == Op::Concat)

@@ -3,6 +3,7 @@
 #include "loops/gpu/lower_stage.h"
 #include "loops/kernel_pattern.h"
 #include "loops/lower_kernel.h"
+#include "loops/lower_scan.h"
 #include "loops/lower_scatter.h"
 #include "loops/plan_memory.h"
 #include "support/error.h"
@@ -83,7 +84,7 @@ private:
 class ProgramLowering {
 public:
   ProgramLowering(const Graph& graph, const Bindings& bindings, const Target& target,
-                  LowerGroup lowerGroup, bool isForGpu)
+                  LowerGroup lowerGroup, const LowerGraph& lowerGraph, bool isForGpu)
       : placements_(placeBuffers(graph, bindings)),
         kernels_(placements_, std::move(lowerGroup), isForGpu),
         program_{.batch = graph.sizes.batch, .isForGpu = isForGpu} {
@@ -92,8 +93,12 @@ public:
       if (const Value owner = placements_[node->id].owner;
           owner && owner != node && owner->kind() == OpKind::Source)
         overwritten[node->id] = owner;
-    for (const Group& group : groupStages(graph, overwritten, target))
-      addCalls(group);
+    for (const Group& group : groupStages(graph, overwritten, target)) {
+      if (const Value root = group.members.front().root; root->op == Op::Scan)
+        addCallsOf(lowerScan(root, lowerGraph), root);
+      else
+        addCalls(group);
+    }
   }
 
   Program finish() {
@@ -105,10 +110,57 @@ public:
     for (size_t i = 0; i < program_.calls.size(); ++i)
       for (const Value node : buffersOfCalls_[i])
         program_.calls[i].buffers.push_back(node ? addressOf(node) : addressOfParts(i));
+    for (const Inner& inner : inners_)
+      for (size_t i = inner.firstCall; i < inner.endCall; ++i)
+        for (Address& address : program_.calls[i].buffers)
+          address = addressOutside(inner, address);
     return std::move(program_);
   }
 
 private:
+  /// A program whose calls have become part of this one.
+  struct Inner {
+    std::vector<Value> arguments;
+    size_t firstCall = 0;
+    size_t endCall = 0;
+    size_t firstConstant = 0;
+    /// The allocation for its workspace.
+    size_t workspace = 0;
+  };
+
+  /// The program's arguments are the node's operands, and then the node.
+  void addCallsOf(Program inner, Value node) {
+    const std::vector<Value> arguments = joined(node->operands, {node});
+    const auto touchAll = [&] { std::ranges::for_each(arguments, [&](Value x) { touch(x); }); };
+    touchAll();
+    const size_t first = program_.calls.size();
+    for (Call& call : inner.calls) {
+      call.stages = {node->id};
+      program_.calls.push_back(std::move(call));
+      buffersOfCalls_.emplace_back();
+    }
+    touchAll();
+    const size_t end = program_.calls.size();
+    inners_.push_back({arguments, first, end, program_.constants.size(), allocations_.size()});
+    allocations_.push_back({std::max(inner.sharedBytes, kAlignment),
+                            {static_cast<int64_t>(first), static_cast<int64_t>(end)}});
+    program_.constants = joined(program_.constants, inner.constants);
+    program_.scratchBytes = std::max(program_.scratchBytes, inner.scratchBytes);
+  }
+
+  Address addressOutside(const Inner& inner, Address address) const {
+    if (address.space == Address::Space::Constant) {
+      address.number += inner.firstConstant;
+    } else if (address.space == Address::Space::Workspace) {
+      address.offset += allocations_[inner.workspace].offset;
+    } else {
+      const Address whole = addressOf(inner.arguments[address.number]);
+      address = {whole.space, whole.number, whole.offset + address.offset, address.bytes,
+                 address.stride};
+    }
+    return address;
+  }
+
   void addCalls(const Group& group) {
     const size_t first = program_.calls.size();
     const std::vector<LoweredKernel> kernels = kernels_.kernelsFor(group);
@@ -183,6 +235,7 @@ private:
   KernelCache kernels_;
   Program program_;
   std::vector<std::vector<Value>> buffersOfCalls_;
+  std::vector<Inner> inners_;
 
   std::vector<Allocation> allocations_;
   /// By node id: which allocation or constant it is.
@@ -201,7 +254,10 @@ Program lower(const Graph& graph, const Bindings& bindings, const Target& target
       return std::vector{lowerScatter(root, placements, target)};
     return std::vector{lowerKernel(group, placements, scheduleKernel(group, target))};
   };
-  return ProgramLowering(graph, bindings, target, lowerGroup, false).finish();
+  const auto lowerGraph = [&](const Graph& body, const Bindings& own) {
+    return lower(body, own, target);
+  };
+  return ProgramLowering(graph, bindings, target, lowerGroup, lowerGraph, false).finish();
 }
 
 Program lower(const Graph& graph, const Bindings& bindings, const Gpu& gpu) {
@@ -211,7 +267,10 @@ Program lower(const Graph& graph, const Bindings& bindings, const Gpu& gpu) {
       return std::vector{lowerScatter(root, placements, gpu)};
     return gpu::lowerStage(root, placements, gpu);
   };
-  return ProgramLowering(graph, bindings, Target::gpu(), lowerGroup, true).finish();
+  const auto lowerGraph = [&](const Graph& body, const Bindings& own) {
+    return lower(body, own, gpu);
+  };
+  return ProgramLowering(graph, bindings, Target::gpu(), lowerGroup, lowerGraph, true).finish();
 }
 
 std::vector<Origin> layersOf(const std::vector<Value>& nodes) {

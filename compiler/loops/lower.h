@@ -15,6 +15,8 @@ struct Bindings {
   /// For each Input, Label and Param node that is read.
   std::map<std::string, Address> sources;
   std::map<std::string, Address> results;
+  /// Whether the tensors have the strides of their bounds, and not those of the call.
+  bool areAtBounds = false;
 };
 
 /// Turns a graph that has been through the pipeline into tiled, vectorized, parallel loops.

@@ -59,8 +59,9 @@ void placeParts(Value concat, std::vector<Placement>& placements) {
 } // namespace
 
 int64_t alignmentOf(const Placement& placement) {
-  const int64_t start = placement.address ? placement.address->offset : 0;
-  return std::gcd(start + placement.offset * bytesOf(placement.owner->dtype), kGpuAlignment);
+  const Address address = placement.address.value_or(Address{});
+  return std::gcd(address.offset + placement.offset * bytesOf(placement.owner->dtype),
+                  std::gcd(address.stride, kGpuAlignment));
 }
 
 std::vector<Placement> placeBuffers(const Graph& graph, const Bindings& bindings) {
@@ -70,7 +71,7 @@ std::vector<Placement> placeBuffers(const Graph& graph, const Bindings& bindings
       placements[node->id] = {.owner = node,
                               .strides = stridesOf(node->layout, plannedShape(node))};
   bindArguments(graph, bindings, placements);
-  if (std::ranges::any_of(graph.nodes(), mayComputePastSizes))
+  if (!bindings.areAtBounds && std::ranges::any_of(graph.nodes(), mayComputePastSizes))
     for (Placement& placement : placements)
       placement.isTight = placement.address && !isFixed(placement.owner->shape);
   // Outer concatenations first, because parts take their place from them.

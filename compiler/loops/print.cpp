@@ -7,6 +7,7 @@
 
 #include <array>
 #include <ostream>
+#include <utility>
 
 namespace nnc::loops {
 namespace {
@@ -191,17 +192,21 @@ void print(std::ostream& out, const Program& program) {
   }
   out << fmt::format("program shared({}) scratch({}) {{\n", program.sharedBytes,
                      program.scratchBytes);
-  for (const Call& call : program.calls) {
+  for (const Repeat* repeat = nullptr; const Call& call : program.calls) {
+    if (std::exchange(repeat, call.repeat.get()) != call.repeat.get() && call.repeat)
+      out << fmt::format("  for step < {}:\n", toString(call.repeat->steps));
     std::vector<std::string> buffers;
     std::vector<std::string> layers;
     buffers.reserve(call.buffers.size());
     layers.reserve(call.layers.size());
     for (const Address& address : call.buffers)
-      buffers.push_back(text(address));
+      buffers.push_back(text(address) +
+                        (address.stride == 0 ? "" : fmt::format("+{}*step", address.stride)));
     for (const Origin& layer : call.layers)
       layers.push_back(layer.kind);
-    out << fmt::format("  k{}({})  # {} {}\n", numbers.at(call.kernel.get()),
-                       fmt::join(buffers, ", "), fmt::join(layers, "+"), toString(call.shape));
+    out << fmt::format("{}k{}({})  # {} {}\n", call.repeat ? "    " : "  ",
+                       numbers.at(call.kernel.get()), fmt::join(buffers, ", "),
+                       fmt::join(layers, "+"), toString(call.shape));
   }
   out << "}\n";
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "graph/index_space.h"
 
 #include <iosfwd>
 #include <optional>
@@ -25,8 +26,18 @@ struct Address {
   int64_t offset = 0;
   /// For a call's buffer, how far from there it may reach.
   int64_t bytes = 0;
+  /// How many bytes further it lies each time that its call is repeated.
+  int64_t stride = 0;
 
   bool operator==(const Address&) const = default;
+};
+
+/// A loop around neighbouring calls.
+struct Repeat {
+  Extent steps;
+  /// The same number, in the sizes of a run.
+  IndexSpace space;
+  Index count;
 };
 
 /// One step of a program.
@@ -36,6 +47,8 @@ struct Call {
   std::vector<Address> buffers;
   /// For a CPU.
   std::shared_ptr<const Threading> threading;
+  /// Null for a call that runs once.
+  std::shared_ptr<const Repeat> repeat;
 
   // For reports.
   /// The layers fused here, in order.

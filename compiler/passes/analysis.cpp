@@ -26,6 +26,12 @@ Consumers::Consumers(const Graph& graph) : users_(graph.users()), isResult_(user
     isResult_[result.value->id] = true;
 }
 
+bool Consumers::isPinned(Value node) const {
+  const auto isScan = [](Value x) { return x->op == Op::Scan; };
+  return isResult(node) || node->op == Op::Scatter || isScan(node) ||
+         std::ranges::any_of(usersOf(node), isScan);
+}
+
 bool Consumers::isPart(Value node) const {
   return std::ranges::any_of(usersOf(node), [](Value user) { return user->op == Op::Concat; });
 }
@@ -34,8 +40,8 @@ std::vector<bool> findInvariants(const Graph& graph) {
   std::vector<bool> invariant(graph.nodes().size());
   for (const Value node : graph.nodes())
     invariant[node->id] =
-        node->op != Op::Input && node->op != Op::Label && node->op != Op::Size &&
-        isFixed(node->domain()) &&
+        node->op != Op::Input && node->op != Op::Label && node->op != Op::Scan &&
+        node->op != Op::Size && isFixed(node->domain()) &&
         std::ranges::all_of(node->operands, [&](Value operand) { return invariant[operand->id]; });
   return invariant;
 }

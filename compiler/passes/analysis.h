@@ -12,6 +12,8 @@ public:
 
   const std::vector<Value>& usersOf(Value node) const { return users_[node->id]; }
   bool isResult(Value node) const { return isResult_[node->id]; }
+  /// Whether it must be stored, and row-major: a result, a Scatter, or a Scan or its operand.
+  bool isPinned(Value node) const;
   /// Whether one operand of one node is all that needs it.
   bool hasOne(Value node) const { return usersOf(node).size() == 1 && !isResult(node); }
 

@@ -54,8 +54,7 @@ public:
     Value node = rewriter.copy(old);
     if (node->op == Op::Contract && node->operands[1]->layout.panel)
       node = withPanels(node, old);
-    if (node->storage == Storage::Inline || node->layout.panel || consumers_.isResult(old) ||
-        node->op == Op::Scatter)
+    if (node->storage == Storage::Inline || node->layout.panel || consumers_.isPinned(old))
       return node;
     Layout layout = node->layout;
     if (layout.order.empty())

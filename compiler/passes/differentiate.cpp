@@ -2,6 +2,8 @@
 
 #include "graph/build.h"
 #include "graph/rewrite.h"
+#include "passes/hoist_from_scans.h"
+#include "passes/scan_gradient.h"
 #include "passes/specialize.h"
 
 #include <algorithm>
@@ -55,6 +57,17 @@ Value gradientOfOperand(Value node, Value seed, size_t operand) {
   return sumToShapeOf(node->operands[operand], broadcastTo(gradient, node->shape));
 }
 
+/// Null for an operand whose gradient is zero or not wanted.
+std::vector<Value> gradientsOfOperands(Value node, Value seed, const std::vector<bool>& wanted) {
+  if (node->op == Op::Scan && wanted[node->id])
+    return scanGradients(node, seed);
+  std::vector<Value> gradients(node->operands.size());
+  for (size_t i = 0; i < gradients.size(); ++i)
+    if (wanted[node->operands[i]->id])
+      gradients[i] = gradientOfOperand(node, seed, i);
+  return gradients;
+}
+
 std::vector<Value> trainableParameters(const Graph& graph) {
   std::vector<Value> parameters = graph.nodesOf(Op::Param);
   std::erase_if(parameters,
@@ -86,11 +99,10 @@ std::vector<Value> gradientsOf(Value output, Value seed, const std::vector<Value
       continue;
     graph.origin = node->origin;
     graph.origin.kind += graph.origin.kind.empty() ? "gradient" : " gradient";
-    for (size_t i = 0; i < node->operands.size(); ++i) {
-      const size_t operand = node->operands[i]->id;
-      if (const Value share = wanted[operand] ? gradientOfOperand(node, gradients[id], i) : Value())
-        gradients[operand] = gradients[operand] ? gradients[operand] + share : share;
-    }
+    const std::vector<Value> shares = gradientsOfOperands(node, gradients[id], wanted);
+    for (size_t i = 0; i < shares.size(); ++i)
+      if (const size_t operand = node->operands[i]->id; shares[i] && wanted[operand])
+        gradients[operand] = gradients[operand] ? gradients[operand] + shares[i] : shares[i];
   }
   graph.origin = outerOrigin;
 
@@ -103,7 +115,8 @@ std::vector<Value> gradientsOf(Value output, Value seed, const std::vector<Value
 }
 
 Graph differentiate(const Graph& model) {
-  Graph graph = pruned(model);
+  // The gradient of a Scan computes its body again, so that should be as small as it can be.
+  Graph graph = hoistFromScans(model, {});
   const Value loss = meanAxes(totalLoss(graph), {0});
   const std::vector<Value> parameters = trainableParameters(graph);
   const std::vector<Value> gradients = gradientsOf(loss, constant(graph, {1}, {1}), parameters);

@@ -117,7 +117,7 @@ private:
 
   bool mustBeStored(Value node) const {
     if (context_.optimization == Optimization::None || node->storage != Storage::Inline ||
-        consumers_.isResult(node) || node->op == Op::Concat || node->op == Op::Scatter)
+        consumers_.isPinned(node) || node->op == Op::Concat)
       return true;
     return !continuesTransform(node) &&
            std::ranges::any_of(consumers_.usersOf(node), [&](Value user) {

@@ -69,8 +69,7 @@ public:
       const Value onCopy = withChannelsLast(node, old);
       node = onCopy ? onCopy : withMatchingOperands(node, old);
     }
-    if (node->storage == Storage::Inline || consumers_.isResult(old) || node->layout != Layout{} ||
-        node->op == Op::Scatter)
+    if (node->storage == Storage::Inline || consumers_.isPinned(old) || node->layout != Layout{})
       return node;
     Axes order = movedLast(allAxes(node->rank()), innermostAxes(node, old));
     if (order == allAxes(node->rank()))

@@ -38,7 +38,8 @@ public:
     std::vector<Value> operands = rewriter.operandsOf(old);
     for (size_t i = 0; i < operands.size(); ++i) {
       const Value operand = old->operands[i];
-      if (old->op == Op::Concat && !claimAsPart(operand)) {
+      if ((old->op == Op::Concat && !claimAsPart(operand)) ||
+          (old->op == Op::Scan && !suitsScan(operand))) {
         operands[i] = namedCopyOf(operands[i]);
       } else if (context_.target.productsChooseLayouts && hasFixedLayout(operand) &&
                  needsOwnLayout(old, i)) {
@@ -53,7 +54,12 @@ public:
 
 private:
   bool hasFixedLayout(Value node) const {
-    return node->kind() == OpKind::Source || node->op == Op::Scatter || consumers_.isResult(node);
+    return node->kind() == OpKind::Source || consumers_.isPinned(node);
+  }
+
+  /// A Scan steps through memory whose strides are known when compiling.
+  bool suitsScan(Value node) const {
+    return node->op == Op::Param || (node->kind() != OpKind::Source && !consumers_.isResult(node));
   }
 
   /// Whether the node can be computed in its place in one concatenation.
@@ -80,7 +86,7 @@ Graph withResultsOfTheirOwn(const Graph& graph) {
     copy.origin = node->origin;
     // These find their elements by strides that are planned when compiling.
     const bool needsFixedStrides = node->op == Op::Concat || node->op == Op::Scatter;
-    if (node->kind() == OpKind::Source || node->layout != Layout{} ||
+    if (node->kind() == OpKind::Source || node->op == Op::Scan || node->layout != Layout{} ||
         (needsFixedStrides && !isFixed({node->shape.begin() + 1, node->shape.end()})) ||
         !taken.insert(node->id).second)
       result.value = copyOf(node);

@@ -36,7 +36,7 @@ public:
 
   bool mayChangeLayoutOf(Value node) const {
     return consumers_.hasOne(node) && node->kind() != OpKind::Source && node->op != Op::Concat &&
-           node->op != Op::Scatter && node->storage != Storage::Scratch;
+           !consumers_.isPinned(node) && node->storage != Storage::Scratch;
   }
 
 private:

@@ -9,11 +9,13 @@
 #include "passes/fold_views.h"
 #include "passes/fuse.h"
 #include "passes/gpu_layouts.h"
+#include "passes/hoist_from_scans.h"
 #include "passes/invert_scatters.h"
 #include "passes/isolate.h"
 #include "passes/narrow.h"
 #include "passes/pack_operands.h"
 #include "passes/pool_first.h"
+#include "passes/prepare_bodies.h"
 #include "passes/simplify.h"
 #include "passes/split_sums.h"
 #include "passes/widen_halves.h"
@@ -29,6 +31,8 @@ Graph plainAxes(const Graph& graph, const PassContext& /*context*/) {
   return factorAxes(substituteSizes(graph, {}));
 }
 
+constexpr Pass kHoist{"hoist-from-scans", "compute before a loop what needs no state",
+                      hoistFromScans};
 constexpr Pass kFactorAxes{"factor-axes", "keep sizes in axes of their own, batch first",
                            plainAxes};
 constexpr Pass kWidenHalves{"widen-halves", "compute 16-bit floats in float32", widenHalves};
@@ -46,11 +50,12 @@ constexpr Pass kIsolate{"isolate", "copy tensors that need two layouts", isolate
 constexpr Pass kFuse{"fuse", "decide what is stored, and so what each kernel does", fuse};
 constexpr Pass kLayout{"layout", "choose axis orders, halos and panels", assignLayouts};
 constexpr Pass kGpuLayout{"gpu-layout", "choose axis orders for a GPU", assignGpuLayouts};
+constexpr Pass kBodies{"prepare-bodies", "run all passes on the body of each loop", prepareBodies};
 
-constexpr std::array kAllPasses = {kFactorAxes, kWidenHalves, kInvertScatters, kSimplify,
-                                   kNarrow,     kFoldViews,   kFoldScales,     kPoolFirst,
-                                   kWinograd,   kSplitSums,   kPackOperands,   kIsolate,
-                                   kFuse,       kLayout,      kGpuLayout};
+constexpr std::array kAllPasses = {
+    kHoist,     kFactorAxes, kWidenHalves, kInvertScatters, kSimplify,  kNarrow,
+    kFoldViews, kFoldScales, kPoolFirst,   kWinograd,       kSplitSums, kPackOperands,
+    kIsolate,   kFuse,       kLayout,      kGpuLayout,      kBodies};
 
 } // namespace
 
@@ -60,18 +65,18 @@ std::span<const Pass> allPasses() {
 
 std::vector<Pass> defaultPipeline(Optimization optimization, bool isForGpu) {
   if (optimization == Optimization::None)
-    return {kFactorAxes, kWidenHalves, kInvertScatters, kIsolate, kFuse};
+    return {kFactorAxes, kWidenHalves, kInvertScatters, kIsolate, kFuse, kBodies};
   // First the cleaning up that lets the later passes find their patterns.
-  const std::vector forAllDevices{kFactorAxes, kWidenHalves, kInvertScatters, kSimplify, kNarrow,
-                                  kFoldViews,  kSimplify,    kFoldScales,     kPoolFirst};
+  const std::vector forAllDevices{kHoist,  kFactorAxes, kWidenHalves, kInvertScatters, kSimplify,
+                                  kNarrow, kFoldViews,  kSimplify,    kFoldScales,     kPoolFirst};
   if (isForGpu)
-    return joined(forAllDevices, {kIsolate, kFuse, kGpuLayout});
+    return joined(forAllDevices, {kIsolate, kFuse, kGpuLayout, kBodies});
   return joined(
       forAllDevices,
       {// Then algorithms. Nothing is simplified after them: their copies and views are deliberate.
        kWinograd, kSplitSums, kPackOperands,
        // Layouts come last, because a kernel's register tile depends on what was fused into it.
-       kIsolate, kFuse, kLayout});
+       kIsolate, kFuse, kLayout, kBodies});
 }
 
 Graph runPasses(Graph graph, std::span<const Pass> passes, const PassContext& context,

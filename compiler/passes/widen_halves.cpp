@@ -11,7 +11,7 @@ bool computes(Value node) {
     return node->op == Op::Iota || node->op == Op::Size;
   if (node->kind() == OpKind::Movement)
     return node->op == Op::Scatter;
-  return node->op != Op::Cast && node->op != Op::Select;
+  return node->op != Op::Cast && node->op != Op::Select && node->op != Op::Scan;
 }
 
 Value widened(Value x) {

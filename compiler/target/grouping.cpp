@@ -18,7 +18,8 @@ constexpr size_t kLongestReach = 64;
 
 /// Whether a member is a nest of loops over its result, which can be cut into blocks.
 bool mayJoin(const Member& member) {
-  return member.root->op != Op::Concat && member.root->op != Op::Scatter;
+  return member.root->op != Op::Concat && member.root->op != Op::Scatter &&
+         member.root->op != Op::Scan;
 }
 
 bool isCopy(const Member& member) {
