@@ -10,6 +10,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from random_graph import RandomGraph
 from random_net import Net
 from wide_net import wide_net
 
@@ -20,13 +21,15 @@ SHARED_SCHEDULES = ["sse,avx2,avx512", "avx512,avx2,sse", "avx2,avx512,sse", "ss
 WIDE_ONE_IN = 10
 
 
-def case_of(seed, is_remote, is_wild):
+def case_of(seed, is_graph, is_remote, is_wild):
     """The network's text, and the options to check it with."""
     pick = random.Random(f"options {seed}").choice
-    is_wide = seed % WIDE_ONE_IN == 0
+    is_wide = seed % WIDE_ONE_IN == 0 and not is_graph
     batch = pick([1, 1, 3, 7] if is_wide else [1, 1, 2, 3, 4, 5, 7, 8, 13])
     if is_wide or is_remote:
         counts = [pick(range(1, min(batch, 3) + 1))]
+    elif is_graph:
+        counts = [pick(range(1, batch + 1)), batch + 1]
     else:
         counts = [*range(batch + 2), 2 * batch + 1]
     options = [
@@ -39,13 +42,16 @@ def case_of(seed, is_remote, is_wild):
         options.append(f"--schedule-for={pick(SCHEDULES * 2 + SHARED_SCHEDULES)}")
     if is_wild:
         options += ["--wild", f"--seed={seed}"]
+    if is_graph:
+        return RandomGraph(seed).text(), options
     return wide_net(seed) if is_wide else Net(seed).text(), options
 
 
-def verdict_on(seed, folder, machine, device, is_wild):
-    text, options = case_of(seed, machine is not None, is_wild)
-    options.append(f"--device={device}")
-    path = folder / f"{seed}.net"
+def verdict_on(seed, arguments):
+    machine = arguments.on
+    text, options = case_of(seed, arguments.graphs, machine is not None, arguments.wild)
+    options.append(f"--device={arguments.device}")
+    path = arguments.folder / f"{seed}.{'nnir' if arguments.graphs else 'net'}"
     path.write_text(text)
     command = [*([str(CHECK_ON), machine] if machine else ["nnc-check"]), str(path), *options]
     run = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -63,12 +69,11 @@ def main():
     parser.add_argument("--on", help="another machine, as check-on names it")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--wild", action="store_true", help="also on wild data")
+    parser.add_argument("--graphs", action="store_true", help="with types, lookups and sizes")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     seeds = range(options.first, options.end)
-    verdicts = Counter(
-        verdict_on(seed, options.folder, options.on, options.device, options.wild) for seed in seeds
-    )
+    verdicts = Counter(verdict_on(seed, options) for seed in seeds)
     for verdict, count in sorted(verdicts.items()):
         print(f"{count} of {len(seeds)} networks {verdict}")
     sys.exit("fail" in verdicts)

@@ -1,7 +1,8 @@
 """Prints the random graph of a seed: python random_graph.py SEED
 
-Where a random network has floats and layers, this has all element types, lookups and scatters. Its
-floats hold small whole numbers, so that rounding cannot decide a comparison or a cast.
+Where a random network has floats and layers, this has all element types, lookups, scatters and
+run-time sizes. Its floats hold small whole numbers, so that rounding cannot decide a
+comparison or a cast.
 """
 
 import random
@@ -19,19 +20,22 @@ from element_types import (
 )
 
 EXTENTS = [1, 2, 3, 5, 7, 8, 11, 16, 17, 31, 37, 64, 67]
+SIZES = [[], [], ["rows"], ["columns"], ["rows", "columns"]]
 INEXACT_ON_FLOATS = ["div", "rem"]
 
 
 class RandomGraph:
     """A chain of values, of which `x` is the latest. All have the shape [batch, rows, columns]."""
 
-    def __init__(self, seed, rows=None):
+    def __init__(self, seed):
         self.random = random.Random(seed)
         self.pick = self.random.choice
         self.graph = Graph()
         self.earlier = []
-        self.rows = rows
-        self.new_input(["batch", rows or self.pick(EXTENTS), self.pick(EXTENTS)])
+        sizes = {name: self.pick(EXTENTS[1:]) for name in self.pick(SIZES)}
+        self.graph.lines.append(" ".join(["graph random", *(f"{k}={v}" for k, v in sizes.items())]))
+        axes = [name if name in sizes else self.pick(EXTENTS) for name in ["rows", "columns"]]
+        self.new_input(["batch", *axes])
 
     @property
     def shape(self):
@@ -168,7 +172,11 @@ class RandomGraph:
         graph, rows = self.graph, self.shape[1]
         count, features = self.pick([*EXTENTS, 1000]), self.pick([*EXTENTS, 200])
         table = graph.add("param table init=uniform scale=1", "f32", [1, count, features])
-        indices = self.indices(["batch", rows, 1], count)
+        if self.random.random() < 0.5:
+            indices = self.indices(["batch", rows, 1], count)
+        else:
+            ids = graph.add("input ids", self.pick(["i32", "i64"]), ["batch", rows, 1])
+            indices = graph.add(f"check_index {ids}, {count}")
         found = graph.add(f"gather {table}, {indices} axis=1", "f32", ["batch", rows, features])
         terms = f"{graph.add(f'sin {found}')}[i0, k0, k1] over [{rows}, {features}]"
         graph.output(self.x)
