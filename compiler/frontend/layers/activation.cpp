@@ -61,6 +61,19 @@ Value logSoftmax(Value x, size_t axis) {
   return shifted - log(reduceAxes(Op::Add, exp(shifted), {axis}));
 }
 
+Value softplus(Value x) {
+  const Value isPositive = less(0, x);
+  return select(isPositive, x, 0) + log1p(exp(select(isPositive, -x, x)));
+}
+
+Value softsign(Value x) {
+  return x / (1 + abs(x));
+}
+
+Value hardSigmoid(Value x, double slope, double offset) {
+  return minimum(maximum(x * slope + offset, 0), 1);
+}
+
 Value step(Value x) {
   return 1 - less(x, 0);
 }

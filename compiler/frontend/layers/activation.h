@@ -2,13 +2,18 @@
 
 #include "graph/graph.h"
 
-/// The activations that a loss must see through. The others are blocks in prelude/layers.net.
+/// The activations that a loss must see through, and those that only ONNX has. The others are
+/// blocks in prelude/layers.net.
 namespace nnc {
 
 Value softmax(Value x, size_t axis);
 /// Gives zeros, not NaN, where all elements are minus infinity.
 Value softmaxOrZeros(Value x, size_t axis);
 Value logSoftmax(Value x, size_t axis);
+/// log(1 + exp(x)), with no overflow, and with the right slope at 0.
+Value softplus(Value x);
+Value softsign(Value x);
+Value hardSigmoid(Value x, double slope, double offset);
 /// 1 from 0 up, else 0.
 Value step(Value x);
 Value sign(Value x);

@@ -2,6 +2,9 @@
 
 #include "frontend/layers/axes.h"
 #include "frontend/layers/math.h"
+#include "graph/scan.h"
+#include "graph/sizes.h"
+#include "support/error.h"
 
 #include <limits>
 
@@ -40,6 +43,29 @@ Value cumulativeByBlocks(Op combiner, Value x, size_t axis, Prefix prefix, int l
   return slice(reshape(all, padded->shape), axis, 0, extent);
 }
 
+/// Whether `a` is nearer the maximum or minimum than `b`. A NaN is above every number.
+Value precedes(Op combiner, Value a, Value b) {
+  const auto [low, high] = combiner == Op::Max ? std::pair(b, a) : std::pair(a, b);
+  return isFloat(a->dtype) ? maximum(less(low, high), less(isNan(low), isNan(high)))
+                           : less(low, high);
+}
+
+/// The position of the element that follows the one at `last`, or of the first if that is negative.
+Value nextInOrder(Op combiner, Value x, size_t axis, Value last) {
+  const Value position = positionsAlong(x, axis);
+  const Value taken = gather(x, last, axis);
+  const Value follows = select(precedes(combiner, x, taken), 0, less(last, position));
+  const Value isLeft = select(precedes(combiner, taken, x), 1, maximum(follows, less(last, 0)));
+  // NaN would win a minimum, so there it waits until nothing else is left.
+  const Value competes = combiner == Op::Min ? select(equal(x, x), isLeft, 0) : isLeft;
+  const Value best =
+      reduceAxes(combiner, select(competes, x, neutralOf(combiner, x->dtype)), {axis});
+  const Value extent = sizeLike(position, x->shape[axis]);
+  const Value turn = select(precedes(combiner, best, x), position + extent, position);
+  const Value first = reduceAxes(Op::Min, select(isLeft, turn, extent * 2), {axis});
+  return select(less(first, extent), first, first - extent);
+}
+
 } // namespace
 
 Value sumAxes(Value x, const Axes& axes) {
@@ -70,6 +96,21 @@ Value argExtremum(Op combiner, Value x, size_t axis, Tie winner) {
     return reduceAxes(Op::Max, select(wins, position, 0), {axis});
   return reduceAxes(Op::Min, select(wins, position, sizeLike(position, x->shape[axis] - 1)),
                     {axis});
+}
+
+Value topPositions(Op combiner, Value x, size_t axis, const Extent& count) {
+  const Extent extent = x->shape[axis];
+  if (!requireAtMost(*x->graph, count, extent))
+    fail("axis {} of {} has fewer than {} elements", axis, toString(x->shape), toString(count));
+  Shape one = x->shape;
+  one[axis] = 1;
+  const Value none = constant(*x->graph, one, {-1}, DType::I32);
+  const Value steps = iota(*x->graph, {count}, 0, DType::I32);
+  const Value found =
+      scan(none, {steps}, {detach(x)}, [&](Value last, const auto&, const auto& wholes) {
+        return nextInOrder(combiner, wholes[0], axis, last);
+      });
+  return withoutAxes(swapAxes(slice(found, 0, 1, count), 0, axis + 1), {0});
 }
 
 Value cumulative(Op combiner, Value x, size_t axis, Prefix prefix) {

@@ -17,6 +17,10 @@ enum class Tie { First, Last };
 /// The position of the maximum or minimum, as I32. As in NumPy, a NaN beats every number.
 Value argExtremum(Op combiner, Value x, size_t axis, Tie winner = Tie::First);
 
+/// The positions of the `count` largest or smallest elements along `axis`, in order, as I32. Equal
+/// ones keep their order, and a NaN is above every number. Each takes one pass over the axis.
+Value topPositions(Op combiner, Value x, size_t axis, const Extent& count);
+
 /// Which elements each result of `cumulative` combines.
 struct Prefix {
   /// Without the element at the result's own position.

@@ -9,6 +9,7 @@
 #include "frontend/layers/normalization.h"
 #include "frontend/layers/polynomial.h"
 #include "frontend/layers/pooling.h"
+#include "frontend/layers/recurrent.h"
 #include "frontend/layers/reduction.h"
 #include "frontend/layers/shape.h"
 #include "frontend/net/layer_arguments.h"
@@ -161,6 +162,37 @@ Datum attentionLayer(Call call) {
     options.mask = withNewAxes(mask.tensor(), 1, 2);
   }
   return selfAttention(x, weights, call["heads"].atLeast(1), options);
+}
+
+/// `suffix` says which layer and direction they belong to.
+RecurrentWeights declareRecurrent(Call call, const RecurrentCell& cell, int64_t inputs,
+                                  const std::string& suffix) {
+  const int64_t features = call["features"].atLeast(1);
+  const int64_t rows = cell.gateCount() * features;
+  return {call.declare("weight_ih" + suffix, {rows, inputs}, scaledTo(features)),
+          call.declare("weight_hh" + suffix, {rows, features}, scaledTo(features)),
+          call.declare("bias_ih" + suffix, {rows}, scaledTo(features)),
+          call.declare("bias_hh" + suffix, {rows}, scaledTo(features))};
+}
+
+template <RecurrentCell::Kind kind>
+Datum recurrentLayer(Call call) {
+  const Value input = call.floatInput();
+  if (input->rank() != 3)
+    fail("expected an input of shape [batch, time, features], but it is {}",
+         toString(input->shape));
+  const RecurrentCell cell{.kind = kind};
+  Value x = swapAxes(input, 0, 1);
+  for (int64_t layer = 0; layer < call["layers"].atLeast(1); ++layer) {
+    const auto run = [&](Direction direction, std::string_view mark) {
+      const std::string suffix = fmt::format("_l{}{}", layer, mark);
+      return recur(x, cell, declareRecurrent(call, cell, featuresOf(x), suffix), direction).outputs;
+    };
+    const Value forward = run(Direction::Forward, "");
+    x = call["bidirectional"].flag() ? concat({forward, run(Direction::Backward, "_reverse")}, 2)
+                                     : forward;
+  }
+  return swapAxes(x, 0, 1);
 }
 
 Datum onnxLayer(Call call) {
@@ -456,6 +488,9 @@ constexpr auto kBuiltins = std::to_array<Builtin>({
     {"local(x, channels, kernel, stride=1, pad=0, dilation=1, bias=true)", localLayer},
     {"embedding(x, count, features)", embeddingLayer},
     {"attention(x, heads, causal=false, mask=none)", attentionLayer},
+    {"lstm(x, features, layers=1, bidirectional=false)", recurrentLayer<RecurrentCell::Kind::Lstm>},
+    {"gru(x, features, layers=1, bidirectional=false)", recurrentLayer<RecurrentCell::Kind::Gru>},
+    {"rnn(x, features, layers=1, bidirectional=false)", recurrentLayer<RecurrentCell::Kind::Plain>},
     {"onnx(inputs_and_file, cut=none)", onnxLayer, true},
     {"param(shape, init=uniform, train=true)", freeParameter},
     {"samples(x, count)", samples},

@@ -1,5 +1,6 @@
 // Arithmetic and activations.
 
+#include "frontend/layers/activation.h"
 #include "frontend/net/apply.h"
 #include "frontend/onnx/operators.h"
 #include "graph/build.h"
@@ -55,18 +56,12 @@ Value gelu(Value x, const Call& call) {
   return x * sigmoid(2 * std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x));
 }
 
-Value hardSigmoid(Value x, const Call& call) {
-  return minimum(maximum(x * call.number("alpha", 0.2) + call.number("beta", 0.5), 0), 1);
+Value hardSigmoidOf(Value x, const Call& call) {
+  return hardSigmoid(x, call.number("alpha", 0.2), call.number("beta", 0.5));
 }
 
-/// log(1 + exp(x)), with no overflow, and with the right slope at 0.
-Value softplus(Value x, const Call& /*call*/) {
-  const Value isPositive = less(0, x);
-  return select(isPositive, x, 0) + log1p(exp(select(isPositive, -x, x)));
-}
-
-Value mish(Value x, const Call& call) {
-  return x * tanh(softplus(x, call));
+Value mish(Value x, const Call& /*call*/) {
+  return x * tanh(softplus(x));
 }
 
 Value swish(Value x, const Call& call) {
@@ -92,10 +87,6 @@ Value errorFunction(Value x, const Call& /*call*/) {
 /// Unlike the `sign` layer, it passes on a NaN.
 Value signum(Value x, const Call& /*call*/) {
   return select(equal(x, x), less(0, x) - less(x, 0), x);
-}
-
-Value softsign(Value x, const Call& /*call*/) {
-  return x / (1 + abs(x));
 }
 
 /// Before opset 7, a second operand lines up with the first from `axis` on, not from the end.
@@ -221,7 +212,7 @@ constexpr std::array kOperators = std::to_array<Operator>({
     {"Erf", unary<errorFunction>},
     {"Exp", unary<primitive<Op::Exp>>},
     {"Gelu", unary<gelu>, "approximate=none|tanh"},
-    {"HardSigmoid", unary<hardSigmoid>, "alpha beta"},
+    {"HardSigmoid", unary<hardSigmoidOf>, "alpha beta"},
     {"HardSwish", [](Call& call) { preludeBlock(call, "hardswish"); }},
     {"LeakyRelu",
      [](Call& call) { preludeBlock(call, "leaky_relu", {{"slope", call.number("alpha", 0.01)}}); },
@@ -241,8 +232,8 @@ constexpr std::array kOperators = std::to_array<Operator>({
     {"Shrink", unary<shrink>, "bias lambd"},
     {"Sigmoid", unary<primitive<Op::Sigmoid>>},
     {"Sign", unary<signum>},
-    {"Softplus", unary<softplus>},
-    {"Softsign", unary<softsign>},
+    {"Softplus", plain<softplus>},
+    {"Softsign", plain<softsign>},
     {"Sqrt", unary<primitive<Op::Sqrt>>},
     {"Sub", binary<Op::Sub, Use::Fixed>, kOldBroadcast},
     {"Sum", sum},

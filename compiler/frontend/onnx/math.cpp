@@ -9,11 +9,6 @@
 namespace nnc::onnx {
 namespace {
 
-template <Value (*kFunction)(Value)>
-void function(Call& call) {
-  call.yield(kFunction(call.input(0)));
-}
-
 void mod(Call& call) {
   const auto [a, b] = operandPair(call, Use::Fixed, Use::Fixed);
   checkDivisor(b);
@@ -21,21 +16,21 @@ void mod(Call& call) {
 }
 
 constexpr std::array kOperators = std::to_array<Operator>({
-    {"Acos", function<acos>},
-    {"Acosh", function<acosh>},
-    {"Asin", function<asin>},
-    {"Asinh", function<asinh>},
-    {"Atan", function<atan>},
-    {"Atanh", function<atanh>},
-    {"Ceil", function<ceil>},
-    {"Cos", function<cos>},
-    {"Cosh", function<cosh>},
-    {"Floor", function<floor>},
+    {"Acos", plain<acos>},
+    {"Acosh", plain<acosh>},
+    {"Asin", plain<asin>},
+    {"Asinh", plain<asinh>},
+    {"Atan", plain<atan>},
+    {"Atanh", plain<atanh>},
+    {"Ceil", plain<ceil>},
+    {"Cos", plain<cos>},
+    {"Cosh", plain<cosh>},
+    {"Floor", plain<floor>},
     {"Mod", mod, "fmod"},
-    {"Round", function<round>},
-    {"Sin", function<sin>},
-    {"Sinh", function<sinh>},
-    {"Tan", function<tan>},
+    {"Round", plain<round>},
+    {"Sin", plain<sin>},
+    {"Sinh", plain<sinh>},
+    {"Tan", plain<tan>},
 });
 
 } // namespace

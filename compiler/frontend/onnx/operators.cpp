@@ -23,7 +23,7 @@ const Operator* operatorFor(const ModelNode& node) {
        {attentionOperators(), constantOperators(), elementwiseOperators(), gatherOperators(),
         indexingOperators(), layerOperators(), logicOperators(), lossOperators(),
         machineLearningOperators(), mathOperators(), movementOperators(), normalizationOperators(),
-        reductionOperators(), resizeOperators(), signalOperators()})
+        recurrentOperators(), reductionOperators(), resizeOperators(), signalOperators()})
     if (const auto row = std::ranges::find(family, node.type, &Operator::type); row != family.end())
       return &*row;
   return nullptr;

@@ -33,6 +33,7 @@ std::span<const Operator> machineLearningOperators();
 std::span<const Operator> mathOperators();
 std::span<const Operator> movementOperators();
 std::span<const Operator> normalizationOperators();
+std::span<const Operator> recurrentOperators();
 std::span<const Operator> reductionOperators();
 std::span<const Operator> resizeOperators();
 std::span<const Operator> signalOperators();
@@ -41,6 +42,12 @@ std::span<const Operator> signalOperators();
 template <Value (*kFormula)(Value, const Call&)>
 void unary(Call& call) {
   call.yield(kFormula(call.input(0), call));
+}
+
+/// Likewise, for one that has no attributes.
+template <Value (*kFunction)(Value)>
+void plain(Call& call) {
+  call.yield(kFunction(call.input(0)));
 }
 
 /// The attributes with which opsets before 7 broadcast a second operand.

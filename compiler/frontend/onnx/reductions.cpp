@@ -6,6 +6,7 @@
 #include "frontend/onnx/operators.h"
 #include "graph/access.h"
 #include "graph/build.h"
+#include "support/error.h"
 
 #include <algorithm>
 #include <array>
@@ -84,6 +85,19 @@ void position(Call& call) {
   call.yield(reshape(cast(found, DType::I64), reducedShape(call, {axis})));
 }
 
+/// The results are always sorted.
+void topK(Call& call) {
+  const Value x = call.input(0);
+  const size_t axis = axisIn(x->rank(), call.integer("axis", -1));
+  const Extents count = call.extents("k", 1);
+  if (count.size() != 1)
+    fail("expected one number for k, but there are {}", count.size());
+  const Op combiner = call.integer("largest", 1) != 0 ? Op::Max : Op::Min;
+  const Value positions = topPositions(combiner, x, axis, count.front());
+  call.yield(gather(x, positions, axis));
+  call.yield(cast(positions, DType::I64));
+}
+
 /// Before opset 13, all axes from `axis` on count as one.
 void hardmax(Call& call) {
   const Value x = call.input(0, Use::Fixed);
@@ -129,6 +143,7 @@ constexpr std::array kOperators = std::to_array<Operator>({
     {"ReduceProd", [](Call& call) { reduction(call, product, 1); }, kReduction},
     {"ReduceSum", [](Call& call) { reduction(call, sumAxes, 0); }, kReduction},
     {"ReduceSumSquare", [](Call& call) { reduction(call, sumOfSquares, 0); }, kReduction},
+    {"TopK", topK, "axis k largest sorted", 2},
 });
 // clang-format on
 

@@ -88,6 +88,17 @@ def test_running_sums_leave_other_elements_out():
         check_cases(cases, {"x": x}, {"one": 1}, {"x": ["N", axis]}, rtol=1e-6)
 
 
+def test_top_k_with_ties_and_nan():
+    x = np.array([[1, NAN, 3, -INF, 3, NAN, INF], [-INF] * 6 + [0], [NAN] * 6 + [2]], "f")
+    up = np.argsort(x, kind="stable")[:, :6]
+    down = np.lexsort([-np.nan_to_num(x), ~np.isnan(x)])[:, :6]
+    cases = [
+        case("TopK", "x k", np.take_along_axis(x, down, 1), down),
+        case("TopK", "x k", np.take_along_axis(x, up, 1), up, largest=0),
+    ]
+    check_cases(cases, {"x": x}, {"k": [6]}, {"x": ["N", "length"]})
+
+
 def test_einsum():
     inputs = {"a": random(2, 5, 5), "b": random(2, 5, 3)}
     constants = {"w": random(3, 4), "u": random(1, 3)}
