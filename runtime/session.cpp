@@ -39,6 +39,7 @@ void Session::inferOnDevice(const Inference& call, gpu::Handle stream) {
   std::vector<Argument> arguments{weights_};
   appendOnDevice(arguments, std::span(call.inputs, model_.input_count));
   appendOnDevice(arguments, std::span(call.outputs, model_.output_count));
+  arguments.emplace_back(call.sizes);
   caller.queue(model_.infer, arguments, call.count, stream);
 }
 

@@ -13,8 +13,7 @@ constexpr ElementType kElementTypes[] = {
 
 [[noreturn]] void explainSizes(const nnc_model& model, size_t count, const size_t* sizes) {
   if (model.max_count != SIZE_MAX && (count == 0 || count > model.max_count))
-    raise(NNC_ERROR_SIZE, "the samples of ", model.name,
-          " depend on each other, so a call takes 1 to ", model.max_count, " of them, not ", count);
+    raise(NNC_ERROR_SIZE, model.name, " computes all samples of a call at once, and was compiled for 1 to ", model.max_count, " of them, not ", count);
   std::string values = "batch=" + std::to_string(count);
   for (size_t i = 0; i < model.size_count; ++i) {
     const auto [name, max] = model.sizes[i];
@@ -24,16 +23,6 @@ constexpr ElementType kElementTypes[] = {
     values.append(", ").append(name).append("=").append(std::to_string(sizes[i]));
   }
   raise(NNC_ERROR_SIZE, "the layers of ", model.name, " cannot take ", values);
-}
-
-nnc_shape shapeOf(const nnc_model& model, size_t tensor, size_t count, const size_t* sizes) {
-  if (sizes == nullptr && model.size_count > 0)
-    raise(NNC_ERROR_ARGUMENT, "the sizes are null, but ", model.name, " needs '",
-          model.sizes[0].name, "'");
-  nnc_shape shape;
-  if (model.shape(tensor, count, sizes, &shape) != NNC_OK)
-    explainSizes(model, count, sizes);
-  return shape;
 }
 
 void requireFloats(const nnc_model& model, std::span<const nnc_tensor> tensors) {
@@ -50,6 +39,16 @@ void requireFloats(const nnc_model& model, std::span<const nnc_tensor> tensors) 
 ElementType elementType(int32_t type) {
   return type >= 0 && type < std::ssize(kElementTypes) ? kElementTypes[type]
                                                        : ElementType{"unknown", 0};
+}
+
+nnc_shape shapeOf(const nnc_model& model, size_t tensor, size_t count, const size_t* sizes) {
+  if (sizes == nullptr && model.size_count > 0)
+    raise(NNC_ERROR_ARGUMENT, "the sizes are null, but ", model.name, " needs '",
+          model.sizes[0].name, "'");
+  nnc_shape shape;
+  if (model.shape(tensor, count, sizes, &shape) != NNC_OK)
+    explainSizes(model, count, sizes);
+  return shape;
 }
 
 nnc_shape inputShape(const nnc_model& model, size_t input, size_t count, const size_t* sizes) {

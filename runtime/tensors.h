@@ -34,8 +34,9 @@ inline std::span<const nnc_tensor> outputsOf(const nnc_model& model) {
   return {model.outputs, model.output_count};
 }
 
-// The shapes of whole tensors. All three throw nnc::Error, which names the cause, if the model
-// cannot take this count and these sizes.
+// The shapes of whole tensors. All four throw nnc::Error, which names the cause, if the model
+// cannot take this count and these sizes. The first numbers tensors as nnc_model's `shape` does.
+nnc_shape shapeOf(const nnc_model& model, size_t tensor, size_t count, const size_t* sizes);
 nnc_shape inputShape(const nnc_model& model, size_t input, size_t count, const size_t* sizes);
 nnc_shape outputShape(const nnc_model& model, size_t output, size_t count, const size_t* sizes);
 nnc_shape labelShape(const nnc_model& model, size_t label, size_t count, const size_t* sizes);

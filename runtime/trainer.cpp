@@ -145,6 +145,7 @@ void Trainer::checkCount(const nnc_any_batch& batch) const {
   if (batch.count == 0 || batch.count > training_.batch)
     raise(NNC_ERROR_COUNT, "a step of ", model_.name, " takes 1 to ", training_.batch,
           " samples, not ", batch.count);
+  checkSizes(model_, batch.count, batch.sizes);
 }
 
 std::array<int32_t, 2> Trainer::dropoutArgument(size_t firstSample) const {

@@ -59,12 +59,12 @@ void emitSizeCheck(FunctionBuilder& builder, const Signature& signature, llvm::V
     refuseIf(
         builder.CreateICmpUGE(builder.CreateSub(size, builder.getSize(1)), builder.getSize(bound)));
   };
-  if (signature.mixesSamples)
+  if (signature.needsOneRun)
     requireWithin(count, bounds.batch);
   if (!bounds.others.empty())
     refuseIf(builder.CreateIsNull(sizes));
   // What holds for one of several independent samples holds for all.
-  const CallSizes call(builder, bounds, signature.mixesSamples ? count : builder.getSize(1), sizes);
+  const CallSizes call(builder, bounds, signature.needsOneRun ? count : builder.getSize(1), sizes);
   for (size_t i = 0; i < bounds.others.size(); ++i)
     requireWithin(call.others()[i], bounds.others[i].value);
   for (const Extent& condition : signature.conditions)

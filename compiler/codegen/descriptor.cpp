@@ -37,7 +37,7 @@ public:
         int32(plan_.device),
         size(signature.bounds.others.size()),
         table(signature.bounds.others),
-        signature.mixesSamples ? size(signature.bounds.batch)
+        signature.needsOneRun ? size(signature.bounds.batch)
                                : Constant::getAllOnesValue(size(0)->getType()),
         entries_.shape,
         size(0),
@@ -80,7 +80,7 @@ private:
     return record<nnc_function>(
         {entry.call != nullptr ? entry.call : null(), size(entry.workspaceBytes),
          size(entry.scratchBytes),
-         entry.onGpu != nullptr ? writeLaunchTable(*this, *entry.onGpu, gpuCode_) : null()});
+         entry.onGpu != nullptr ? writeLaunchTable(*this, *entry.onGpu, plan_.signature, gpuCode_) : null()});
   }
 
   Constant* describe(const TensorInfo& tensor) {

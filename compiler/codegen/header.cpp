@@ -181,8 +181,8 @@ std::string declareSizes(const ModelPlan& plan) {
 
 std::string declareInfer(const ModelPlan& plan, const TensorLines& tensors) {
   const int64_t batch = plan.infer->batch();
-  const std::string counts = plan.signature.mixesSamples
-                                 ? fmt::format("1 to {} samples, which depend on each other", batch)
+  const std::string counts = plan.signature.needsOneRun
+                                 ? fmt::format("1 to {} samples, all at once", batch)
                                  : fmt::format("any count of samples, {} at a time", batch);
   const std::string sizes = plan.signature.bounds.others.empty()
                                 ? ""

@@ -31,6 +31,8 @@ struct TensorInfo {
   int64_t sampleSize(const Sizes& sizes = {}) const {
     return elementCount(dimsAt(sampleShape(), sizes));
   }
+
+  bool operator==(const TensorInfo&) const = default;
 };
 
 // The constants of nnc/abi.h.
@@ -69,8 +71,8 @@ struct Signature {
   Sizes bounds;
   /// What must not be negative in a call.
   std::vector<Extent> conditions;
-  /// Whether the samples depend on each other, so that a call cannot be cut into several runs.
-  bool mixesSamples = false;
+  /// Whether a call cannot be cut into several runs, as when its samples depend on each other.
+  bool needsOneRun = false;
 
   /// The inputs, the outputs, then the labels.
   std::vector<TensorInfo> tensors() const;
@@ -93,6 +95,7 @@ struct Routine {
   bool checksIndices = false;
 
   size_t argumentCount() const { return firstTensor + tensors.size(); }
+  size_t sizeCount(const Signature& signature) const { return tensors.empty() ? 0 : signature.bounds.others.size(); }
   const loops::Program& best() const { return versions.front(); }
   bool runsOnGpu() const { return best().isForGpu; }
   int64_t batch() const { return best().batch; }

@@ -70,14 +70,9 @@ void rejectOnFault(Graph& step) {
     loss = select(fault.value, std::numeric_limits<double>::quiet_NaN(), loss);
 }
 
-/// A GPU's kernels are told only the number of samples.
-void checkForGpu(const Signature& signature) {
-  if (!signature.bounds.others.empty())
-    fail("code for a GPU needs a number for the size '{}'", signature.bounds.others.front().name);
-  for (const TensorInfo& tensor : signature.tensors())
-    if (!isFixed(tensor.sampleShape()) || tensor.batchAxis().value_or(0) != 0)
-      fail("code for a GPU needs the batch first or a number for it, but '{}' is {}", tensor.name,
-           toString(tensor.shape));
+/// Only then can the runtime copy a run's samples to a GPU in one piece.
+bool hasSamplesInOnePiece(const TensorInfo& tensor) {
+  return tensor.batchAxis().value_or(0) == 0;
 }
 
 /// Where the parameter ends that has this byte of the block, in floats.
@@ -139,6 +134,8 @@ public:
         signature_(signatureOf(model, options.frozen)), model_(livePart(model)) {
     ensure(!(options.train && options.evaluation), "a model either trains or evaluates");
     requireBounds(model_);
+    if (usesGpu() && !std::ranges::all_of(signature_.tensors(), hasSamplesInOnePiece))
+      signature_.needsOneRun = true;
     const bool repeats = std::ranges::any_of(signature_.tensors(), &TensorInfo::isRepeated);
     model_.sizes.batch = signature_.bounds.batch = repeats ? 1 : options.batch;
   }
@@ -160,8 +157,6 @@ public:
 
   ModelPlan plan() const {
     checkInterface(model_, options_.train);
-    if (usesGpu())
-      checkForGpu(signature_);
     ModelPlan plan;
     plan.name = !options_.name.empty()      ? options_.name
                 : isIdentifier(model_.name) ? model_.name

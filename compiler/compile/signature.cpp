@@ -45,13 +45,13 @@ bool dependsOnBatch(const TensorInfo& tensor) {
 void describeSamples(Signature& signature, const Graph& live) {
   const std::vector<TensorInfo> tensors = signature.tensors();
   const bool hasBatch = std::ranges::any_of(tensors, dependsOnBatch);
-  signature.mixesSamples = hasBatch && !samplesAreIndependent(forInference(live));
+  signature.needsOneRun = hasBatch && !samplesAreIndependent(forInference(live));
   const auto isPlain = [](const TensorInfo& tensor) {
     return tensor.dtype == DType::F32 && isFixed(tensor.sampleShape()) &&
            isBatched(tensor.shape) == dependsOnBatch(tensor);
   };
   const bool repeats =
-      !hasBatch || (!signature.mixesSamples && std::ranges::all_of(signature.inputs, isPlain) &&
+      !hasBatch || (!signature.needsOneRun && std::ranges::all_of(signature.inputs, isPlain) &&
                     std::ranges::all_of(signature.outputs, isPlain));
   for (std::vector<TensorInfo>* group : {&signature.inputs, &signature.outputs})
     for (TensorInfo& tensor : *group)

@@ -197,7 +197,7 @@ void requireSamplesFirst(const Signature& signature, std::string_view command) {
 
 bool isOneCall(const Signature& signature, const data::Request& files) {
   const std::vector<TensorInfo> tensors = signature.tensors();
-  if (signature.mixesSamples || signature.inputs.empty() ||
+  if (signature.needsOneRun || signature.inputs.empty() ||
       !std::ranges::all_of(tensors, &TensorInfo::hasSamplesFirst))
     return true;
   const auto repeated = std::ranges::count(tensors, true, &TensorInfo::isRepeated);

@@ -52,7 +52,7 @@ std::vector<std::vector<double>> timeKernels(const nnc_model& model, const nnc_f
 class TensorsOnGpu {
 public:
   explicit TensorsOnGpu(const Benchmark& benchmark)
-      : count(benchmark.samples.batch().count), device_(benchmark.model.device),
+      : count(benchmark.samples.batch().count), sizes(benchmark.samples.batch().sizes), device_(benchmark.model.device),
         stream_(device_.createStream()) {
     const nnc_model& model = benchmark.model;
     for (const runtime::Buffer& tensor : benchmark.samples.tensors()) {
@@ -69,6 +69,7 @@ public:
   void wait() const { device_.call(&Driver::waitForStream, stream()); }
 
   size_t count;
+  const size_t* sizes;
   std::vector<void*> inputs;
   std::vector<void*> outputs;
   std::vector<void*> labels;
@@ -86,7 +87,7 @@ Timings timeInferenceOnGpu(const Benchmark& benchmark, Session& session,
   const TensorsOnGpu tensors(benchmark);
   const auto run = [&] {
     for (int i = 0; i < kCallsInRun; ++i)
-      session.inferOnDeviceAny(tensors.count, nullptr, tensors.inputs.data(),
+      session.inferOnDeviceAny(tensors.count, tensors.sizes, tensors.inputs.data(),
                                tensors.outputs.data(), tensors.stream());
     tensors.wait();
   };
@@ -95,6 +96,7 @@ Timings timeInferenceOnGpu(const Benchmark& benchmark, Session& session,
     std::vector<runtime::Argument> arguments{packedWeights};
     runtime::appendOnDevice(arguments, tensors.inputs);
     runtime::appendOnDevice(arguments, tensors.outputs);
+    arguments.emplace_back(tensors.sizes);
     timings.calls = timeKernels(benchmark.model, benchmark.model.infer, arguments);
   }
   return timings;
@@ -102,7 +104,7 @@ Timings timeInferenceOnGpu(const Benchmark& benchmark, Session& session,
 
 Timings timeTrainingOnGpu(const Benchmark& benchmark, Trainer& trainer) {
   const TensorsOnGpu tensors(benchmark);
-  const nnc_any_batch batch{tensors.count, nullptr, tensors.inputs.data(), tensors.labels.data()};
+  const nnc_any_batch batch{tensors.count, tensors.sizes, tensors.inputs.data(), tensors.labels.data()};
   const auto run = [&] {
     for (int i = 0; i < kCallsInRun; ++i)
       trainer.queueStepOnDeviceAny(batch, tensors.stream());
@@ -118,6 +120,7 @@ Timings timeTrainingOnGpu(const Benchmark& benchmark, Trainer& trainer) {
                                              static_cast<void*>(nullptr)};
     runtime::appendOnDevice(arguments, tensors.inputs);
     runtime::appendOnDevice(arguments, tensors.labels);
+    arguments.emplace_back(tensors.sizes);
     timings.calls = timeKernels(model, model.training->gradients, arguments);
   }
   return timings;

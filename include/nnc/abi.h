@@ -45,7 +45,7 @@ struct nnc_gpu_buffer {
   int32_t is_written;
 };
 
-/* The kernel takes the number of samples as an int32, and then a pointer to each buffer. */
+/* The kernel takes the number of samples and each size as int32, then a pointer to each buffer. */
 struct nnc_gpu_launch {
   const char* kernel;
   size_t buffer_count;
@@ -55,6 +55,12 @@ struct nnc_gpu_launch {
   uint32_t shared_bytes;
 };
 
+struct nnc_gpu_argument {
+  size_t tensor;         /* its number for nnc_model's `shape` */
+  int32_t element_bytes; /* 0 if it is no input, output or label */
+  int32_t has_samples;   /* 0 if all samples share it */
+};
+
 struct nnc_gpu_program {
   size_t launch_count;
   const struct nnc_gpu_launch* launches;
@@ -62,8 +68,8 @@ struct nnc_gpu_program {
   const void* constants;
   size_t batch; /* the most samples in one run */
   size_t argument_count;
-  /* For each argument, the bytes of one sample, or 0 if it is the same for all samples. */
-  const size_t* sample_bytes;
+  const struct nnc_gpu_argument* arguments; /* without the sizes */
+  size_t size_count;
   /* If 1, the kernels take one more argument: an int32 that they set to 0, unless an index lies
      outside its table. */
   int32_t checks_indices;
@@ -246,7 +252,7 @@ struct nnc_model {
   /* The argument `sizes` has a size_t for each of these. Without any it is left out. */
   size_t size_count;
   const struct nnc_size* sizes;
-  /* The most samples in one call of `infer`. It is SIZE_MAX unless they depend on each other. */
+  /* The most samples in one call of `infer`. It is SIZE_MAX if a call can be cut into runs. */
   size_t max_count;
   /* Writes the shape of a tensor in a call. `tensor` counts the inputs, then the outputs, then the
      labels. Returns NNC_OK, or NNC_ERROR_SIZE as that call would. */

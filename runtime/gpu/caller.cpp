@@ -8,7 +8,7 @@
 namespace nnc::runtime::gpu {
 
 Caller::Caller(const nnc_model& model)
-    : module_(model), stream_(module_.device().createStream()), lastStream_(stream_.get()),
+    : model_(model), module_(model), stream_(module_.device().createStream()), lastStream_(stream_.get()),
       fault_(module_.device().allocatePinned(sizeof(int32_t))) {}
 
 std::vector<Caller::Usage>& Caller::usageOf(const nnc_function& function) {
@@ -24,10 +24,9 @@ std::vector<Caller::Usage>& Caller::usageOf(const nnc_function& function) {
       const auto number = static_cast<size_t>(buffer.base);
       Usage& used = usage[number];
       used.bytes = std::max(used.bytes, buffer.offset + buffer.bytes);
-      used.sampleBytes = program.sample_bytes[number];
       used.isWritten |= buffer.is_written != 0;
-      // The samples that are written are results. Anything else may be updated, or in part.
-      used.isRead = used.sampleBytes == 0 || !used.isWritten;
+      // A tensor that is written is a result. Anything else may be updated, or in part.
+      used.isRead = program.arguments[number].element_bytes == 0 || !used.isWritten;
     }
   }
   return usage;
@@ -41,9 +40,10 @@ void* Caller::stagingOf(Usage& usage) {
 
 void Caller::reserve(const nnc_function& function) {
   module_.reserve(function);
-  for (Usage& usage : usageOf(function))
-    if (usage.sampleBytes != 0)
-      stagingOf(usage);
+  std::vector<Usage>& usage = usageOf(function);
+  for (size_t i = 0; i < usage.size(); ++i)
+    if (function.gpu->arguments[i].element_bytes != 0 && usage[i].bytes != 0)
+      stagingOf(usage[i]);
 }
 
 Handle Caller::switchTo(Handle stream) {
@@ -53,11 +53,26 @@ Handle Caller::switchTo(Handle stream) {
   return stream;
 }
 
+Run Caller::runOf(const nnc_function& function, std::span<const Argument> arguments,
+                  size_t samples) const {
+  const nnc_gpu_program& program = *function.gpu;
+  const void* sizes = program.size_count > 0 ? arguments[program.argument_count].pointer : nullptr;
+  return {model_, program, samples, static_cast<const size_t*>(sizes)};
+}
+
+Caller::Part Caller::partOf(const Run& run, size_t number, const Argument& argument,
+                            const Usage& usage, size_t first) {
+  const nnc_gpu_argument& row = run.program.arguments[number];
+  const size_t bytes = row.element_bytes != 0 ? run.bytesOf(number) : usage.bytes;
+  return {advanced(argument.pointer, row.has_samples != 0 ? bytes / run.samples * first : 0), bytes};
+}
+
 Call Caller::prepare(const nnc_function& function, std::span<const Argument> arguments,
                      size_t first, size_t samples, Handle stream) {
   const Device& device = module_.device();
   std::vector<Usage>& usage = usageOf(function);
-  Call call{&function, samples, std::vector<void*>(usage.size())};
+  const Run run = runOf(function, arguments, samples);
+  Call call{&function, std::vector<void*>(usage.size()), run.sizesForKernels()};
   for (size_t i = 0; i < usage.size(); ++i) {
     if (usage[i].bytes == 0)
       continue;
@@ -65,12 +80,12 @@ Call Caller::prepare(const nnc_function& function, std::span<const Argument> arg
       call.arguments[i] = mirror->onDevice(device, usage[i].isWritten);
       continue;
     }
-    void* given = advanced(arguments[i].pointer, first * usage[i].sampleBytes);
+    const auto [given, bytes] = partOf(run, i, arguments[i], usage[i], first);
     const bool isUsable =
         arguments[i].isOnDevice && reinterpret_cast<uintptr_t>(given) % kArgumentAlignment == 0;
     call.arguments[i] = isUsable ? given : stagingOf(usage[i]);
     if (!isUsable && usage[i].isRead)
-      device.call(&Driver::copy, call.arguments[i], given, usage[i].bytesFor(samples), stream);
+      device.call(&Driver::copy, call.arguments[i], given, bytes, stream);
   }
   if (function.gpu->checks_indices != 0)
     call.arguments.push_back(fault_.get());
@@ -83,11 +98,13 @@ void Caller::queueChunk(const nnc_function& function, std::span<const Argument> 
   const size_t samples = std::min(function.gpu->batch, count - first);
   const std::vector<Call> calls{prepare(function, arguments, first, samples, lastStream_)};
   module_.run(calls, lastStream_);
-  for (size_t i = 0; i < usage.size(); ++i)
-    if (usage[i].isWritten && calls[0].arguments[i] == usage[i].staging.get())
-      module_.device().call(&Driver::copy,
-                            advanced(arguments[i].pointer, first * usage[i].sampleBytes),
-                            usage[i].staging.get(), usage[i].bytesFor(samples), lastStream_);
+  const Run run = runOf(function, arguments, samples);
+  for (size_t i = 0; i < usage.size(); ++i) {
+    if (!usage[i].isWritten || calls[0].arguments[i] != usage[i].staging.get())
+      continue;
+    const auto [start, bytes] = partOf(run, i, arguments[i], usage[i], first);
+    module_.device().call(&Driver::copy, start, usage[i].staging.get(), bytes, lastStream_);
+  }
 }
 
 void Caller::queue(const nnc_function& function, std::span<const Argument> arguments, size_t count,

@@ -28,20 +28,24 @@ public:
   Handle ownStream() { return switchTo(stream_.get()); }
 
 private:
-  /// What a function does with one of its arguments.
+  /// What a function does with one of its arguments, at the largest sizes.
   struct Usage {
     size_t bytes = 0;
-    /// Zero if the argument is the same for all samples.
-    size_t sampleBytes = 0;
     bool isRead = false;
     bool isWritten = false;
     Owned staging;
-
-    size_t bytesFor(size_t samples) const {
-      return sampleBytes != 0 ? samples * sampleBytes : bytes;
-    }
   };
 
+  /// The part of an argument that one run uses.
+  struct Part {
+    void* start;
+    size_t bytes;
+  };
+
+  Run runOf(const nnc_function& function, std::span<const Argument> arguments,
+            size_t samples) const;
+  static Part partOf(const Run& run, size_t number, const Argument& argument, const Usage& usage,
+                     size_t first);
   std::vector<Usage>& usageOf(const nnc_function& function);
   void* stagingOf(Usage& usage);
   Handle switchTo(Handle stream);
@@ -49,6 +53,7 @@ private:
   void queueChunk(const nnc_function& function, std::span<const Argument> arguments, size_t first,
                   size_t count);
 
+  const nnc_model& model_;
   Module module_;
   Owned stream_;
   Handle lastStream_;

@@ -38,7 +38,10 @@ std::vector<std::vector<size_t>> findDependencies(std::span<const Launch> launch
 }
 
 Handle addNode(const Device& device, Handle graph, Launch launch, std::span<const Handle> after) {
-  std::vector<void*> arguments{&launch.samples};
+  std::vector<void*> arguments;
+  arguments.reserve(launch.sizes.size() + launch.buffers.size());
+  for (int32_t& size : launch.sizes)
+    arguments.push_back(&size);
   for (void*& buffer : launch.buffers)
     arguments.push_back(static_cast<void*>(&buffer));
   const nnc_gpu_launch& row = *launch.row;

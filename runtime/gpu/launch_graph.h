@@ -13,7 +13,8 @@ namespace nnc::runtime::gpu {
 struct Launch {
   const nnc_gpu_launch* row = nullptr;
   Handle kernel = nullptr;
-  int32_t samples = 0;
+  /// The samples, then the other sizes.
+  std::vector<int32_t> sizes;
   std::vector<void*> buffers;
 };
 

@@ -1,5 +1,7 @@
 #include "runtime/gpu/module.h"
 
+#include "runtime/tensors.h"
+
 namespace nnc::runtime::gpu {
 namespace {
 
@@ -8,6 +10,18 @@ constexpr int kMaxDynamicSharedBytes = 8;
 constexpr size_t kMostGraphs = 256;
 
 } // namespace
+
+size_t Run::bytesOf(size_t argument) const {
+  const nnc_gpu_argument& row = program.arguments[argument];
+  return shapeOf(model, row.tensor, samples, sizes).size * static_cast<size_t>(row.element_bytes);
+}
+
+std::vector<int32_t> Run::sizesForKernels() const {
+  std::vector<int32_t> values{static_cast<int32_t>(samples)};
+  for (const size_t size : std::span(sizes, program.size_count))
+    values.push_back(static_cast<int32_t>(size));
+  return values;
+}
 
 Module::Module(const nnc_model& model)
     : device_(model.device),
@@ -33,7 +47,7 @@ std::vector<Launch> Module::launchesOf(const Call& call) {
   const nnc_gpu_program& program = *call.function->gpu;
   std::vector<Launch> launches;
   for (const nnc_gpu_launch& row : std::span(program.launches, program.launch_count)) {
-    Launch& launch = launches.emplace_back(Launch{&row, {}, static_cast<int32_t>(call.samples)});
+    Launch& launch = launches.emplace_back(Launch{&row, {}, call.sizes});
     device_.call(&Driver::getKernel, &launch.kernel, module_.get(), row.kernel);
     device_.call(&Driver::setKernelAttribute, launch.kernel, kMaxDynamicSharedBytes,
                  static_cast<int>(row.shared_bytes));

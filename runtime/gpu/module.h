@@ -12,10 +12,23 @@ inline constexpr size_t kArgumentAlignment = 16;
 /// A call of at most one batch, with all its arguments in memory that the GPU can reach.
 struct Call {
   const nnc_function* function = nullptr;
-  size_t samples = 1;
   std::vector<void*> arguments;
+  /// The samples, then the other sizes.
+  std::vector<int32_t> sizes = {1};
 
   auto operator<=>(const Call&) const = default;
+};
+
+/// The samples of one run of a program, and its other sizes.
+struct Run {
+  const nnc_model& model;
+  const nnc_gpu_program& program;
+  size_t samples;
+  const size_t* sizes;
+
+  /// For an input, output or label.
+  size_t bytesOf(size_t argument) const;
+  std::vector<int32_t> sizesForKernels() const;
 };
 
 /// A model's kernels, loaded on its GPU, with a workspace for each function that has been used.

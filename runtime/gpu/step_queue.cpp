@@ -14,13 +14,11 @@ StepQueue::StepQueue(const nnc_model& model, Caller& caller)
       rates_(device_.allocate(sizeof(Settings::rates))) {
   const nnc_training& training = *model.training;
   size_t bytes = sizeof(Settings);
-  const nnc_gpu_program& step = *training.gradients.gpu;
-  const size_t* perSample =
-      step.sample_bytes + step.argument_count - model.input_count - training.label_count;
+  // A tensor that the samples share takes less than this.
   const auto place = [&](const nnc_tensor& tensor) {
     bytes += -bytes % kArgumentAlignment;
-    places_.push_back({bytes, sampleBytes(tensor), *perSample++ == 0});
-    bytes += places_.back().bytesFor(training.batch);
+    offsets_.push_back(bytes);
+    bytes += training.batch * sampleBytes(tensor);
   };
   for (const nnc_tensor& input : inputsOf(model))
     place(input);
@@ -35,7 +33,7 @@ StepQueue::StepQueue(const nnc_model& model, Caller& caller)
   device_.copyNow(sumOfSquares_.get(), &zero, sizeof zero);
 }
 
-void StepQueue::copyIn(Slot& slot, const Settings& settings, const nnc_any_batch& batch,
+void StepQueue::copyIn(Slot& slot, const Settings& settings, const Run& run, const nnc_any_batch& batch,
                        std::optional<Handle> stream) {
   const auto tensor = [&](size_t i) -> const void* {
     return i < model_.input_count ? batch.inputs[i] : batch.labels[i - model_.input_count];
@@ -50,13 +48,13 @@ void StepQueue::copyIn(Slot& slot, const Settings& settings, const nnc_any_batch
     device_.call(&Driver::recordEvent, batchIsReady_.get(), *stream);
     device_.call(&Driver::holdStreamUntil, copyStream_.get(), batchIsReady_.get(), 0U);
   }
-  for (size_t i = 0; i < places_.size(); ++i) {
-    const size_t bytes = places_[i].bytesFor(batch.count);
+  for (size_t i = 0; i < offsets_.size(); ++i) {
+    const size_t bytes = run.bytesOf(run.program.argument_count - offsets_.size() + i);
     if (stream) {
-      copy(places_[i].offset, tensor(i), bytes);
+      copy(offsets_[i], tensor(i), bytes);
     } else {
-      std::memcpy(advanced(slot.pinned.get(), places_[i].offset), tensor(i), bytes);
-      pinnedBytes = places_[i].offset + bytes;
+      std::memcpy(advanced(slot.pinned.get(), offsets_[i]), tensor(i), bytes);
+      pinnedBytes = offsets_[i] + bytes;
     }
   }
   copy(0, slot.pinned.get(), pinnedBytes);
@@ -65,7 +63,7 @@ void StepQueue::copyIn(Slot& slot, const Settings& settings, const nnc_any_batch
     device_.call(&Driver::holdStreamUntil, *stream, slot.copied.get(), 0U);
 }
 
-std::vector<Call> StepQueue::callsOfStep(const State& state, const Slot& slot, bool clips) const {
+std::vector<Call> StepQueue::callsOfStep(const State& state, const Slot& slot, const Run& run, bool clips) const {
   const nnc_gpu& gpu = *model_.gpu;
   const nnc_training& training = *model_.training;
   const auto inSlot = [&](size_t offset) { return advanced(slot.onDevice.get(), offset); };
@@ -73,22 +71,20 @@ std::vector<Call> StepQueue::callsOfStep(const State& state, const Slot& slot, b
   void* gradients = state.gradients.onDevice(device_, true);
 
   std::vector<Call> calls;
-  calls.push_back({&gpu.save_statistics, 1, {parameters, savedStatistics_.get()}});
+  calls.push_back({&gpu.save_statistics, {parameters, savedStatistics_.get()}});
   calls.push_back(
       {&training.gradients,
-       slot.samples,
-       {parameters, gradients, loss_.get(), inSlot(offsetof(Settings, dropout)), nullptr}});
-  for (const Place& place : places_)
-    calls.back().arguments.push_back(inSlot(place.offset));
+       {parameters, gradients, loss_.get(), inSlot(offsetof(Settings, dropout)), nullptr}, run.sizesForKernels()});
+  for (const size_t offset : offsets_)
+    calls.back().arguments.push_back(inSlot(offset));
   if (training.gradients.gpu->checks_indices != 0)
     calls.back().arguments.push_back(advanced(slot.outcome.get(), offsetof(Outcome, fault)));
   if (clips)
-    calls.push_back({&training.gradient_norm, 1, {gradients, sumOfSquares_.get()}});
+    calls.push_back({&training.gradient_norm, {gradients, sumOfSquares_.get()}});
   calls.push_back({&gpu.guard,
-                   1,
                    {parameters, savedStatistics_.get(), loss_.get(), sumOfSquares_.get(),
                     inSlot(offsetof(Settings, rates)), rates_.get(), slot.outcome.get()}});
-  calls.push_back({&state.update, 1, {parameters, gradients, rates_.get()}});
+  calls.push_back({&state.update, {parameters, gradients, rates_.get()}});
   for (Mirror& moment : state.moments)
     calls.back().arguments.push_back(moment.onDevice(device_, true));
   return calls;
@@ -98,9 +94,10 @@ void StepQueue::push(const State& state, const Settings& settings, const nnc_any
                      std::optional<Handle> stream) {
   Slot& slot = slots_[queued_ % kSlots];
   slot.samples = batch.count;
-  copyIn(slot, settings, batch, stream);
+  const Run run{model_, *model_.training->gradients.gpu, batch.count, batch.sizes};
+  copyIn(slot, settings, run, batch, stream);
   const std::vector<Call> calls =
-      callsOfStep(state, slot, settings.rates[NNC_RATE_GRADIENT_SCALE] > 0);
+      callsOfStep(state, slot, run, settings.rates[NNC_RATE_GRADIENT_SCALE] > 0);
   Handle steps = caller_.ownStream();
   device_.call(&Driver::holdStreamUntil, steps, slot.copied.get(), 0U);
   caller_.module().run(calls, steps);

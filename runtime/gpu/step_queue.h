@@ -68,26 +68,17 @@ private:
     size_t samples = 0;
   };
 
-  /// Where an input or label lies in a slot.
-  struct Place {
-    size_t offset;
-    size_t sampleBytes;
-    /// By all samples.
-    bool isShared;
-
-    size_t bytesFor(size_t samples) const { return isShared ? sampleBytes : samples * sampleBytes; }
-  };
-
-  void copyIn(Slot& slot, const Settings& settings, const nnc_any_batch& batch,
+  void copyIn(Slot& slot, const Settings& settings, const Run& run, const nnc_any_batch& batch,
               std::optional<Handle> stream);
-  std::vector<Call> callsOfStep(const State& state, const Slot& slot, bool clips) const;
+  std::vector<Call> callsOfStep(const State& state, const Slot& slot, const Run& run, bool clips) const;
 
   const nnc_model& model_;
   Caller& caller_;
   const Device& device_;
   Owned copyStream_;
   Owned batchIsReady_;
-  std::vector<Place> places_;
+  /// Where each input and label lies in a slot.
+  std::vector<size_t> offsets_;
   std::array<Slot, kSlots> slots_;
   size_t queued_ = 0;
   size_t finished_ = 0;

@@ -145,7 +145,7 @@ private:
       executor.pass({buffer != nullptr ? buffer->data() : nullptr});
     try {
       if (&function == &model_.infer)
-        runtime::checkSizes(model_, count, nullptr);
+        runtime::checkSizes(model_, count, static_cast<const size_t*>(arguments.back()->data()));
       executor.call(function, count);
     } catch (const Error& error) {
       if (error.code() != NNC_ERROR_SIZE && error.code() != NNC_ERROR_INDEX)

@@ -37,9 +37,23 @@ llvm::Constant* describe(ConstantWriter& writer, const Address& address, bool is
                                         writer.int32(base), writer.int32(isWritten ? 1 : 0)});
 }
 
+std::vector<llvm::Constant*> describeArguments(ConstantWriter& writer, const Routine& routine,
+                                               const Signature& signature) {
+  const auto row = [&](int64_t tensor, int64_t elementBytes, bool hasSamples) {
+    return writer.record<nnc_gpu_argument>(
+        {writer.size(tensor), writer.int32(elementBytes), writer.int32(hasSamples ? 1 : 0)});
+  };
+  const std::vector<TensorInfo> all = signature.tensors();
+  std::vector<llvm::Constant*> rows(routine.firstTensor, row(0, 0, false));
+  for (const TensorInfo& tensor : routine.tensors)
+    rows.push_back(row(std::ranges::find(all, tensor) - all.begin(), bytesOf(tensor.dtype),
+                       tensor.batchAxis().has_value()));
+  return rows;
+}
+
 } // namespace
 
-llvm::Constant* writeLaunchTable(ConstantWriter& writer, const Routine& routine,
+llvm::Constant* writeLaunchTable(ConstantWriter& writer, const Routine& routine, const Signature& signature,
                                  const GpuCode& code) {
   const loops::Program& program = routine.best();
   const ConstantBlock constants(program);
@@ -56,14 +70,12 @@ llvm::Constant* writeLaunchTable(ConstantWriter& writer, const Routine& routine,
          writer.addressOfRows(buffers), writer.int32(kernel.blockCount.constant()),
          writer.int32(kernel.threads), writer.int32(kernel.scratchBytes())}));
   }
-  std::vector<llvm::Constant*> sampleBytes(routine.firstTensor, writer.size(0));
-  for (const TensorInfo& tensor : routine.tensors)
-    sampleBytes.push_back(writer.size(tensor.sampleStride().fixed() * bytesOf(tensor.dtype)));
+  const std::vector<llvm::Constant*> arguments = describeArguments(writer, routine, signature);
   return writer.addressOf(writer.record<nnc_gpu_program>(
       {writer.size(launches.size()), writer.addressOfRows(launches),
        writer.size(constants.bytes.size()), writer.addressOf(writer.array(constants.bytes)),
-       writer.size(program.batch), writer.size(sampleBytes.size()),
-       writer.addressOfRows(sampleBytes), writer.int32(routine.checksIndices ? 1 : 0)}));
+       writer.size(program.batch), writer.size(arguments.size()),
+       writer.addressOfRows(arguments), writer.size(routine.sizeCount(signature)), writer.int32(routine.checksIndices ? 1 : 0)}));
 }
 
 } // namespace nnc

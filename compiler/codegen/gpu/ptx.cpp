@@ -32,9 +32,9 @@ void annotate(llvm::Function& function, llvm::StringRef key, int64_t value) {
 }
 
 /// Its arguments are those of nnc_gpu_launch.
-void defineKernel(llvm::Module& module, const std::string& name, const loops::Kernel& kernel) {
+void defineKernel(llvm::Module& module, const std::string& name, const loops::Kernel& kernel, size_t sizeCount) {
   llvm::LLVMContext& context = module.getContext();
-  std::vector<llvm::Type*> parameters{llvm::Type::getInt32Ty(context)};
+  std::vector<llvm::Type*> parameters(1 + sizeCount, llvm::Type::getInt32Ty(context));
   for (const loops::Kernel::Buffer& buffer : kernel.buffers)
     if (buffer.scratchBytes == 0)
       parameters.push_back(llvm::PointerType::get(context, nvptx::kGlobalMemory));
@@ -48,6 +48,10 @@ void defineKernel(llvm::Module& module, const std::string& name, const loops::Ke
   llvm::IRBuilder<> builder(llvm::BasicBlock::Create(context, "entry", function));
   std::vector<llvm::Value*> buffers;
   llvm::Argument* argument = function->arg_begin();
+  // A run has all the samples of its call wherever their number is a stride.
+  std::vector<llvm::Value*> sizes(2, argument);
+  while (sizes.size() < 2 + sizeCount)
+    sizes.push_back(++argument);
   int64_t sharedBytes = 0;
   for (const loops::Kernel::Buffer& buffer : kernel.buffers) {
     if (buffer.scratchBytes != 0) {
@@ -61,7 +65,7 @@ void defineKernel(llvm::Module& module, const std::string& name, const loops::Ke
     if (!buffer.isWritten)
       argument->addAttr(llvm::Attribute::ReadOnly);
   }
-  emitGpuKernel(builder, kernel, {function->getArg(0), function->getArg(0)}, buffers);
+  emitGpuKernel(builder, kernel, sizes, buffers);
 }
 
 } // namespace
@@ -82,7 +86,7 @@ GpuCode generateGpuCode(const ModelPlan& plan, CodeFormat format) {
       const auto [entry, isNew] =
           code.kernelNames.try_emplace(call.kernel.get(), fmt::format("{}_{}", name, number++));
       if (isNew)
-        defineKernel(module, entry->second, *call.kernel);
+        defineKernel(module, entry->second, *call.kernel, routine->sizeCount(plan.signature));
     }
   }
   const CodeFormat text = format == CodeFormat::LlvmIr ? format : CodeFormat::Assembly;
