@@ -142,6 +142,14 @@ int nnc_session_infer_on_device_any(nnc_session* session, size_t count, const si
                  [&] { session->inferOnDevice({count, sizes, inputs, outputs}, stream); });
 }
 
+int nnc_session_reset(nnc_session* session) {
+  return guarded(noneNull(session), [&] { session->reset(); });
+}
+
+int nnc_session_reset_stream(nnc_session* session, size_t stream) {
+  return guarded(noneNull(session), [&] { session->resetStream(stream); });
+}
+
 void nnc_session_destroy(nnc_session* session) {
   delete session;
 }

@@ -91,15 +91,18 @@ void Executor::call(const nnc_function& function, size_t count) {
   arguments_.clear();
 }
 
-void infer(Executor& executor, const nnc_model& model, Argument packed, const Inference& call) {
+void infer(Executor& executor, const nnc_model& model, Argument packed, const Inference& call,
+           void* state) {
   checkInference(model, call);
   if (call.count == 0)
     return;
   executor.pass({packed})
       .pass(call.inputs, model.input_count)
       .pass(call.outputs, model.output_count)
-      .passSizes(call.sizes)
-      .call(model.infer, call.count);
+      .passSizes(call.sizes);
+  if (model.state_bytes > 0)
+    executor.pass({state});
+  executor.call(model.infer, call.count);
 }
 
 Buffer pack(const nnc_model& model, const float* parameters, const nnc_pool* pool) {

@@ -55,8 +55,9 @@ private:
   std::unique_ptr<gpu::Caller> gpu_;
 };
 
-/// Runs the model's inference code.
-void infer(Executor& executor, const nnc_model& model, Argument packed, const Inference& call);
+/// Runs the model's inference code. `state` is for a model that has any.
+void infer(Executor& executor, const nnc_model& model, Argument packed, const Inference& call,
+           void* state = nullptr);
 
 /// Packs a block of parameters into the weights that the model's inference code takes.
 Buffer pack(const nnc_model& model, const float* parameters, const nnc_pool* pool = nullptr);

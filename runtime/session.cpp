@@ -3,6 +3,7 @@
 #include "runtime/error.h"
 #include "runtime/gpu/caller.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace nnc::runtime {
@@ -16,6 +17,28 @@ Session::Session(const nnc_model& model, const void* packed, const nnc_pool* poo
     moveWeightsToGpu();
   constexpr size_t kMostOtherArguments = 3;
   executor_.reserve(model.infer, kMostOtherArguments + model.input_count + model.output_count);
+  holdStreams(1);
+}
+
+void Session::holdStreams(size_t count) {
+  if (model_.state_bytes == 0 || count <= streams_)
+    return;
+  if (count > SIZE_MAX / model_.state_bytes)
+    throw std::bad_alloc();
+  Buffer larger(count * model_.state_bytes);
+  std::copy_n(static_cast<char*>(state_.data()), state_.bytes(), static_cast<char*>(larger.data()));
+  state_ = std::move(larger);
+  streams_ = count;
+}
+
+void Session::reset() {
+  std::fill_n(static_cast<char*>(state_.data()), state_.bytes(), 0);
+}
+
+void Session::resetStream(size_t stream) {
+  if (stream < streams_)
+    std::fill_n(static_cast<char*>(state_.data()) + stream * model_.state_bytes, model_.state_bytes,
+                0);
 }
 
 void Session::moveWeightsToGpu() {
@@ -28,7 +51,8 @@ void Session::moveWeightsToGpu() {
 }
 
 void Session::infer(const Inference& call) {
-  runtime::infer(executor_, model_, weights_, call);
+  holdStreams(call.count);
+  runtime::infer(executor_, model_, weights_, call, state_.data());
 }
 
 void Session::inferOnDevice(const Inference& call, gpu::Handle stream) {

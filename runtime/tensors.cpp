@@ -13,7 +13,9 @@ constexpr ElementType kElementTypes[] = {
 
 [[noreturn]] void explainSizes(const nnc_model& model, size_t count, const size_t* sizes) {
   if (model.max_count != SIZE_MAX && (count == 0 || count > model.max_count))
-    raise(NNC_ERROR_SIZE, model.name, " computes all samples of a call at once, and was compiled for 1 to ", model.max_count, " of them, not ", count);
+    raise(NNC_ERROR_SIZE, model.name,
+          " computes all samples of a call at once, and was compiled for 1 to ", model.max_count,
+          " of them, not ", count);
   std::string values = "batch=" + std::to_string(count);
   for (size_t i = 0; i < model.size_count; ++i) {
     const auto [name, max] = model.sizes[i];

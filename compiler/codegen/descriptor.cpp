@@ -38,9 +38,9 @@ public:
         size(signature.bounds.others.size()),
         table(signature.bounds.others),
         signature.needsOneRun ? size(signature.bounds.batch)
-                               : Constant::getAllOnesValue(size(0)->getType()),
+                              : Constant::getAllOnesValue(size(0)->getType()),
         entries_.shape,
-        size(0),
+        size(signature.stateBytes),
     });
     define(model, llvm::GlobalValue::ExternalLinkage, plan_.descriptorSymbol());
   }
@@ -80,7 +80,8 @@ private:
     return record<nnc_function>(
         {entry.call != nullptr ? entry.call : null(), size(entry.workspaceBytes),
          size(entry.scratchBytes),
-         entry.onGpu != nullptr ? writeLaunchTable(*this, *entry.onGpu, plan_.signature, gpuCode_) : null()});
+         entry.onGpu != nullptr ? writeLaunchTable(*this, *entry.onGpu, plan_.signature, gpuCode_)
+                                : null()});
   }
 
   Constant* describe(const TensorInfo& tensor) {

@@ -57,12 +57,21 @@ public:
   }
 
   void runOnSamples() {
-    llvm::Value* given =
-        signature_.bounds.others.empty() ? nullptr : tensor(routine_.argumentCount());
+    llvm::Value* given = hasSizes() ? tensor(routine_.argumentCount()) : nullptr;
     emitSizeCheck(*this, signature_, count(), given);
     const CallSizes sizes(*this, signature_.bounds, count(), given);
-    forEachChunk(
-        [&](llvm::Value* first, llvm::Value* samples) { runChunk(sizes, first, samples); });
+    const auto run = [&](llvm::Value* first, llvm::Value* samples) {
+      copyState(StateCopy::In, first, samples);
+      runChunk(sizes, first, samples);
+    };
+    // No chunk may change the state if a later one is going to fail.
+    if (routine_.checksIndices && !routine_.states.empty())
+      emitIf(*this, CreateICmpUGT(count(), getSize(routine_.batch())),
+             [&] { forEachPiece(count(), routine_.batch(), run); });
+    forEachPiece(count(), routine_.batch(), [&](llvm::Value* first, llvm::Value* samples) {
+      run(first, samples);
+      copyState(StateCopy::Out, first, samples);
+    });
   }
 
   EntryPoint finish() {
@@ -117,22 +126,52 @@ private:
                       CreateSelect(CreateIsNull(pool()), onStack({getInt32(1)}), pool()));
   }
 
-  /// Covers the count with chunks of at most the routine's batch.
-  void forEachChunk(llvm::function_ref<void(llvm::Value* first, llvm::Value* samples)> emit) {
+  bool hasSizes() const { return !signature_.bounds.others.empty(); }
+
+  llvm::Value* inWorkspace(int64_t offset) {
+    llvm::Value* padding =
+        CreateAnd(CreateNeg(CreatePtrToInt(workspace(), sizeType())), loops::kAlignment - 1);
+    return CreatePtrAdd(workspace(), CreateAdd(padding, getSize(offset)));
+  }
+
+  /// Covers `total` with pieces of at most `most`.
+  void forEachPiece(llvm::Value* total, int64_t most,
+                    llvm::function_ref<void(llvm::Value* first, llvm::Value* size)> emit) {
     llvm::BasicBlock* before = GetInsertBlock();
-    llvm::BasicBlock* loop = addBlock("chunks");
+    llvm::BasicBlock* loop = addBlock("pieces");
     llvm::BasicBlock* after = addBlock("done");
-    CreateCondBr(CreateIsNull(count()), after, loop);
+    CreateCondBr(CreateIsNull(total), after, loop);
     SetInsertPoint(loop);
     llvm::PHINode* first = CreatePHI(sizeType(), 2, "first");
-    llvm::Value* samples = CreateBinaryIntrinsic(llvm::Intrinsic::umin, CreateSub(count(), first),
-                                                 getSize(routine_.batch()));
-    emit(first, samples);
-    llvm::Value* next = CreateAdd(first, samples);
+    llvm::Value* size =
+        CreateBinaryIntrinsic(llvm::Intrinsic::umin, CreateSub(total, first), getSize(most));
+    emit(first, size);
+    llvm::Value* next = CreateAdd(first, size);
     first->addIncoming(getSize(0), before);
     first->addIncoming(next, GetInsertBlock());
-    CreateCondBr(CreateICmpULT(next, count()), loop, after);
+    CreateCondBr(CreateICmpULT(next, total), loop, after);
     SetInsertPoint(after);
+  }
+
+  enum class StateCopy { In, Out };
+
+  /// Between the caller's state, which goes sample by sample, and a run's tensors.
+  void copyState(StateCopy direction, llvm::Value* first, llvm::Value* samples) {
+    if (routine_.states.empty())
+      return;
+    llvm::Value* all = tensor(routine_.argumentCount() + (hasSizes() ? 1 : 0));
+    const bool isOut = direction == StateCopy::Out;
+    forEachPiece(samples, 1, [&](llvm::Value* sample, llvm::Value* /*one*/) {
+      llvm::Value* own =
+          CreatePtrAdd(all, CreateMul(CreateAdd(first, sample), getSize(signature_.stateBytes)));
+      for (size_t i = 0; i < routine_.states.size(); ++i) {
+        llvm::Value* bytes = getSize(routine_.states[i].bytes());
+        llvm::Value* kept = CreatePtrAdd(own, getSize(routine_.states[i].offset));
+        llvm::Value* inRun = CreatePtrAdd(
+            inWorkspace(routine_.stateOffset(2 * i + (isOut ? 1 : 0))), CreateMul(sample, bytes));
+        CreateMemCpy(isOut ? kept : inRun, {}, isOut ? inRun : kept, {}, bytes);
+      }
+    });
   }
 
   void runChunk(const CallSizes& sizes, llvm::Value* first, llvm::Value* samples) {
@@ -148,6 +187,8 @@ private:
           CreateTrunc(sizes.valueOf(each.sampleStride() * bytesOf(each.dtype)), sizeType());
       arguments.push_back(CreatePtrAdd(tensor(arguments.size()), CreateMul(first, stride)));
     }
+    for (size_t i = 0; i < 2 * routine_.states.size(); ++i)
+      arguments.push_back(inWorkspace(routine_.stateOffset(i)));
     if (routine_.checksIndices)
       arguments.push_back(onStack({getInt32(0)}));
     runOn(onStack(arguments), joined<llvm::Value*>({samples, count()}, sizes.others()));
@@ -156,9 +197,8 @@ private:
   }
 
   void runOn(llvm::Value* arguments, llvm::ArrayRef<llvm::Value*> sizes) {
-    llvm::Value* padding =
-        CreateAnd(CreateNeg(CreatePtrToInt(workspace(), sizeType())), loops::kAlignment - 1);
-    CreateCall(body_, {arguments, onStack(sizes), CreatePtrAdd(workspace(), padding), pool()});
+    CreateCall(body_, {arguments, onStack(sizes),
+                       inWorkspace(routine_.stateOffset(2 * routine_.states.size())), pool()});
   }
 
   const Signature& signature_;
@@ -210,10 +250,12 @@ EntryPoint emitUnbatched(const EntryContext& context, const std::string& name,
 /// NAME_infer takes as separate parameters what `call` takes in an array.
 void exportInfer(llvm::Module& module, const ModelPlan& plan, llvm::Function* call) {
   const size_t sizes = plan.signature.bounds.others.empty() ? 0 : 1;
+  const size_t states = plan.signature.states.empty() ? 0 : 1;
   const size_t tensors = plan.infer->tensors.size();
   llvm::Type* pointer = llvm::PointerType::get(module.getContext(), 0);
   llvm::Type* size = sizeTypeOf(module);
-  std::vector<llvm::Type*> parameters = {pointer, size};
+  std::vector<llvm::Type*> parameters(1 + states, pointer);
+  parameters.push_back(size);
   parameters.insert(parameters.end(), sizes + tensors, pointer);
   parameters.insert(parameters.end(), {pointer, size, pointer});
 
@@ -225,8 +267,9 @@ void exportInfer(llvm::Module& module, const ModelPlan& plan, llvm::Function* ca
     return taken;
   };
   std::vector<llvm::Value*> pointers = take(1);
+  const std::vector<llvm::Value*> state = take(states);
   const std::vector<llvm::Value*> count = take(1);
-  const std::vector<llvm::Value*> last = take(sizes);
+  const std::vector<llvm::Value*> last = joined(take(sizes), state);
   pointers = joined(joined(pointers, take(tensors)), last);
   b.CreateRet(b.CreateCall(call, joined(joined({b.onStack(pointers)}, count), take(3))));
   b.exportFunction();

@@ -26,7 +26,7 @@ constexpr std::string_view kTemplate =
 #endif
 
 /* One sample of each tensor: its number of elements, and its extent along each axis. */
-{dimensions}{names}{sizes}
+{dimensions}{names}{sizes}{state}
 #ifdef __cplusplus
 extern "C" {{
 #endif
@@ -58,7 +58,7 @@ size_t {workspaceFunction}(int threads);
    Each tensor is dense and in PyTorch's layout, and overlaps no other. Calls that run at the same
    time may share the weights, and each needs a workspace, which may hold anything. `pool` may be
    NULL. Returns NNC_OK, or one of the errors above. */
-int {infer}(const void* weights, size_t count,
+int {infer}(const void* weights, {state}size_t count,
 {parameters}    void* workspace, size_t workspace_bytes, const struct nnc_pool* pool);
 )";
 
@@ -67,6 +67,12 @@ constexpr std::string_view kSizesTemplate = R"(
 {bounds}
 struct {name}_sizes {{
 {fields}}};
+)";
+
+constexpr std::string_view kStateTemplate = R"(
+/* Each sample of a call continues a stream, which has this much state. The caller keeps the states
+   of all streams one after another, aligned for float. All zeros is the start of a stream. */
+#define {NAME}_STATE_BYTES {bytes}
 )";
 
 constexpr std::string_view kShapeTemplate = R"(
@@ -192,6 +198,7 @@ std::string declareInfer(const ModelPlan& plan, const TensorLines& tensors) {
                      arg("workspace", plan.infer->fixedBytes() + plan.infer->scratchBytes()),
                      arg("workspaceFunction", plan.workspaceSymbol()), arg("counts", counts),
                      arg("infer", plan.inferSymbol()),
+                     arg("state", plan.signature.states.empty() ? "" : "void* state, "),
                      arg("parameters", sizes + tensors.parameters));
 }
 
@@ -222,10 +229,12 @@ std::string generateHeader(const ModelPlan& plan, const Machine& machine, const 
   const std::string shapeFunction =
       fmt::format(fmt::runtime(kShapeTemplate), arg("function", plan.shapesSymbol()),
                   arg("name", plan.name), arg("parameters", tensors.shapeParameters));
+  const std::string state = fmt::format(fmt::runtime(kStateTemplate), arg("NAME", upper(plan.name)),
+                                        arg("bytes", plan.signature.stateBytes));
   return fmt::format(
-      fmt::runtime(kTemplate), arg("mark", kHeaderMark),
-      arg("triple", toStringLiteral(machine.triple)), arg("cpu", namesOf(machine.cpus)),
-      arg("name", plan.name), arg("NAME", upper(plan.name)),
+      fmt::runtime(kTemplate), arg("state", plan.signature.states.empty() ? "" : state),
+      arg("mark", kHeaderMark), arg("triple", toStringLiteral(machine.triple)),
+      arg("cpu", namesOf(machine.cpus)), arg("name", plan.name), arg("NAME", upper(plan.name)),
       arg("includes", usesBool(plan.signature) ? "#include <stdbool.h>\n\n" : ""),
       arg("abi", kAbiHeader), arg("abiVersion", NNC_ABI_VERSION),
       arg("dimensions", tensors.dimensions), arg("names", tensors.names),

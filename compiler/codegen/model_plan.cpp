@@ -62,6 +62,13 @@ int32_t codeOf(Parameter::Init init) {
   return kCodes.at(init);
 }
 
+int64_t Routine::stateOffset(size_t number) const {
+  int64_t offset = 0;
+  for (size_t i = 0; i < number; ++i)
+    offset += roundUp(batch() * states[i / 2].bytes(), loops::kAlignment);
+  return offset;
+}
+
 std::vector<TensorInfo> Signature::tensors() const {
   std::vector<TensorInfo> all = inputs;
   all.insert(all.end(), outputs.begin(), outputs.end());

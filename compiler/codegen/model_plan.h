@@ -55,6 +55,16 @@ struct LabelInfo {
   size_t output = 0;
 };
 
+/// A value that each sample of a call hands to the same sample of the next.
+struct StateInfo {
+  TensorInfo input;
+  TensorInfo output;
+  /// In bytes, from the start of a sample's state.
+  int64_t offset = 0;
+
+  int64_t bytes() const { return input.sampleSize() * bytesOf(input.dtype); }
+};
+
 /// What a model shows to its callers; nnc/abi.h explains the fields.
 struct Signature {
   std::vector<TensorInfo> inputs;
@@ -67,6 +77,8 @@ struct Signature {
   int64_t statisticsOffset = 0;
   int64_t statisticsSize = 0;
   std::vector<std::string> unused;
+  std::vector<StateInfo> states;
+  int64_t stateBytes = 0;
   /// The batch is the most samples in one run.
   Sizes bounds;
   /// What must not be negative in a call.
@@ -91,17 +103,26 @@ struct Routine {
   /// The arguments from `firstTensor` on, which depend on the call's count and sizes.
   std::vector<TensorInfo> tensors;
   size_t firstTensor = 0;
-  /// If so, its programs take the place of their fault (see graph/lookup.h) as one more argument.
+  /// After those, its programs take the old and the new value of each of these.
+  std::vector<StateInfo> states;
+  /// If so, its programs take the place of their fault (see graph/lookup.h) as a last argument.
   bool checksIndices = false;
 
   size_t argumentCount() const { return firstTensor + tensors.size(); }
-  size_t sizeCount(const Signature& signature) const { return tensors.empty() ? 0 : signature.bounds.others.size(); }
+  size_t sizeCount(const Signature& signature) const {
+    return tensors.empty() ? 0 : signature.bounds.others.size();
+  }
   const loops::Program& best() const { return versions.front(); }
   bool runsOnGpu() const { return best().isForGpu; }
   int64_t batch() const { return best().batch; }
   /// The workspace that a caller brings, apart from each thread's scratch. It has room for
   /// aligning.
-  int64_t fixedBytes() const { return mostOf(&loops::Program::sharedBytes) + loops::kAlignment; }
+  int64_t fixedBytes() const {
+    return loops::kAlignment + stateOffset(2 * states.size()) +
+           mostOf(&loops::Program::sharedBytes);
+  }
+  /// The workspace starts with a run's old and new states, in turn. This is where one of them is.
+  int64_t stateOffset(size_t number) const;
   int64_t scratchBytes() const { return mostOf(&loops::Program::scratchBytes); }
 
 private:

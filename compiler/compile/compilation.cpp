@@ -18,6 +18,7 @@
 #include "passes/specialize.h"
 #include "passes/split_packing.h"
 #include "passes/step_guard.h"
+#include "passes/winograd.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 
@@ -46,16 +47,20 @@ Address inBlock(size_t number, const ParameterInfo& info) {
   return argument(number, info.offset * bytesOf(DType::F32));
 }
 
-/// Makes `sources` and then `results` the arguments from `first` on, followed by the graph's fault
-/// if it has one. The routine has no programs yet.
+/// Makes `sources` and then `results` the arguments from `first` on, followed by the states and
+/// any fault. The routine has no programs yet.
 Routine bindTensors(Bindings& bindings, const Graph& graph, size_t first,
-                    const std::vector<TensorInfo>& sources,
-                    const std::vector<TensorInfo>& results) {
-  Routine routine{.tensors = joined(sources, results), .firstTensor = first};
+                    const std::vector<TensorInfo>& sources, const std::vector<TensorInfo>& results,
+                    const std::vector<StateInfo>& states = {}) {
+  Routine routine{.tensors = joined(sources, results), .firstTensor = first, .states = states};
   for (const TensorInfo& tensor : sources)
     bindings.sources[tensor.name] = argument(first++);
   for (const TensorInfo& tensor : results)
     bindings.results[tensor.name] = argument(first++);
+  for (const StateInfo& state : states) {
+    bindings.sources[state.input.name] = argument(first++);
+    bindings.results[state.output.name] = argument(first++);
+  }
   for (const Result& fault : graph.resultsOf(Result::Role::Fault)) {
     bindings.results[fault.name] = argument(first);
     routine.checksIndices = true;
@@ -119,6 +124,7 @@ std::vector<Target> targetsOf(const CompileOptions& options) {
     targets.push_back(cpu.target);
   for (Target& target : targets) {
     target.mostThreads = options.threads ? *options.threads : target.mostThreads;
+    target.maySkipZeros = options.states.empty();
     if (options.optimization == Optimization::None)
       target.mostGroupMembers = 1;
   }
@@ -137,6 +143,8 @@ public:
     if (usesGpu() && !std::ranges::all_of(signature_.tensors(), hasSamplesInOnePiece))
       signature_.needsOneRun = true;
     const bool repeats = std::ranges::any_of(signature_.tensors(), &TensorInfo::isRepeated);
+    if (!options.states.empty())
+      takeState();
     model_.sizes.batch = signature_.bounds.batch = repeats ? 1 : options.batch;
   }
 
@@ -172,6 +180,21 @@ public:
 private:
   bool usesGpu() const { return options_.gpu.has_value(); }
 
+  void takeState() {
+    if (usesGpu() || options_.train || options_.evaluation)
+      fail("--state is for inference on a CPU");
+    separateState(signature_, options_.states);
+    model_ = withStateByStream(model_, signature_.states);
+  }
+
+  std::vector<Pass> pipeline(bool onGpu) const {
+    std::vector<Pass> passes = defaultPipeline(options_.optimization, onGpu);
+    // Winograd's check falls back to direct sums, which takes longer.
+    if (!options_.states.empty())
+      std::erase_if(passes, [](const Pass& pass) { return pass.run == useWinograd; });
+    return passes;
+  }
+
   /// All targets read the same packed weights, so they share a graph. It suits the middle one.
   PassContext inferenceContext() const {
     return {usesGpu() ? Target::gpu() : targets_[(targets_.size() - 1) / 2], options_.optimization,
@@ -200,10 +223,8 @@ private:
   }
 
   Graph optimize(Graph graph, const PassContext& context, const PassObserver& observe = {}) const {
-    return runPasses(
-        std::move(graph),
-        options_.passes.value_or(defaultPipeline(options_.optimization, context.isForGpu)), context,
-        observe);
+    return runPasses(std::move(graph), options_.passes.value_or(pipeline(context.isForGpu)),
+                     context, observe);
   }
 
   /// Does what a list of passes from the user may have left undone.
@@ -269,7 +290,8 @@ private:
       target.mostThreads = 1; // Packing runs once, and would not repay a second schedule.
       plan.pack->versions.push_back(loops::lower(halves.pack, packing, target));
     }
-    plan.infer = bindTensors(computing, halves.compute, 1, signature.inputs, signature.outputs);
+    plan.infer = bindTensors(computing, halves.compute, 1, signature.inputs, signature.outputs,
+                             signature.states);
     plan.infer->versions = lowerForEach(halves.compute, computing, usesGpu());
   }
 

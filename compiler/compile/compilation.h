@@ -3,6 +3,7 @@
 #include "codegen/jit.h"
 #include "codegen/machine.h"
 #include "codegen/model_plan.h"
+#include "compile/state.h"
 #include "passes/pipeline.h"
 #include "target/gpu/gpu.h"
 
@@ -22,6 +23,9 @@ struct CompileOptions {
   std::optional<Gpu> gpu;
   /// The GPU's number, if one was named.
   std::optional<int> device;
+
+  /// With any, the time of a call does not depend on its data. Only for inference on a CPU.
+  std::vector<StateLink> states;
 
   /// Adds the descriptor's `training`.
   bool train = false;

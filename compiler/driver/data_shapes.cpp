@@ -1,7 +1,6 @@
 #include "driver/data_shapes.h"
 
 #include "compile/description.h"
-#include "compile/signature.h"
 #include "data/image_layout.h"
 #include "data/open_sources.h"
 #include "graph/sizes.h"
@@ -152,12 +151,9 @@ bool holdsOneSample(const Signature& signature, const data::Request& files, size
 
 } // namespace
 
-Graph fittedToData(Graph model, std::span<const data::Request> files, bool readsLabels) {
+Graph fittedToData(Graph model, const Signature& signature, std::span<const data::Request> files) {
   if (model.sizes.others.empty())
     return model;
-  Signature signature = signatureOf(model);
-  if (!readsLabels)
-    signature.labels.clear();
   const Sizes first = sizesInData(signature, files.front());
   Sizes largest = first;
   Extent::Replacements numbers;

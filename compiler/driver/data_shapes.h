@@ -7,9 +7,10 @@
 /// tensors yet.
 namespace nnc {
 
-/// The model, made for all of these data sets. A size with one value and no bound becomes that
-/// number; any other without a bound gets the largest. Fails if the data is above a bound.
-Graph fittedToData(Graph model, std::span<const data::Request> files, bool readsLabels);
+/// The model, made for all of these data sets, which hold the signature's inputs and labels. A size
+/// with one value and no bound becomes that number; any other without a bound gets the largest.
+/// Fails if the data is above a bound.
+Graph fittedToData(Graph model, const Signature& signature, std::span<const data::Request> files);
 
 /// `files`, for samples of the signature's inputs and labels at the sizes that the data has.
 data::Request requestForSamples(const Signature& signature, data::Request files);

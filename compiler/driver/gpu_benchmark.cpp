@@ -52,8 +52,8 @@ std::vector<std::vector<double>> timeKernels(const nnc_model& model, const nnc_f
 class TensorsOnGpu {
 public:
   explicit TensorsOnGpu(const Benchmark& benchmark)
-      : count(benchmark.samples.batch().count), sizes(benchmark.samples.batch().sizes), device_(benchmark.model.device),
-        stream_(device_.createStream()) {
+      : count(benchmark.samples.batch().count), sizes(benchmark.samples.batch().sizes),
+        device_(benchmark.model.device), stream_(device_.createStream()) {
     const nnc_model& model = benchmark.model;
     for (const runtime::Buffer& tensor : benchmark.samples.tensors()) {
       void* copy = memory_.emplace_back(device_.allocate(tensor.bytes())).get();
@@ -104,7 +104,8 @@ Timings timeInferenceOnGpu(const Benchmark& benchmark, Session& session,
 
 Timings timeTrainingOnGpu(const Benchmark& benchmark, Trainer& trainer) {
   const TensorsOnGpu tensors(benchmark);
-  const nnc_any_batch batch{tensors.count, tensors.sizes, tensors.inputs.data(), tensors.labels.data()};
+  const nnc_any_batch batch{tensors.count, tensors.sizes, tensors.inputs.data(),
+                            tensors.labels.data()};
   const auto run = [&] {
     for (int i = 0; i < kCallsInRun; ++i)
       trainer.queueStepOnDeviceAny(batch, tensors.stream());

@@ -199,6 +199,12 @@ CompileOptions compileOptions(const Arguments& arguments, int64_t defaultBatch) 
       arguments.choice<Optimization>(kLevel, {{"0", None}, {"s", Size}, {"2", Speed}})
           .value_or(Speed);
   chooseDevice(arguments, options);
+  for (const std::string& link : arguments.all(kState)) {
+    const auto [input, output] = llvm::StringRef(link).split('=');
+    if (input.empty() || output.empty())
+      failUsage("--state takes IN=OUT, such as h=next_h, but got '{}'", link);
+    options.states.push_back({input.str(), output.str()});
+  }
   options.machine = machineOf(arguments, options.gpu.has_value());
   std::ranges::transform(arguments.list(kScheduleFor), std::back_inserter(options.scheduleFor),
                          targetNamed);

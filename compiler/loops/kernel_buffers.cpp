@@ -35,10 +35,11 @@ Access KernelBuffers::access(Value node, const Point& point) {
     // A sum with a term for each axis, so that loops can hoist those that they do not change.
     IndexSpace& space = kernel_.space;
     const Shape strides = rowMajorStrides(node->shape);
+    // On a GPU, a run is the whole call wherever the batch is in a stride.
+    const auto batch = kernel_.threads > 0 ? IndexSpace::kSamples : IndexSpace::kSamplesOfCall;
     Index offset;
     for (size_t axis = 0; axis < point.size(); ++axis)
-      offset = offset + space.product(point[axis],
-                                      space.valueOf(strides[axis], IndexSpace::kSamplesOfCall));
+      offset = offset + space.product(point[axis], space.valueOf(strides[axis], batch));
     return {bufferOf(node), offset};
   }
   if (!isInScratch(node))

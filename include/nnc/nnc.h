@@ -47,7 +47,7 @@ const void* nnc_weights_packed(const struct nnc_weights* weights);
 const char* nnc_weights_metadata(const struct nnc_weights* weights, const char* key);
 void nnc_weights_destroy(struct nnc_weights* weights);
 
-/* Inference: a session owns a workspace */
+/* Inference: a session owns a workspace, and the state of a model compiled with --state */
 
 struct nnc_session;
 
@@ -69,6 +69,11 @@ int nnc_session_infer_on_device(struct nnc_session* session, size_t count,
                                 const float* const* inputs, float* const* outputs, void* stream);
 int nnc_session_infer_on_device_any(struct nnc_session* session, size_t count, const size_t* sizes,
                                     const void* const* inputs, void* const* outputs, void* stream);
+/* With state, sample i of each call continues stream i. A call allocates only if it has more
+   samples than any before it, and more than one. These two start all streams afresh, or just one.
+ */
+int nnc_session_reset(struct nnc_session* session);
+int nnc_session_reset_stream(struct nnc_session* session, size_t stream);
 void nnc_session_destroy(struct nnc_session* session);
 
 /* Training, for models compiled with --train */

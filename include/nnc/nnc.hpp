@@ -79,6 +79,8 @@ public:
                      void* stream) {
     detail::check(nnc_session_infer_on_device(get(), count, inputs, outputs, stream));
   }
+  void reset() { detail::check(nnc_session_reset(get())); }
+  void resetStream(size_t stream) { detail::check(nnc_session_reset_stream(get(), stream)); }
 
   // For any model.
   void inferAny(size_t count, const size_t* sizes, const void* const* inputs,

@@ -8,8 +8,8 @@
 namespace nnc::runtime::gpu {
 
 Caller::Caller(const nnc_model& model)
-    : model_(model), module_(model), stream_(module_.device().createStream()), lastStream_(stream_.get()),
-      fault_(module_.device().allocatePinned(sizeof(int32_t))) {}
+    : model_(model), module_(model), stream_(module_.device().createStream()),
+      lastStream_(stream_.get()), fault_(module_.device().allocatePinned(sizeof(int32_t))) {}
 
 std::vector<Caller::Usage>& Caller::usageOf(const nnc_function& function) {
   std::vector<Usage>& usage = usage_[&function];
@@ -64,7 +64,8 @@ Caller::Part Caller::partOf(const Run& run, size_t number, const Argument& argum
                             const Usage& usage, size_t first) {
   const nnc_gpu_argument& row = run.program.arguments[number];
   const size_t bytes = row.element_bytes != 0 ? run.bytesOf(number) : usage.bytes;
-  return {advanced(argument.pointer, row.has_samples != 0 ? bytes / run.samples * first : 0), bytes};
+  return {advanced(argument.pointer, row.has_samples != 0 ? bytes / run.samples * first : 0),
+          bytes};
 }
 
 Call Caller::prepare(const nnc_function& function, std::span<const Argument> arguments,

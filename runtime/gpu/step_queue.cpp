@@ -33,8 +33,8 @@ StepQueue::StepQueue(const nnc_model& model, Caller& caller)
   device_.copyNow(sumOfSquares_.get(), &zero, sizeof zero);
 }
 
-void StepQueue::copyIn(Slot& slot, const Settings& settings, const Run& run, const nnc_any_batch& batch,
-                       std::optional<Handle> stream) {
+void StepQueue::copyIn(Slot& slot, const Settings& settings, const Run& run,
+                       const nnc_any_batch& batch, std::optional<Handle> stream) {
   const auto tensor = [&](size_t i) -> const void* {
     return i < model_.input_count ? batch.inputs[i] : batch.labels[i - model_.input_count];
   };
@@ -63,7 +63,8 @@ void StepQueue::copyIn(Slot& slot, const Settings& settings, const Run& run, con
     device_.call(&Driver::holdStreamUntil, *stream, slot.copied.get(), 0U);
 }
 
-std::vector<Call> StepQueue::callsOfStep(const State& state, const Slot& slot, const Run& run, bool clips) const {
+std::vector<Call> StepQueue::callsOfStep(const State& state, const Slot& slot, const Run& run,
+                                         bool clips) const {
   const nnc_gpu& gpu = *model_.gpu;
   const nnc_training& training = *model_.training;
   const auto inSlot = [&](size_t offset) { return advanced(slot.onDevice.get(), offset); };
@@ -74,7 +75,8 @@ std::vector<Call> StepQueue::callsOfStep(const State& state, const Slot& slot, c
   calls.push_back({&gpu.save_statistics, {parameters, savedStatistics_.get()}});
   calls.push_back(
       {&training.gradients,
-       {parameters, gradients, loss_.get(), inSlot(offsetof(Settings, dropout)), nullptr}, run.sizesForKernels()});
+       {parameters, gradients, loss_.get(), inSlot(offsetof(Settings, dropout)), nullptr},
+       run.sizesForKernels()});
   for (const size_t offset : offsets_)
     calls.back().arguments.push_back(inSlot(offset));
   if (training.gradients.gpu->checks_indices != 0)

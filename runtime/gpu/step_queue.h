@@ -70,7 +70,8 @@ private:
 
   void copyIn(Slot& slot, const Settings& settings, const Run& run, const nnc_any_batch& batch,
               std::optional<Handle> stream);
-  std::vector<Call> callsOfStep(const State& state, const Slot& slot, const Run& run, bool clips) const;
+  std::vector<Call> callsOfStep(const State& state, const Slot& slot, const Run& run,
+                                bool clips) const;
 
   const nnc_model& model_;
   Caller& caller_;

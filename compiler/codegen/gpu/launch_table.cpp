@@ -53,8 +53,8 @@ std::vector<llvm::Constant*> describeArguments(ConstantWriter& writer, const Rou
 
 } // namespace
 
-llvm::Constant* writeLaunchTable(ConstantWriter& writer, const Routine& routine, const Signature& signature,
-                                 const GpuCode& code) {
+llvm::Constant* writeLaunchTable(ConstantWriter& writer, const Routine& routine,
+                                 const Signature& signature, const GpuCode& code) {
   const loops::Program& program = routine.best();
   const ConstantBlock constants(program);
   std::vector<llvm::Constant*> launches;
@@ -74,8 +74,8 @@ llvm::Constant* writeLaunchTable(ConstantWriter& writer, const Routine& routine,
   return writer.addressOf(writer.record<nnc_gpu_program>(
       {writer.size(launches.size()), writer.addressOfRows(launches),
        writer.size(constants.bytes.size()), writer.addressOf(writer.array(constants.bytes)),
-       writer.size(program.batch), writer.size(arguments.size()),
-       writer.addressOfRows(arguments), writer.size(routine.sizeCount(signature)), writer.int32(routine.checksIndices ? 1 : 0)}));
+       writer.size(program.batch), writer.size(arguments.size()), writer.addressOfRows(arguments),
+       writer.size(routine.sizeCount(signature)), writer.int32(routine.checksIndices ? 1 : 0)}));
 }
 
 } // namespace nnc

@@ -6,7 +6,7 @@
 namespace nnc {
 
 /// Returns the address of the program's nnc_gpu_program.
-llvm::Constant* writeLaunchTable(ConstantWriter& writer, const Routine& routine, const Signature& signature,
-                                 const GpuCode& code);
+llvm::Constant* writeLaunchTable(ConstantWriter& writer, const Routine& routine,
+                                 const Signature& signature, const GpuCode& code);
 
 } // namespace nnc

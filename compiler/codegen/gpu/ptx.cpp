@@ -32,7 +32,8 @@ void annotate(llvm::Function& function, llvm::StringRef key, int64_t value) {
 }
 
 /// Its arguments are those of nnc_gpu_launch.
-void defineKernel(llvm::Module& module, const std::string& name, const loops::Kernel& kernel, size_t sizeCount) {
+void defineKernel(llvm::Module& module, const std::string& name, const loops::Kernel& kernel,
+                  size_t sizeCount) {
   llvm::LLVMContext& context = module.getContext();
   std::vector<llvm::Type*> parameters(1 + sizeCount, llvm::Type::getInt32Ty(context));
   for (const loops::Kernel::Buffer& buffer : kernel.buffers)

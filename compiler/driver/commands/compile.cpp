@@ -176,11 +176,12 @@ void compile(const Arguments& arguments) {
 } // namespace
 
 Command compileCommand() {
-  return {
-      "compile", "MODEL -o OBJECT [options]", "write an object file and its C header (the default)",
-      withModelOptions(withDeviceOptions({kOutput, kWeights, kExternalWeights, kName, kBatchSize,
-                                          kTrain, kTarget, kCpu, kEmit, kDepfile, kThreads})),
-      compile};
+  return {"compile", "MODEL -o OBJECT [options]",
+          "write an object file and its C header (the default)",
+          withModelOptions(
+              withDeviceOptions({kOutput, kWeights, kExternalWeights, kName, kBatchSize, kState,
+                                 kTrain, kTarget, kCpu, kEmit, kDepfile, kThreads})),
+          compile};
 }
 
 } // namespace nnc

@@ -111,7 +111,7 @@ void eval(const Arguments& arguments) {
   files.names = namesOfWeights(arguments);
   files.onePass = true;
 
-  const Graph graph = fittedToData(std::move(model.graph), {&files, 1}, /*readsLabels=*/true);
+  const Graph graph = fittedToData(std::move(model.graph), signature, {&files, 1});
   Evaluator evaluator(graph, options, pool.get());
   const runtime::Parameters parameters = loadParameters(arguments, evaluator.descriptor());
   const data::Dataset data(requestForSamples(signatureOf(graph), files));

@@ -2,6 +2,7 @@
 #include "data/elements.h"
 #include "data/loader.h"
 #include "data/npy.h"
+#include "driver/bad_index.h"
 #include "driver/commands/commands.h"
 #include "driver/data_shapes.h"
 #include "driver/model_options.h"
@@ -54,13 +55,15 @@ public:
   Results(const Arguments& arguments, const Graph& graph, const Signature& signature,
           const data::Names& names, const Sizes& sizes, size_t groupSize) {
     const std::vector<std::string> paths = arguments.all(kOutput);
+    const std::vector<Result> values = graph.resultsOf(Result::Role::Output);
     for (size_t i = 0; i < signature.outputs.size(); ++i) {
       const TensorInfo& output = signature.outputs[i];
       bytes_.push_back(static_cast<size_t>(output.sampleSize(sizes) * bytesOf(output.dtype)));
       pointers_.push_back(buffers_.emplace_back(bytes_[i] * groupSize).data());
       if (paths.empty())
-        printers_.emplace_back(signature, i, sizes, names, topOf(arguments),
-                               thresholdOf(graph.resultsOf(Result::Role::Output)[i].value));
+        printers_.emplace_back(
+            signature, i, sizes, names, topOf(arguments),
+            thresholdOf(std::ranges::find(values, output.name, &Result::name)->value));
       else
         files_.emplace_back(paths[i], Streams::Allow)
             .write(data::npyHeader(
@@ -130,20 +133,16 @@ size_t groupSizeFor(const Signature& signature, const Sizes& sizes, int64_t batc
   return static_cast<size_t>(batch * (1 + kElementsPerRead / (elements * batch)));
 }
 
-/// Computes the samples from `first` on again, one by one, to name the one with a bad index.
-void blameSample(Session& session, const data::Dataset& data, size_t first, void* const* outputs) {
-  data::Batch batch;
-  for (size_t sample = first; sample < data.size(); ++sample) {
-    data.read({&sample, 1}, batch);
-    const nnc_any_batch one = batch.view();
-    if (nnc_session_infer_any(session.get(), 1, one.sizes, one.inputs, outputs) != NNC_OK)
-      fail("{}: {}", data.origin(sample), nnc_last_error());
-  }
+Signature signatureFor(const Graph& graph, const CompileOptions& options) {
+  Signature signature = signatureOf(graph);
+  separateState(signature, options.states);
+  return signature;
 }
 
+/// With state, the samples are one stream, and each is a call.
 void runSamples(const Arguments& arguments, const Graph& graph, const CompileOptions& options,
                 const data::Request& files) {
-  const Signature signature = signatureOf(graph);
+  const Signature signature = signatureFor(graph, options);
   Signature unlabelled = signature;
   unlabelled.labels.clear();
   const data::Request request = requestForSamples(unlabelled, files);
@@ -153,18 +152,16 @@ void runSamples(const Arguments& arguments, const Graph& graph, const CompileOpt
   for (size_t i = 0; i < sizes.others.size(); ++i)
     sizes.others[i].value = static_cast<int64_t>(request.sizes[i]);
 
-  const size_t groupSize = groupSizeFor(signature, sizes, options.batch);
+  const size_t groupSize =
+      !options.states.empty() ? 1 : groupSizeFor(signature, sizes, options.batch);
   Results results(arguments, graph, signature, files.names, sizes, groupSize);
   data::Loader loader(data, groupSize);
   for (size_t first = 0; const data::Batch* group = loader.next(); first += group->count()) {
     const nnc_any_batch batch = group->view();
-    try {
-      runner.session().inferAny(batch.count, batch.sizes, batch.inputs, results.outputs());
-    } catch (const Error& error) {
-      if (error.code() == NNC_ERROR_INDEX)
-        blameSample(runner.session(), data, first, results.outputs());
-      throw;
-    }
+    const auto infer = [&](const nnc_any_batch& some) {
+      runner.session().inferAny(some.count, some.sizes, some.inputs, results.outputs());
+    };
+    blamingSamples(data, first, infer, [&] { infer(batch); });
     results.deliver(batch.count, [&](size_t sample) { return data.origin(first + sample); });
   }
   results.commit();
@@ -198,6 +195,11 @@ void checkCall(const Arguments& arguments, const Signature& signature) {
   for (const TensorInfo& output : signature.outputs)
     if (arguments.has(kOutput) && data::numpyName(codeOf(output.dtype)).empty())
       fail("a .npy file cannot hold '{}', which is {}", output.name, nameOf(output.dtype));
+  if (!signature.states.empty() &&
+      (signature.inputs.empty() ||
+       !std::ranges::all_of(signature.tensors(), &TensorInfo::hasSamplesFirst)))
+    fail("with --state each sample is a call, so the model needs another input, and the batch "
+         "first in all tensors but the state");
   if (topOf(arguments) && arguments.has(kOutput))
     failUsage("--top is for printed results, and -o writes all values");
   requireWeights(arguments, signature);
@@ -206,15 +208,16 @@ void checkCall(const Arguments& arguments, const Signature& signature) {
 void run(const Arguments& arguments) {
   LoadedModel model = loadModelWithFiles(arguments, {kInput}, SizesFrom::Data);
   const CompileOptions options = compileOptions(arguments, model.graph.sizes.batch);
-  Signature signature = signatureOf(model.graph);
+  Signature signature = signatureFor(model.graph, options);
   signature.labels.clear();
   checkCall(arguments, signature);
   checkFiles(arguments.all(kOutput), model.filesRead, Streams::Allow);
 
   const data::Request files{.paths = arguments.all(kInput), .names = namesOfWeights(arguments)};
-  const auto runOnData = isOneCall(signature, files) ? runOneCall : runSamples;
-  runOnData(arguments, fittedToData(std::move(model.graph), {&files, 1}, /*readsLabels=*/false),
-            options, files);
+  const auto runOnData =
+      options.states.empty() && isOneCall(signature, files) ? runOneCall : runSamples;
+  runOnData(arguments, fittedToData(std::move(model.graph), signature, {&files, 1}), options,
+            files);
 }
 
 } // namespace
@@ -222,8 +225,8 @@ void run(const Arguments& arguments) {
 Command runCommand() {
   return {"run", "MODEL --input FILE ... [-o OUT.npy ...] [options]",
           "compute a model's outputs for the samples in files",
-          withModelOptions(
-              withDeviceOptions({kInput, kOutput, kWeights, kTop, kBatchSize, kThreads, kCpu})),
+          withModelOptions(withDeviceOptions(
+              {kInput, kOutput, kWeights, kTop, kBatchSize, kState, kThreads, kCpu})),
           run};
 }
 

@@ -110,6 +110,8 @@ void printAsText(const ModelPlan& plan, const std::vector<Layer>& layers) {
                            withUnit(static_cast<double>(totalFlops(layers)), "FLOP"),
                            bytes(plan.packedBytes), bytes(plan.infer->fixedBytes()),
                            plan.infer->batch(), bytes(plan.infer->scratchBytes()));
+  if (plan.signature.stateBytes > 0)
+    std::cout << fmt::format("state       {} for each stream\n", bytes(plan.signature.stateBytes));
   for (const auto& [size, bound] : plan.signature.bounds.others)
     std::cout << fmt::format("size        {} up to {}, which these figures assume\n",
                              printable(size), bound);
@@ -162,7 +164,8 @@ void show(const Arguments& arguments) {
 Command showCommand() {
   return {"show", "MODEL [-o GRAPH.svg] [options]",
           "list shapes, parameters, work, memory, and what was fused",
-          withModelOptions(withDeviceOptions({kPicture, kBatchSize, kTarget, kCpu, kJson})), show};
+          withModelOptions(withDeviceOptions({kPicture, kBatchSize, kState, kTarget, kCpu, kJson})),
+          show};
 }
 
 } // namespace nnc

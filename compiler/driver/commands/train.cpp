@@ -1,5 +1,6 @@
 #include "compile/signature.h"
 #include "data/loader.h"
+#include "driver/bad_index.h"
 #include "driver/commands/commands.h"
 #include "driver/data_shapes.h"
 #include "driver/model_options.h"
@@ -122,7 +123,8 @@ public:
     TrainingRun run(cluster_, trainer_, settings_.plan, data, std::move(state),
                     resumed ? std::move(resumed->kept) : runtime::Buffer());
     try {
-      run.run();
+      const auto tryOne = [&](const nnc_any_batch& one) { trainer_.computeGradients(one); };
+      blamingSamples(samples.training, 0, tryOne, [&] { run.run(); });
     } catch (const Diverged& error) {
       fail("{}\nlikely cause: {}", error.what(),
            findBadScale(graph_, samples.training)
@@ -278,8 +280,8 @@ void train(const Arguments& arguments) {
     const Signature signature = signatureOf(graph);
     requireSamplesFirst(signature, "train");
     if (!graph.sizes.others.empty())
-      graph = fittedToData(std::move(graph), sampleFiles(arguments, settings, signature),
-                           /*readsLabels=*/true);
+      graph =
+          fittedToData(std::move(graph), signature, sampleFiles(arguments, settings, signature));
     Training(cluster, arguments, std::move(settings), std::move(graph)).run();
   });
 }

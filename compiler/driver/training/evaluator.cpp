@@ -2,6 +2,7 @@
 
 #include "compile/signature.h"
 #include "data/loader.h"
+#include "driver/bad_index.h"
 
 #include <numeric>
 
@@ -50,11 +51,14 @@ Evaluation Evaluator::evaluate(const float* parameters, const data::Dataset& dat
     evaluation.scores.push_back(emptyScore(label, data.outputs()[label.output]));
 
   data::Loader loader(data, batch_);
-  while (const data::Batch* next = loader.next()) {
-    const nnc_any_batch batch = next->view();
-    // To this code the labels are further inputs.
+  // To this code the labels are further inputs.
+  const auto infer = [&](const nnc_any_batch& batch) {
     runtime::infer(executor_, model, packed_,
                    {batch.count, batch.sizes, batch.inputs, outputs.data()});
+  };
+  for (size_t first = 0; const data::Batch* next = loader.next(); first += next->count()) {
+    const nnc_any_batch batch = next->view();
+    blamingSamples(data, first, infer, [&] { infer(batch); });
     const float* losses = buffers.back().floats();
     evaluation.loss = std::accumulate(losses, losses + batch.count, evaluation.loss);
     for (size_t i = 0; i < labels.size(); ++i) {

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "codegen/model_plan.h"
+
+/// Models that hand a value from each call to the next.
+namespace nnc {
+
+/// The output becomes the next call's input.
+struct StateLink {
+  std::string input;
+  std::string output;
+};
+
+/// Moves the linked tensors from the signature's inputs and outputs to its state. Throws UserError
+/// if a link does not fit.
+void separateState(Signature& signature, const std::vector<StateLink>& links);
+
+/// The model with the batch as the first axis of these tensors, so that each sample's part of them
+/// lies in one piece.
+Graph withStateByStream(const Graph& model, const std::vector<StateInfo>& states);
+
+} // namespace nnc
