@@ -1,6 +1,7 @@
 #include "loops/lower_kernel.h"
 
 #include "loops/fill_halo.h"
+#include "loops/interleave_chains.h"
 #include "loops/loop_nest.h"
 #include "loops/transpose_accesses.h"
 #include "loops/verify_accesses.h"
@@ -53,6 +54,7 @@ public:
 
   Kernel finish() {
     transposeAccesses(kernel_);
+    interleaveChains(kernel_);
     verifyAccesses(kernel_, buffers_.sizesOfPassed());
     return std::move(kernel_);
   }

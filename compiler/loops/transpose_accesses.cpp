@@ -1,5 +1,6 @@
 #include "loops/transpose_accesses.h"
 
+#include "loops/each_block.h"
 #include "loops/kernel_builder.h"
 
 #include <algorithm>
@@ -19,16 +20,6 @@ const Access* accessOf(const Statement& statement) {
 bool isGuarded(const Statement& access) {
   const auto* load = std::get_if<Load>(&access);
   return !(load ? load->guards : std::get<Store>(access).guards).empty();
-}
-
-Block* bodyOf(Statement& statement) {
-  if (auto* loop = std::get_if<Loop>(&statement))
-    return &loop->body;
-  if (auto* test = std::get_if<IfWithin>(&statement))
-    return &test->body;
-  if (auto* test = std::get_if<IfNonZero>(&statement))
-    return &test->body;
-  return nullptr;
 }
 
 /// Swaps ever smaller blocks across the diagonal.
@@ -58,10 +49,6 @@ public:
   explicit Transposer(Kernel& kernel) : kernel_(kernel) {}
 
   void rewrite(Block& block) {
-    for (Statement& statement : block)
-      if (Block* body = bodyOf(statement))
-        rewrite(*body);
-
     // Loads move up to the first of their run, and stores down to the last.
     std::map<size_t, Block> replacements;
     for (const Run& run : runsIn(block)) {
@@ -165,7 +152,7 @@ private:
 } // namespace
 
 void transposeAccesses(Kernel& kernel) {
-  Transposer(kernel).rewrite(kernel.body);
+  forEachBlock(kernel.body, [&](Block& block) { Transposer(kernel).rewrite(block); });
 }
 
 } // namespace nnc::loops

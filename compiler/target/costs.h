@@ -38,6 +38,8 @@ inline constexpr int64_t kNearLaneStride = 4;
 inline constexpr double kFarLane = 1.25;
 /// or at a distance known only at run time, so that it needs an address worked out.
 inline constexpr double kIrregularLane = 4;
+/// So many long chains of dependent instructions, as for `exp`, keep a core busy.
+inline constexpr int64_t kChainsTogether = 4;
 
 // Tiles and blocks.
 

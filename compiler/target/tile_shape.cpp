@@ -1,5 +1,6 @@
 #include "target/tile_shape.h"
 
+#include "target/costs.h"
 #include "target/stage.h"
 
 #include <algorithm>
@@ -40,6 +41,12 @@ void widenForTransposing(Value root, size_t laneAxis, const Dims& extents, const
     }
     return;
   }
+}
+
+/// How many vectors of an elementwise stage to compute side by side.
+int64_t chainsFor(Value root) {
+  const auto isLong = [](Value node) { return isTranscendental(node->op); };
+  return std::ranges::any_of(nodesOfStage(root), isLong) ? cost::kChainsTogether : 2;
 }
 
 } // namespace
@@ -93,7 +100,8 @@ Dims tileShape(Value root, const Axes& order, const Lanes& lanes, const Dims& ex
   const bool isWindow = anchor && !readsOnce(anchor, 0);
   const int64_t window =
       anchor ? ceilDiv(elementCount(plannedSample(anchor)), elementCount(plannedSample(root))) : 1;
-  int64_t room = (anchor ? target.multiplyAddsInFlight : 2) / (elementCount(tile) * window);
+  int64_t room =
+      (anchor ? target.multiplyAddsInFlight : chainsFor(root)) / (elementCount(tile) * window);
 
   if (lanes.axis) {
     int64_t vectors = evenPiece(ceilDiv(extents[*lanes.axis], target.lanes), isWindow ? 1 : room);
