@@ -4,6 +4,7 @@
 #include "graph/build.h"
 #include "graph/factor_axes.h"
 #include "graph/rewrite.h"
+#include "graph/scan.h"
 #include "support/error.h"
 
 #include <algorithm>
@@ -19,6 +20,12 @@ bool hasLeadingOne(const Shape& shape) {
 /// The shape of a whole batch of tensors.
 Shape batchOf(const Shape& sample) {
   return joined({kBatch}, Shape(sample.begin() + (hasLeadingOne(sample) ? 1 : 0), sample.end()));
+}
+
+Value withFirstAxesSwapped(Value x) {
+  Axes order = allAxes(x->rank());
+  std::swap(order[0], order[1]);
+  return permute(x, order);
 }
 
 /// Copies nodes into another graph, and gives them the batch that their operands have gained.
@@ -38,7 +45,7 @@ public:
     if (std::ranges::none_of(old->operands, [&](Value x) { return isPerSample(x); }))
       return graph_.add(*old, operands);
     if (old->op == Op::Scan)
-      fail("a scan that was made for one sample cannot take a batch");
+      return copyOfScan(old);
     if (old->op == Op::Reshape)
       return reshape(operands[0], batchOf(old->shape));
     return reshape(old->maps.empty() ? copyByAxes(old) : copyThroughMaps(old), batchOf(old->shape));
@@ -58,6 +65,33 @@ private:
   Value withOwnAxis(Value old, size_t rank) const {
     const Shape sample = joined(Shape(rank - old->rank(), 1), old->shape);
     return reshape((*this)[old], joined({isPerSample(old) ? kBatch : 1}, sample));
+  }
+
+  /// The state gains the batch, and a sequence gains it after its steps.
+  Value copyOfScan(Value old) const {
+    const Shape& state = old->operands[0]->shape;
+    Graph body(old->body->name, graph_.sizes);
+    std::vector<Value> operands;
+    std::vector<Value> arguments;
+    for (size_t i = 0; const Value argument : argumentsOf(*old->body)) {
+      const Value operand = old->operands[i];
+      const Shape shape =
+          i == 0 || isPerSample(operand) ? batchOf(argument->shape) : argument->shape;
+      Value x = (*this)[operand];
+      if (i == 0)
+        x = reshape(broadcastTo(withOwnAxis(operand, state.size()), joined({kBatch}, state)),
+                    shape);
+      else if (isSequence(*old, i) && isPerSample(operand))
+        x = reshape(withFirstAxesSwapped(withOwnAxis(operand, operand->rank())),
+                    joined({stepsOf(*old)}, shape));
+      operands.push_back(x);
+      arguments.push_back(input(body, argument->name, shape, argument->dtype));
+      ++i;
+    }
+    body.results = inlineGraph(body, *old->body, arguments);
+    body.results[0].value = broadcastTo(body.results[0].value, batchOf(state));
+    const Value states = scanWith(std::move(body), std::move(operands), stepsOf(*old));
+    return withFirstAxesSwapped(reshape(states, joined({old->shape[0], kBatch}, state)));
   }
 
   /// For an op whose operands have the axes of its result.

@@ -1,7 +1,7 @@
 """The attributes and optional inputs of recurrent operators, against their formulas."""
 
 import numpy as np
-from harness import random, run_tests
+from harness import check, graph_of, model, node, random, run_tests
 from side_by_side import case, check_cases
 
 HIDDEN = 5
@@ -98,6 +98,22 @@ def test_rnn_with_an_activation_for_each_direction():
     }
     cases = [case("RNN", "x W R B lengths h", *both_ways(next_state, inputs, stored), **attributes)]
     check_cases(cases, inputs, stored, AXES, atol=1e-5)
+
+
+def test_a_model_for_one_sample_takes_a_batch():
+    inputs = {"x": random(6, 4, 3), "lengths": [6] * 4, "h": np.zeros((2, 4, HIDDEN))}
+    stored = weights(1)
+    every, last = both_ways(lambda x, product, _way, h: [np.tanh(x + product(h))], inputs, stored)
+    nodes = [
+        node("Transpose", "x", "steps", perm=[1, 0, 2]),
+        node("RNN", "steps W R B", "every last", direction="bidirectional", hidden_size=HIDDEN),
+        node("Transpose", "every", "y", perm=[2, 0, 1, 3]),
+        node("Transpose", "last", "z", perm=[1, 0, 2]),
+    ]
+    proto = model(nodes, {"x": [1, 6, 3]}, stored, outputs=("y", "z"))
+    assert "f32[7, batch" in graph_of(proto)
+    expected = [every.transpose(2, 0, 1, 3), last.transpose(1, 0, 2)]
+    check(proto, [inputs["x"].transpose(1, 0, 2).copy()], expected, "--batch", 3)
 
 
 run_tests()
