@@ -21,8 +21,9 @@ SHARED_SCHEDULES = ["sse,avx2,avx512", "avx512,avx2,sse", "avx2,avx512,sse", "ss
 WIDE_ONE_IN = 10
 
 
-def case_of(seed, is_graph, is_remote, is_wild):
+def case_of(seed, arguments):
     """The network's text, and the options to check it with."""
+    is_graph, is_remote = arguments.graphs, arguments.on is not None
     pick = random.Random(f"options {seed}").choice
     is_wide = seed % WIDE_ONE_IN == 0 and not is_graph
     batch = pick([1, 1, 3, 7] if is_wide else [1, 1, 2, 3, 4, 5, 7, 8, 13])
@@ -40,16 +41,17 @@ def case_of(seed, is_graph, is_remote, is_wild):
     ]
     if not is_remote:
         options.append(f"--schedule-for={pick(SCHEDULES * 2 + SHARED_SCHEDULES)}")
-    if is_wild:
+    if arguments.wild:
         options += ["--wild", f"--seed={seed}"]
     if is_graph:
-        return RandomGraph(seed).text(), options
+        # On a GPU, a scan has a fixed number of steps.
+        return RandomGraph(seed, has_sizes=arguments.device == "cpu").text(), options
     return wide_net(seed) if is_wide else Net(seed).text(), options
 
 
 def verdict_on(seed, arguments):
     machine = arguments.on
-    text, options = case_of(seed, arguments.graphs, machine is not None, arguments.wild)
+    text, options = case_of(seed, arguments)
     options.append(f"--device={arguments.device}")
     path = arguments.folder / f"{seed}.{'nnir' if arguments.graphs else 'net'}"
     path.write_text(text)

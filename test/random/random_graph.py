@@ -1,6 +1,6 @@
 """Prints the random graph of a seed: python random_graph.py SEED
 
-Where a random network has floats and layers, this has all element types, lookups, scatters and
+Where a random network has floats and layers, this has all element types, lookups, scans and
 run-time sizes. Its floats hold small whole numbers, so that rounding cannot decide a
 comparison or a cast.
 """
@@ -27,12 +27,12 @@ INEXACT_ON_FLOATS = ["div", "rem"]
 class RandomGraph:
     """A chain of values, of which `x` is the latest. All have the shape [batch, rows, columns]."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, has_sizes=True):
         self.random = random.Random(seed)
         self.pick = self.random.choice
         self.graph = Graph()
         self.earlier = []
-        sizes = {name: self.pick(EXTENTS[1:]) for name in self.pick(SIZES)}
+        sizes = {name: self.pick(EXTENTS[1:]) for name in self.pick(SIZES) if has_sizes}
         self.graph.lines.append(" ".join(["graph random", *(f"{k}={v}" for k, v in sizes.items())]))
         axes = [name if name in sizes else self.pick(EXTENTS) for name in ["rows", "columns"]]
         self.new_input(["batch", *axes])
@@ -112,10 +112,12 @@ class RandomGraph:
         dtype = self.pick(TYPES)
         self.bind(self.graph.cast(self.x, dtype), dtype)
 
-    def binary(self):
+    def exact_op(self):
         ops = binary_ops(self.dtype)
-        op = self.pick([o for o in ops if self.dtype not in FLOATS or o not in INEXACT_ON_FLOATS])
-        self.bind(self.graph.add(f"{op} {self.x}, {self.like_x()}"))
+        return self.pick([o for o in ops if self.dtype not in FLOATS or o not in INEXACT_ON_FLOATS])
+
+    def binary(self):
+        self.bind(self.graph.add(f"{self.exact_op()} {self.x}, {self.like_x()}"))
 
     def select(self):
         condition = self.converted(self.like_x(), self.dtype, self.pick(TYPES))
@@ -167,6 +169,21 @@ class RandomGraph:
         operation = f"scatter_{self.combiner()} {self.x}, {indices} axis={axis}"
         self.add(operation, self.with_extent(axis, extent))
 
+    def scan(self):
+        """Combines the rows one after another."""
+        graph, dtype, (_, rows, columns) = self.graph, self.dtype, self.shape
+        steps = graph.add(f"view {self.x}[i1, i0, i2]", dtype, [rows, "batch", columns])
+        first = graph.add(f"view {self.x}[i0, 0, i1]", dtype, ["batch", columns])
+        graph.lines.append("body step")
+        state, row = (graph.add(f"input {name}", dtype, ["batch", columns]) for name in "sr")
+        moved = graph.add(f"view {state}[i0, i1 - 1]", dtype, ["batch", columns])
+        after = graph.add(f"{self.exact_op()} {moved}, {graph.add(f'max {row}, 1')}")
+        graph.output(self.small(after) if dtype in FLOATS else after)
+        graph.lines.append("end")
+        shape = [f"{rows} + 1", "batch", columns]
+        states = graph.add(f"scan {first}, {steps} body=step", dtype, shape)
+        self.add(f"view {states}[i1 + 1, i0, i2]", self.shape)
+
     def ending(self):
         """Looks up rows of a table, which gives the graph something to train."""
         graph, rows = self.graph, self.shape[1]
@@ -186,6 +203,7 @@ class RandomGraph:
     def text(self):
         steps = [self.cast, self.cast, self.binary, self.binary, self.select, self.transpose]
         steps += [self.shift, self.concat, self.reduce, self.contract, self.gather, self.scatter]
+        steps += [self.scan]
         for _ in range(self.random.randint(2, 9)):
             self.pick(steps)()
         self.ending()

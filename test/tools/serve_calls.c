@@ -11,7 +11,7 @@
 
 extern const struct nnc_model served_model;
 
-enum { kFirstSize = 4, kWordsAfterSizes = 3, kMostArguments = 64 };
+enum { kFirstSize = 4, kWordsAfterSizes = 3, kMostArguments = 1024 };
 
 static void require(int condition, const char* what) {
   if (!condition) {
