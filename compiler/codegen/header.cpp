@@ -75,6 +75,13 @@ constexpr std::string_view kStateTemplate = R"(
 #define {NAME}_STATE_BYTES {bytes}
 )";
 
+constexpr std::string_view kStreamTemplate = R"(
+/* Each call takes the next piece along the size {size}, which is a multiple of STEP. Joined,
+   the outputs are DELAY zeros and then those for the whole sequence. */
+#define {NAME}_STEP {step}
+#define {NAME}_DELAY {delay}
+)";
+
 constexpr std::string_view kShapeTemplate = R"(
 /* Writes the shape that each output has in such a call, unless its array is NULL.
    Returns NNC_OK, or NNC_ERROR_SIZE as that call would. */
@@ -185,6 +192,20 @@ std::string declareSizes(const ModelPlan& plan) {
                      fmt::arg("name", plan.name), fmt::arg("fields", fields));
 }
 
+std::string declareState(const ModelPlan& plan) {
+  using fmt::arg;
+  const Signature& signature = plan.signature;
+  if (signature.states.empty())
+    return {};
+  std::string text = fmt::format(fmt::runtime(kStateTemplate), arg("NAME", upper(plan.name)),
+                                 arg("bytes", signature.stateBytes));
+  if (const std::optional<Streaming>& streaming = signature.streaming)
+    text += fmt::format(fmt::runtime(kStreamTemplate), arg("NAME", upper(plan.name)),
+                        arg("size", sizeNamesInC(signature.bounds).at(streaming->size)),
+                        arg("step", streaming->step), arg("delay", streaming->delay));
+  return text;
+}
+
 std::string declareInfer(const ModelPlan& plan, const TensorLines& tensors) {
   const int64_t batch = plan.infer->batch();
   const std::string counts = plan.signature.needsOneRun
@@ -229,12 +250,10 @@ std::string generateHeader(const ModelPlan& plan, const Machine& machine, const 
   const std::string shapeFunction =
       fmt::format(fmt::runtime(kShapeTemplate), arg("function", plan.shapesSymbol()),
                   arg("name", plan.name), arg("parameters", tensors.shapeParameters));
-  const std::string state = fmt::format(fmt::runtime(kStateTemplate), arg("NAME", upper(plan.name)),
-                                        arg("bytes", plan.signature.stateBytes));
   return fmt::format(
-      fmt::runtime(kTemplate), arg("state", plan.signature.states.empty() ? "" : state),
-      arg("mark", kHeaderMark), arg("triple", toStringLiteral(machine.triple)),
-      arg("cpu", namesOf(machine.cpus)), arg("name", plan.name), arg("NAME", upper(plan.name)),
+      fmt::runtime(kTemplate), arg("state", declareState(plan)), arg("mark", kHeaderMark),
+      arg("triple", toStringLiteral(machine.triple)), arg("cpu", namesOf(machine.cpus)),
+      arg("name", plan.name), arg("NAME", upper(plan.name)),
       arg("includes", usesBool(plan.signature) ? "#include <stdbool.h>\n\n" : ""),
       arg("abi", kAbiHeader), arg("abiVersion", NNC_ABI_VERSION),
       arg("dimensions", tensors.dimensions), arg("names", tensors.names),

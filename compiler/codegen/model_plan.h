@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/streaming.h"
 #include "loops/program.h"
 
 #include <algorithm>
@@ -79,6 +80,7 @@ struct Signature {
   std::vector<std::string> unused;
   std::vector<StateInfo> states;
   int64_t stateBytes = 0;
+  std::optional<Streaming> streaming;
   /// The batch is the most samples in one run.
   Sizes bounds;
   /// What must not be negative in a call.

@@ -124,7 +124,7 @@ std::vector<Target> targetsOf(const CompileOptions& options) {
     targets.push_back(cpu.target);
   for (Target& target : targets) {
     target.mostThreads = options.threads ? *options.threads : target.mostThreads;
-    target.maySkipZeros = options.states.empty();
+    target.maySkipZeros = !options.hasState();
     if (options.optimization == Optimization::None)
       target.mostGroupMembers = 1;
   }
@@ -143,7 +143,7 @@ public:
     if (usesGpu() && !std::ranges::all_of(signature_.tensors(), hasSamplesInOnePiece))
       signature_.needsOneRun = true;
     const bool repeats = std::ranges::any_of(signature_.tensors(), &TensorInfo::isRepeated);
-    if (!options.states.empty())
+    if (options.hasState())
       takeState();
     model_.sizes.batch = signature_.bounds.batch = repeats ? 1 : options.batch;
   }
@@ -182,15 +182,18 @@ private:
 
   void takeState() {
     if (usesGpu() || options_.train || options_.evaluation)
-      fail("--state is for inference on a CPU");
-    separateState(signature_, options_.states);
+      fail("{} is for inference on a CPU", options_.stream.empty() ? "--state" : "--stream");
+    std::vector<StateLink> links = options_.states;
+    if (!options_.stream.empty())
+      links = joined(links, makeStreaming(model_, signature_, options_.stream));
+    separateState(signature_, links);
     model_ = withStateByStream(model_, signature_.states);
   }
 
   std::vector<Pass> pipeline(bool onGpu) const {
     std::vector<Pass> passes = defaultPipeline(options_.optimization, onGpu);
     // Winograd's check falls back to direct sums, which takes longer.
-    if (!options_.states.empty())
+    if (options_.hasState())
       std::erase_if(passes, [](const Pass& pass) { return pass.run == useWinograd; });
     return passes;
   }

@@ -24,8 +24,11 @@ struct CompileOptions {
   /// The GPU's number, if one was named.
   std::optional<int> device;
 
-  /// With any, the time of a call does not depend on its data. Only for inference on a CPU.
   std::vector<StateLink> states;
+  /// The size along which each call takes the next piece of a sequence, if not empty.
+  std::string stream;
+  /// If so, the time of a call does not depend on its data. Only for inference on a CPU.
+  bool hasState() const { return !states.empty() || !stream.empty(); }
 
   /// Adds the descriptor's `training`.
   bool train = false;

@@ -1,7 +1,11 @@
 #include "compile/state.h"
 
+#include "codegen/c_names.h"
+#include "compile/signature.h"
 #include "graph/build.h"
 #include "graph/rewrite.h"
+#include "passes/specialize.h"
+#include "passes/stream.h"
 #include "support/error.h"
 
 #include <fmt/format.h>
@@ -46,6 +50,28 @@ Axes moving(size_t from, size_t to, size_t rank) {
 }
 
 } // namespace
+
+std::vector<StateLink> makeStreaming(Graph& model, Signature& signature, const std::string& size) {
+  const std::map<std::string, std::string> names = sizeNamesInC(model.sizes);
+  const auto named = std::ranges::find_if(
+      names, [&](const auto& both) { return both.first == size || both.second == size; });
+  if (named == names.end())
+    fail("--stream takes a run-time size other than the batch, which '{}' is not", size);
+  Streamed streamed = stream(forInference(model), named->first);
+  model = std::move(streamed.graph);
+
+  // The parameters stay as they are, so that the same weights file serves both.
+  const Signature piece = signatureOf(model);
+  signature.inputs = piece.inputs;
+  signature.outputs = piece.outputs;
+  signature.conditions = piece.conditions;
+  signature.streaming = streamed.streaming;
+  std::vector<StateLink> links;
+  links.reserve(streamed.states.size());
+  for (const std::string& name : streamed.states)
+    links.push_back({name, nextStateName(name)});
+  return links;
+}
 
 Graph withStateByStream(const Graph& model, const std::vector<StateInfo>& states) {
   std::map<std::string, TensorInfo> inputs;

@@ -205,6 +205,7 @@ CompileOptions compileOptions(const Arguments& arguments, int64_t defaultBatch) 
       failUsage("--state takes IN=OUT, such as h=next_h, but got '{}'", link);
     options.states.push_back({input.str(), output.str()});
   }
+  options.stream = arguments.text(kStream).value_or("");
   options.machine = machineOf(arguments, options.gpu.has_value());
   std::ranges::transform(arguments.list(kScheduleFor), std::back_inserter(options.scheduleFor),
                          targetNamed);

@@ -17,6 +17,7 @@ inline constexpr Option kTarget{"--target", "TRIPLE", "default: this machine"};
 inline constexpr Option kCpu{"--cpu", "A,B,...",
                              "the best runs; default: this machine's, or the target's oldest"};
 inline constexpr Option kSet{"--set", "INPUT=X,...", "make an input a constant", true};
+inline constexpr Option kStream{"--stream", "SIZE", "take the sequence along this size in pieces"};
 inline constexpr Option kState{"--state", "IN=OUT", "make an output the next call's input", true};
 inline constexpr Option kSize{"--size", "SIZE=N", "a run-time size's value (default: its --max)",
                               true};
@@ -50,7 +51,8 @@ std::vector<Sizes::Size> sizesGivenBy(const Arguments& arguments, const Option& 
 /// The model's bounds, but for the values that --size gives.
 Sizes chosenSizes(const Arguments& arguments, const LoadedModel& model);
 
-/// From whichever of -O, --passes, --print-after, --batch, --train, --state, --target, --cpu,
+/// From whichever of -O, --passes, --print-after, --batch, --train, --state, --stream, --target,
+/// --cpu,
 /// --device and
 /// --precision are given.
 /// With --train the default batch is kDefaultTrainingBatch.

@@ -3,6 +3,7 @@
 #include "differences.h"
 #include "driver/data_shapes.h"
 #include "driver/model_options.h"
+#include "graph/build.h"
 #include "graph/lookup.h"
 #include "graph/rewrite.h"
 #include "harness.h"
@@ -39,7 +40,7 @@ constexpr int kManyThreads = cost::kManyThreads;
 /// Rounding to this many errs by about a third of the 1e-5 that one layer may.
 constexpr int kFewestBits = 18;
 
-using Run = NamedElements (*)(const Trial&, const Graph& meaning);
+using Run = std::function<NamedElements(const Trial&, const Graph& meaning)>;
 
 NamedElements interpretByName(const Graph& graph, const Trial& trial,
                               int precision = kFullPrecision) {
@@ -68,8 +69,8 @@ public:
   Checker(const nnc_model& compiled, const RemoteProgram* remote, double tolerance)
       : compiled_(compiled), remote_(remote), tolerance_(tolerance) {}
 
-  void check(std::string_view what, Run run, const Graph& meaning, const NamedElements& sources,
-             const Sizes& sizes) {
+  void check(std::string_view what, const Run& run, const Graph& meaning,
+             const NamedElements& sources, const Sizes& sizes) {
     const std::string context = describe(what, sizes);
     const Trial trial{compiled_, remote_, sources, sizes};
     const NamedElements actual = run(trial, meaning);
@@ -83,7 +84,7 @@ public:
   }
 
   /// The call must return `status`, with guards at either end of its buffers.
-  void checkRefusal(std::string_view what, Run run, const Graph& meaning,
+  void checkRefusal(std::string_view what, const Run& run, const Graph& meaning,
                     const NamedElements& sources, const Sizes& sizes, int status) {
     const std::string context = describe(what, sizes);
     using enum GuardedBuffer::Edge;
@@ -118,7 +119,7 @@ public:
   }
 
   /// Gives each input that holds indices one that is just too large, and then extreme ones.
-  void checkBadIndices(std::string_view what, Run run, const Graph& meaning,
+  void checkBadIndices(std::string_view what, const Run& run, const Graph& meaning,
                        const NamedElements& sources, const Sizes& sizes, runtime::Random random) {
     constexpr Number kInfinity = std::numeric_limits<Number>::infinity();
     for (const Value input : meaning.nodesOf(Op::Input)) {
@@ -344,6 +345,52 @@ void checkAll(Checker& checker, const Arguments& arguments, const Graph& model,
   checker.failIfIllConditioned();
 }
 
+/// The model with its outputs as a stream gives them: late, and only as many as the steps give.
+Graph delayedBy(const Graph& model, const Signature& streamed) {
+  Graph graph = forInference(model);
+  for (size_t i = 0; i < graph.results.size(); ++i) {
+    Value& output = graph.results[i].value;
+    for (size_t axis = 0; axis < output->rank(); ++axis)
+      if (output->shape[axis].dependsOn(streamed.streaming->size))
+        output = slice(output, axis, -streamed.streaming->delay, streamed.outputs[i].shape[axis]);
+  }
+  return graph;
+}
+
+/// Any cut into pieces must give the whole sequence's outputs, and always the same bits.
+void checkStream(Checker& checker, const Arguments& arguments, const Graph& model,
+                 const Signature& signature) {
+  constexpr int64_t kLongPieces = 3;
+  const auto& [size, step, delay] = *signature.streaming;
+  const Graph meaning = delayedBy(model, signature);
+  const int64_t longest = signature.bounds[size] / step;
+  const int64_t steps = kLongPieces * longest + delay;
+  runtime::Random random = randomFrom(arguments);
+  const auto cutBy = [&, step = step](const std::function<int64_t()>& next) {
+    Dims pieces;
+    for (int64_t left = steps; left > 0; left -= pieces.back() / step)
+      pieces.push_back(std::min(next(), left) * step);
+    return pieces;
+  };
+  const std::array cuts{cutBy([&] { return longest; }), cutBy([] { return 1; }),
+                        cutBy([&] { return 1 + random.below(longest); })};
+  const Run run = [&, size = size](const Trial& trial, const Graph& graph) {
+    const NamedElements first = runInPieces(trial, graph, size, cuts[0]);
+    for (const Dims& pieces : std::span(cuts).subspan(trial.threads == 0 ? 1 : cuts.size()))
+      for (const auto& [name, elements] : runInPieces(trial, graph, size, pieces))
+        if (!haveSameBits(elements, first.at(name)))
+          fail("{} changes with pieces of {}", name, toString(pieces));
+    return first;
+  };
+  for (const int64_t count : countsToTry(arguments, signature)) {
+    Sizes sizes = signature.bounds.withBatch(count);
+    sizes.set(size, steps * step);
+    checker.check(fmt::format("a stream of step {} and delay {}", step, delay), run, meaning,
+                  seededSources(model, sizes, random), sizes);
+  }
+  checker.failIfIllConditioned();
+}
+
 void run(const Arguments& arguments) {
   const LoadedModel loaded = loadModelWithFiles(arguments, {}, SizesFrom::Options);
   const Graph model = livePart(loaded.graph);
@@ -360,8 +407,11 @@ void run(const Arguments& arguments) {
   const JitModel jit = loadIntoJit(plan, remote ? Machine::host() : options.machine);
   Checker checker(*jit.descriptor(), remote ? &*remote : nullptr,
                   arguments.number(kTolerance, 0, 1).value_or(1e-4));
-  checkAll(checker, arguments, model, plan.signature, *jit.descriptor(),
-           chosenSizes(arguments, loaded));
+  if (plan.signature.streaming)
+    checkStream(checker, arguments, model, plan.signature);
+  else
+    checkAll(checker, arguments, model, plan.signature, *jit.descriptor(),
+             chosenSizes(arguments, loaded));
 }
 
 } // namespace
@@ -370,10 +420,11 @@ void run(const Arguments& arguments) {
 int main(int argc, char** argv) {
   using namespace nnc;
   using namespace nnc::test;
-  return runTool({"nnc-check", "MODEL [options]",
-                  "Holds generated code against the interpreter, on seeded weights and data.",
-                  withModelOptions(withDeviceOptions({kTrain, kBatchSize, kCount, kSize, kTolerance,
-                                                      kSeed, kWild, kTarget, kCpu, kLink, kRun})),
-                  run},
-                 argc, argv);
+  return runTool(
+      {"nnc-check", "MODEL [options]",
+       "Holds generated code against the interpreter, on seeded weights and data.",
+       withModelOptions(withDeviceOptions({kTrain, kBatchSize, kCount, kSize, kStream, kTolerance,
+                                           kSeed, kWild, kTarget, kCpu, kLink, kRun})),
+       run},
+      argc, argv);
 }

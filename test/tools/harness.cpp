@@ -113,14 +113,17 @@ public:
       arguments.push_back(source(label.tensor));
   }
 
-  /// Adds the sizes to the arguments, and calls with the trial's count.
-  void callOnSamples(const std::string& name, const nnc_function& function, Buffers arguments) {
+  /// Adds the sizes and any state to the arguments, and calls with the trial's count.
+  void callOnSamples(const std::string& name, const nnc_function& function, Buffers arguments,
+                     GuardedBuffer* state = nullptr) {
     Elements sizes;
     for (const nnc_size& size : std::span(model_.sizes, model_.size_count))
       sizes.push_back(trial_.sizes[size.name]);
     const DType type = trial_.remote != nullptr ? trial_.remote->sizeType() : DType::U64;
     if (!sizes.empty())
       arguments.push_back(readOnly(filled("the sizes", type, sizes)));
+    if (state != nullptr)
+      arguments.push_back(state);
     call(name, function, arguments, static_cast<size_t>(trial_.sizes.batch));
   }
 
@@ -175,22 +178,79 @@ private:
   std::deque<GuardedBuffer> buffers_;
 };
 
-} // namespace
-
-NamedElements runInference(const Trial& trial, const Graph& meaning) {
+NamedElements infer(const Trial& trial, const Graph& meaning, GuardedBuffer* weights,
+                    GuardedBuffer* state = nullptr) {
   const nnc_model& model = trial.model;
   Harness harness(trial);
-  Buffers arguments = {harness.packedWeights()};
+  Buffers arguments = {weights};
   harness.addInputs(arguments);
   for (const Result& output : meaning.results)
     arguments.push_back(harness.roomFor(output));
-  harness.callOnSamples("infer", model.infer, arguments);
+  harness.callOnSamples("infer", model.infer, arguments, state);
 
   NamedElements results;
   for (size_t i = 0; i < model.output_count; ++i)
     results[model.outputs[i].name] =
         load(*arguments[1 + model.input_count + i], typeOf(model.outputs[i]));
   return results;
+}
+
+/// Where a piece of a tensor lies in the whole: `rows` runs, each `length` long and `stride` apart.
+struct Cut {
+  Cut(const Shape& shape, const Sizes& whole, const std::string& size, Interval steps) {
+    const auto time =
+        std::ranges::find_if(shape, [&](const Extent& n) { return n.dependsOn(size); });
+    const auto elementsUpTo = [&](int64_t end) {
+      Sizes sizes = whole;
+      sizes.set(size, end);
+      return elementCount(dimsAt({time, shape.end()}, sizes));
+    };
+    rows = elementCount(dimsAt({shape.begin(), time}, whole));
+    stride = elementsUpTo(whole[size]);
+    start = time == shape.end() ? 0 : elementsUpTo(steps.low);
+    length = elementsUpTo(steps.high + 1) - start;
+  }
+
+  /// The position in the whole of the piece's element `i`.
+  size_t operator[](int64_t i) const { return i / length * stride + start + i % length; }
+
+  int64_t rows, stride, start, length;
+};
+
+} // namespace
+
+NamedElements runInference(const Trial& trial, const Graph& meaning) {
+  Harness harness(trial);
+  return infer(trial, meaning, harness.packedWeights());
+}
+
+NamedElements runInPieces(const Trial& trial, const Graph& meaning, const std::string& size,
+                          const Dims& pieces) {
+  Harness harness(trial);
+  GuardedBuffer* weights = harness.packedWeights();
+  GuardedBuffer* state =
+      harness.filled("the state", DType::U8, Elements(trial.sizes.batch * trial.model.state_bytes));
+  NamedElements outputs;
+  Interval steps{0, -1};
+  for (const int64_t length : pieces) {
+    steps = {steps.high + 1, steps.high + length};
+    NamedElements inputs;
+    for (const Value input : meaning.nodesOf(Op::Input)) {
+      const Cut cut(input->shape, trial.sizes, size, steps);
+      for (int64_t i = 0; i < cut.rows * cut.length; ++i)
+        inputs[input->name].push_back(trial.sources.at(input->name)[cut[i]]);
+    }
+    Trial piece{trial.model, trial.remote, inputs, trial.sizes, trial.threads, trial.guarded};
+    piece.sizes.set(size, length);
+    const NamedElements results = infer(piece, meaning, weights, state);
+    for (const Result& output : meaning.results) {
+      const Cut cut(output.value->shape, trial.sizes, size, steps);
+      outputs[output.name].resize(cut.rows * cut.stride);
+      for (int64_t i = 0; i < cut.rows * cut.length; ++i)
+        outputs[output.name][cut[i]] = results.at(output.name)[i];
+    }
+  }
+  return outputs;
 }
 
 NamedElements runWithoutTensors(const Trial& trial, const Graph& /*meaning*/) {

@@ -39,6 +39,10 @@ public:
 /// Packs the parameters first.
 NamedElements runInference(const Trial& trial, const Graph& meaning);
 
+/// Streams the trial's sequence along `size`, in pieces of these lengths, and joins the outputs.
+NamedElements runInPieces(const Trial& trial, const Graph& meaning, const std::string& size,
+                          const Dims& pieces);
+
 /// Each parameter has an update, whether or not it is meant to change.
 NamedElements runGradients(const Trial& trial, const Graph& meaning);
 

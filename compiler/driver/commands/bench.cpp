@@ -112,8 +112,8 @@ std::optional<WholeInputs> readInputs(const Arguments& arguments, Graph& model) 
   if (files.paths.size() != signature.inputs.size())
     failUsage("give --input once for each of the model's inputs ({}), not {} times",
               signature.inputs.size(), files.paths.size());
-  if (arguments.has(kState))
-    failUsage("--input does not go with --state");
+  if (arguments.has(kState) || arguments.has(kStream))
+    failUsage("--input does not go with --state or --stream");
   if (arguments.has(kSize))
     failUsage("--input gives the sizes, so it does not go with --size");
   model = fittedToData(std::move(model), signature, {&files, 1});
@@ -177,10 +177,11 @@ void bench(const Arguments& arguments) {
 } // namespace
 
 Command benchCommand() {
-  return {"bench", "MODEL [options]", "time inference, or with --train a training step",
-          withModelOptions(withDeviceOptions({kBatchSize, kSize, kInput, kState, kTrain, kProfile,
-                                              kSimulate, kWeights, kThreads, kCpu, kJson})),
-          bench};
+  return {
+      "bench", "MODEL [options]", "time inference, or with --train a training step",
+      withModelOptions(withDeviceOptions({kBatchSize, kSize, kInput, kState, kStream, kTrain,
+                                          kProfile, kSimulate, kWeights, kThreads, kCpu, kJson})),
+      bench};
 }
 
 } // namespace nnc

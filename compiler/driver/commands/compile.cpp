@@ -180,7 +180,7 @@ Command compileCommand() {
           "write an object file and its C header (the default)",
           withModelOptions(
               withDeviceOptions({kOutput, kWeights, kExternalWeights, kName, kBatchSize, kState,
-                                 kTrain, kTarget, kCpu, kEmit, kDepfile, kThreads})),
+                                 kStream, kTrain, kTarget, kCpu, kEmit, kDepfile, kThreads})),
           compile};
 }
 

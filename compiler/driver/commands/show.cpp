@@ -112,6 +112,8 @@ void printAsText(const ModelPlan& plan, const std::vector<Layer>& layers) {
                            plan.infer->batch(), bytes(plan.infer->scratchBytes()));
   if (plan.signature.stateBytes > 0)
     std::cout << fmt::format("state       {} for each stream\n", bytes(plan.signature.stateBytes));
+  if (const std::optional<Streaming>& streaming = plan.signature.streaming)
+    std::cout << fmt::format("stream      step {}, delay {}\n", streaming->step, streaming->delay);
   for (const auto& [size, bound] : plan.signature.bounds.others)
     std::cout << fmt::format("size        {} up to {}, which these figures assume\n",
                              printable(size), bound);
@@ -164,7 +166,8 @@ void show(const Arguments& arguments) {
 Command showCommand() {
   return {"show", "MODEL [-o GRAPH.svg] [options]",
           "list shapes, parameters, work, memory, and what was fused",
-          withModelOptions(withDeviceOptions({kPicture, kBatchSize, kState, kTarget, kCpu, kJson})),
+          withModelOptions(
+              withDeviceOptions({kPicture, kBatchSize, kState, kStream, kTarget, kCpu, kJson})),
           show};
 }
 
