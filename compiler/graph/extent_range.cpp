@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <variant>
 
 namespace nnc {
 namespace {
@@ -25,12 +26,15 @@ struct Span {
   }
 };
 
-/// A value as multiples of sizes plus a `rest`. Unlike plain intervals, this sees that
-/// `2*((h + 1)/2) - h` is 0 or 1.
+/// The name of a size, or the number of a division, which stands for the fraction that it drops.
+using Unknown = std::variant<std::string, size_t>;
+
+/// A value as multiples of unknowns plus a `rest`. Unlike plain intervals, this sees that
+/// `2*((h + 1)/2) - h` is 0 or 1, also where `h` is itself a quotient.
 struct Estimate {
   Span values;
   Span rest;
-  std::map<std::string, double> slopes;
+  std::map<Unknown, double> slopes;
 };
 
 class Estimator {
@@ -56,10 +60,13 @@ public:
                                                : between(left.values * right.values);
   }
 
-  static Estimate floorDiv(const Estimate& dividend, int64_t divisor) {
+  Estimate floorDiv(const Estimate& dividend, int64_t divisor) {
     const double step = 1 / static_cast<double>(divisor);
     Estimate quotient = scaled(dividend, step);
-    quotient.rest.low -= 1 - step;
+    if (dividend.rest.low == dividend.rest.high)
+      quotient.slopes[numberOf({dividend.slopes, dividend.rest.low, step})] -= 1;
+    else
+      quotient.rest.low -= 1 - step;
     quotient.values = {std::floor(quotient.values.low + step / 2),
                        std::floor(quotient.values.high + step / 2)};
     return quotient;
@@ -70,6 +77,21 @@ public:
   }
 
 private:
+  struct Division {
+    std::map<Unknown, double> slopes;
+    double constant;
+    double step;
+
+    bool operator==(const Division&) const = default;
+  };
+
+  size_t numberOf(Division division) {
+    const size_t number = std::ranges::find(divisions_, division) - divisions_.begin();
+    if (number == divisions_.size())
+      divisions_.push_back(std::move(division));
+    return number;
+  }
+
   static Estimate between(Span values) { return {values, values}; }
 
   static Estimate scaled(Estimate x, double factor) {
@@ -80,7 +102,10 @@ private:
     return x;
   }
 
-  Span spanOf(const std::string& name) const {
+  Span spanOf(const Unknown& unknown) const {
+    if (const auto* division = std::get_if<size_t>(&unknown))
+      return {0, 1 - divisions_[*division].step};
+    const auto& name = std::get<std::string>(unknown);
     return {1, bounds_[name] == 0 ? kLargestSize : static_cast<double>(bounds_[name])};
   }
 
@@ -94,6 +119,7 @@ private:
   }
 
   const Sizes& bounds_;
+  std::vector<Division> divisions_;
 };
 
 } // namespace
