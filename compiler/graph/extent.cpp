@@ -1,5 +1,6 @@
 #include "graph/extent.h"
 
+#include "graph/sizes.h"
 #include "support/error.h"
 
 #include <algorithm>
@@ -164,9 +165,14 @@ Extent Extent::ofSize(std::string name) {
   return ExtentAlgebra::of({Factor::Kind::Size, std::move(name)});
 }
 
+VaryingExtent::VaryingExtent(const Extent& extent)
+    : UserError(fmt::format("the length {} varies, but here it must be known when compiling",
+                            toString(extent))),
+      sizes(extent.sizes()) {}
+
 int64_t Extent::fixed() const {
   if (!isFixed())
-    fail("the length {} varies, but here it must be known when compiling", toString(*this));
+    throw VaryingExtent(*this);
   return constant_;
 }
 

@@ -1,9 +1,18 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "support/error.h"
 
 /// What a graph asks of its sizes, and graphs with other sizes.
 namespace nnc {
+
+/// What `Extent::fixed` throws. Numbers for these sizes would avoid it.
+class VaryingExtent : public UserError {
+public:
+  explicit VaryingExtent(const Extent& extent);
+
+  std::vector<std::string> sizes;
+};
 
 /// Makes it a condition of each call that `left <= right`. Returns false if it never holds.
 bool requireAtMost(Graph& graph, const Extent& left, const Extent& right);

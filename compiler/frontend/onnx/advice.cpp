@@ -24,7 +24,9 @@ std::string option(std::string_view name, const std::string& value) {
   return fmt::format(" {} {}{}{}", name, quote, printable(value), quote);
 }
 
-std::string shapeOptions(const std::vector<std::string>& sizes, const Graph& graph) {
+} // namespace
+
+std::string adviceOnSizes(const std::vector<std::string>& sizes, const Graph& graph) {
   std::string options;
   for (const Value input : graph.nodesOf(Op::Input)) {
     std::vector<std::string> extents;
@@ -37,14 +39,12 @@ std::string shapeOptions(const std::vector<std::string>& sizes, const Graph& gra
     if (isConcerned)
       options += option("--shape", fmt::format("{}={}", input->name, fmt::join(extents, ",")));
   }
-  return options;
+  return "; give numbers for N in" + options;
 }
-
-} // namespace
 
 std::string adviceOn(const NotKnown& fault, const Graph& graph) {
   if (fault.inputs.empty())
-    return "; give numbers for N in" + shapeOptions(fault.sizes, graph);
+    return adviceOnSizes(fault.sizes, graph);
   std::string options;
   for (const Value input : graph.nodesOf(Op::Input)) {
     if (!llvm::is_contained(fault.inputs, input->name))

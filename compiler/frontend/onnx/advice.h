@@ -9,6 +9,9 @@ namespace nnc::onnx {
 /// The --set or --shape that makes a value known, to follow the fault in its line.
 std::string adviceOn(const NotKnown& fault, const Graph& graph);
 
+/// Likewise, the --shape that gives numbers to these sizes.
+std::string adviceOnSizes(const std::vector<std::string>& sizes, const Graph& graph);
+
 /// A line with the --cut options for all that was imported, of what `outputs` need.
 std::string adviceOnCuts(const Scope& scope, const Needs& needs,
                          const std::vector<std::string>& outputs);

@@ -58,12 +58,6 @@ std::string describe(const std::vector<std::string>& inputs,
 NotKnown::NotKnown(std::vector<std::string> inputs, std::vector<std::string> sizes)
     : UserError(describe(inputs, sizes)), inputs(std::move(inputs)), sizes(std::move(sizes)) {}
 
-int64_t knownExtent(const Extent& extent) {
-  if (!extent.isFixed())
-    throw NotKnown({}, extent.sizes());
-  return extent.fixed();
-}
-
 Folder::Sources Folder::sourcesOf(Value x) {
   while (sources_.size() <= x->id) {
     const Value node = graph_.nodes()[sources_.size()];

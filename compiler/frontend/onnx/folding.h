@@ -19,9 +19,6 @@ public:
   std::vector<std::string> sizes;
 };
 
-/// Throws NotKnown if the extent varies.
-int64_t knownExtent(const Extent& extent);
-
 /// Computes the values of one graph that do not depend on its inputs.
 class Folder {
 public:

@@ -89,8 +89,7 @@ Window transposedWindow(const Call& call, const Shape& input, const Dims& kernel
     const Extent extent = spaceOf(input)[i];
     if (wanted[i] != 0 || mode.starts_with("SAME")) {
       const Extent full = axis.stride * (extent - 1) + axis.reach() + extra[i];
-      const int64_t excess =
-          knownExtent(full - (wanted[i] != 0 ? wanted[i] : extent * axis.stride));
+      const int64_t excess = (full - (wanted[i] != 0 ? wanted[i] : extent * axis.stride)).fixed();
       const int64_t before = std::max<int64_t>(excess + (mode == "SAME_UPPER" ? 0 : 1), 0) / 2;
       axis.pad = {before, excess - before};
     }

@@ -33,7 +33,7 @@ Value table(const Call& call, const std::string& name, const Dims& dims, DType t
 /// An attribute that has one number for all features of `x`, or one for each.
 Value perFeature(const Call& call, const std::string& name, Value x) {
   const bool isShared = countOf(call, name) == 1 || x->rank() == 0;
-  return table(call, name, isShared ? Dims{} : Dims{knownExtent(x->shape.back())}, x->dtype);
+  return table(call, name, isShared ? Dims{} : Dims{x->shape.back().fixed()}, x->dtype);
 }
 
 Value floatInput(Call& call) {
@@ -116,7 +116,7 @@ Value bestLabel(const Call& call, Value merits) {
 
 Value linearScores(Call& call, int64_t count) {
   const Value x = samplesOf(call);
-  const Value weight = table(call, "coefficients", {count, knownExtent(x->shape[1])});
+  const Value weight = table(call, "coefficients", {count, x->shape[1].fixed()});
   return linear(x, weight,
                 countOf(call, "intercepts") > 0 ? table(call, "intercepts", {count}) : Value());
 }
@@ -147,7 +147,7 @@ Value kernelsOf(Call& call, int64_t vectors) {
   numbers.resize(3);
   const Value x = samplesOf(call);
   return kernelMatrix(
-      x, table(call, "support_vectors", {vectors, knownExtent(x->shape[1])}),
+      x, table(call, "support_vectors", {vectors, x->shape[1].fixed()}),
       {kinds.at(call.text("kernel_type", "LINEAR")), numbers[0], numbers[1], numbers[2]});
 }
 

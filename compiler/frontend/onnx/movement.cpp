@@ -48,7 +48,7 @@ Extent remainingExtent(const Shape& shape, const Shape& others) {
   if (divisor == 0 || (divisor.isFixed() && (rest.isFixed() || rest.sizes() == kBatch.sizes())))
     fail("cannot reshape {} into parts of {} elements", toString(shape),
          toString(productOf(others)));
-  return floorDiv(rest, knownExtent(divisor));
+  return floorDiv(rest, divisor.fixed());
 }
 
 void reshapeNode(Call& call) {
@@ -81,8 +81,7 @@ void squeeze(Call& call) {
     if (axes.empty() ? old[axis] != 1 : std::ranges::count(axes, axis) == 0)
       kept.push_back(old[axis]);
     else if (!requireEqual(call.graph(), old[axis], 1))
-      fail("cannot drop axis {} of {}, whose length is {}", axis, toString(old),
-           knownExtent(old[axis]));
+      fail("cannot drop axis {} of {}, whose length is {}", axis, toString(old), old[axis].fixed());
   }
   yieldReshaped(call, kept);
 }
@@ -309,7 +308,7 @@ Blocks blocksOf(const Call& call, const Shape& shape) {
   const int64_t size = call.integer("blocksize");
   if (shape.size() != 4 || size < 1)
     fail("cannot move blocks of size {} in {}", size, toString(shape));
-  return {size, shape[0], knownExtent(shape[1]), shape[2], shape[3]};
+  return {size, shape[0], shape[1].fixed(), shape[2], shape[3]};
 }
 
 Value depthToSpace(Value x, const Call& call) {

@@ -26,11 +26,11 @@ public:
   explicit Search(const Body& body) : nodes_(body.nodes), isSeen_(nodes_.size()) {
     for (size_t node = 0; node < nodes_.size(); ++node)
       for (const std::string& output : nodes_[node].outputs)
-        if (!output.empty())
+        if (!output.empty() && producers_.count(output) < 2)
           producers_.emplace(output, node);
   }
 
-  /// A name has several if the model defines it twice, which is then found and refused.
+  /// A name has two if the model defines it twice, which is then found and refused.
   std::vector<size_t> producersOf(const std::vector<std::string>& names) const {
     std::vector<size_t> found;
     for (const std::string& name : names)

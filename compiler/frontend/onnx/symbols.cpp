@@ -3,6 +3,7 @@
 #include "graph/access.h"
 #include "graph/build.h"
 #include "graph/interpreter.h"
+#include "support/error.h"
 
 #include <algorithm>
 #include <cmath>
@@ -14,6 +15,8 @@ namespace {
 constexpr int64_t kMaxDenominator = 1024;
 /// Each comparison goes through them all.
 constexpr size_t kMaxAssumedAxes = 64;
+
+constexpr size_t kMaxExtentText = 4096;
 
 using Formula = std::function<Value(const std::vector<Value>&)>;
 
@@ -127,6 +130,9 @@ bool SizeArithmetic::isAtMost(const Extent& a, const Extent& b) const {
 Extent SizeArithmetic::min(const Extent& a, const Extent& b) const {
   if (isAtMost(a, b))
     return a;
+  // A minimum names its operands twice, so a chain of them grows without bound.
+  if (toString(a - b).size() > kMaxExtentText)
+    fail("a length has become too intricate; give the sizes numbers with --shape");
   return isAtMost(b, a) ? b : minOf(a, b);
 }
 

@@ -35,6 +35,8 @@ void blaming(const ModelNode& node, const Graph& graph, const std::function<void
     step();
   } catch (const NotKnown& error) {
     fail("{}: {}{}", node.type, error.what(), adviceOn(error, graph));
+  } catch (const VaryingExtent& error) {
+    fail("{}: {}{}", node.type, error.what(), adviceOnSizes(error.sizes, graph));
   } catch (const UserError& error) {
     fail("{}: {}", node.type, error.what());
   }
@@ -99,7 +101,6 @@ void Translator::addNodes(const Frame& frame, const Needs& needs) {
   for (const ModelNode* node : needs.nodes) {
     if (hasGivenUp())
       return;
-    checkGraphSize(++nodesSeen_);
     addNode(frame, resolved(frame, *node), needs);
     growth_.check();
     for (const std::string& output : node->outputs)
@@ -209,6 +210,7 @@ void Translator::addBody(const Frame& inner, const Body& body, Scope& outer, con
     return faults_.add(
         fmt::format("{}: output {} is not defined", printable(node.type), body.outputs.size() + 1),
         placeOf(node));
+  checkGraphSize(nodesExpanded_ += body.nodes.size() + 1);
   std::vector<std::string> names;
   std::vector<std::string> wanted;
   for (size_t i = 0; i < node.outputs.size(); ++i) {

@@ -49,7 +49,7 @@ private:
   Destination& destination_;
   Faults& faults_;
   GrowthGuard growth_;
-  size_t nodesSeen_ = 0;
+  size_t nodesExpanded_ = 0;
   /// Some exporters give several nodes one name, which then labels the first.
   std::set<std::string> labels_;
 };

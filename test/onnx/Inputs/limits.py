@@ -3,7 +3,7 @@
 import os
 
 from harness import assert_refused, model, node, random, refusal, run_tests, save
-from onnx import TensorProto
+from onnx import TensorProto, helper
 
 ROW = {"x": ["N", 4]}
 
@@ -48,6 +48,27 @@ def test_a_shared_constant_is_held_once():
     nodes.append(node("Wave", "h1100", "y"))
     stored = {"mask": [float("-inf")] * 2**16}
     assert_refused(model(nodes, {"h0": ["N", 2**16]}, stored), "unsupported operator Wave")
+
+
+def test_lengths_that_nest():
+    nodes = [node("Shape", "x", "h0", start=1)]
+    for i in range(60):
+        nodes.append(node("Sub", f"h{i} middle", f"d{i}"))
+        nodes.append(node("Abs", f"d{i}", f"h{i + 1}"))
+    proto = model(nodes, {"x": ["N", "length"]}, {"middle": 1000}, ["h60"])
+    assert_refused(proto, "too intricate")
+
+
+def test_functions_that_call_each_other_many_times():
+    proto = model([node("F30", "x", "y", domain="local")], ROW)
+    for i in range(31):
+        inner = [f"F{i - 1}"] * 2 if i else []
+        calls = [node(f, "a", r, domain="local") for f, r in zip(inner, "pq", strict=False)]
+        nodes = [*calls, node("Add", "p q", "b") if i else node("Identity", "a", "b")]
+        proto.functions.append(
+            helper.make_function("local", f"F{i}", "a", "b", nodes, proto.opset_import)
+        )
+    assert_refused(proto, "limit of 500000")
 
 
 def test_long_names():

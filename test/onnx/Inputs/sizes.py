@@ -245,4 +245,9 @@ def test_what_no_extent_can_say_needs_a_number():
     check(proto, [x], [x.reshape(2, 3, 3)], "--shape", "x=batch,9")
 
 
+def test_an_axis_that_an_operator_needs_to_know():
+    proto = model([node("DepthToSpace", "x", "y", blocksize=2)], {"x": ["N", "depth", "h", 3]})
+    assert_refused(proto, "depth varies", "give numbers for N in --shape x=batch,N,h,3")
+
+
 run_tests()
