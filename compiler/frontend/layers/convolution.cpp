@@ -110,4 +110,21 @@ Value locallyConnected(Value x, Value weight, Value bias, const Window& window) 
   return bias ? y + bias : y;
 }
 
+Value foldWindows(Value columns, const Shape& space, const Window& window) {
+  const Shape kernel = kernelOf(window);
+  const Shape positions = windowCounts(joined({1, 1}, space), window);
+  const std::optional<Extent> channels =
+      columns->rank() == 3 ? exactQuotient(columns->shape[1], productOf(kernel)) : std::nullopt;
+  if (!channels || !requireEqual(*columns->graph, columns->shape[2], productOf(positions)))
+    fail("{} does not hold {} windows of {}", toString(columns->shape), toString(positions),
+         toString(kernel));
+  // It is the gradient of reading the windows.
+  const Shape outer = {columns->shape[0], *channels};
+  const Value image = broadcastTo(scalarLike(columns, 0), joined(outer, space));
+  const IndexMap map =
+      joined(variables(kFirstSpatialAxis), windowIndices(window, image->rank(), kFirstSpatialAxis));
+  const Value windows = view(image, joined(joined(outer, kernel), positions), map);
+  return viewGradient(windows, reshape(columns, windows->shape), 0);
+}
+
 } // namespace nnc

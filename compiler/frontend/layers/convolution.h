@@ -23,4 +23,8 @@ Value transposedConvolution(Value x, Value weight, Value bias, const Window& win
 /// [out, positions..., C, kernel...] and `bias` is [out, positions...].
 Value locallyConnected(Value x, Value weight, Value bias, const Window& window);
 
+/// PyTorch's `fold`: adds each window's elements back where they lie in an input of that `space`.
+/// `columns` is [N, C * kernel, windows].
+Value foldWindows(Value columns, const Shape& space, const Window& window);
+
 } // namespace nnc

@@ -84,6 +84,16 @@ Value binAverages(Value x, size_t axis, int64_t count) {
   });
 }
 
+/// `sum` adds up the elements that each result is the norm of.
+template <typename Sum>
+Value normBy(Value x, double power, const Sum& sum) {
+  if (power <= 0)
+    fail("a norm needs a positive power, not {}", power);
+  if (power == 1)
+    return sum(abs(x));
+  return power == 2 ? sqrt(sum(x * x)) : pow(sum(pow(abs(x), power)), 1 / power);
+}
+
 Axes spatialAxes(Value x) {
   return axesBetween(kFirstSpatialAxis, kFirstSpatialAxis + spaceOf(x->shape).size());
 }
@@ -110,6 +120,10 @@ Value averagePool(Value x, const Window& window, Rounding rounding, bool countPa
   return commonTerms == 1 ? y : y * (1 / commonTerms);
 }
 
+Value normPool(Value x, const Window& window, Rounding rounding, double power) {
+  return normBy(x, power, [&](Value terms) { return pool(Op::Add, terms, window, rounding); });
+}
+
 Value adaptiveAveragePool(Value x, const Dims& size) {
   if (size.size() != spaceOf(x->shape).size() || std::ranges::min(size) < 1)
     fail("cannot pool {} to the size {}", toString(x->shape), toString(size));
@@ -130,6 +144,10 @@ Value adaptiveAveragePool(Value x, const Dims& size) {
 
 Value globalAveragePool(Value x) {
   return meanAxes(x, spatialAxes(x));
+}
+
+Value globalNormPool(Value x, double power) {
+  return normBy(x, power, [](Value terms) { return sumAxes(terms, spatialAxes(terms)); });
 }
 
 Value globalMaxPool(Value x) {

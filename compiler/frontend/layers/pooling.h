@@ -12,10 +12,14 @@ Value maxPool(Value x, const Window& window, Rounding rounding = Rounding::Down)
 Value averagePool(Value x, const Window& window, Rounding rounding = Rounding::Down,
                   bool countPadding = true);
 
+/// The `power`-norm of each window.
+Value normPool(Value x, const Window& window, Rounding rounding, double power);
+
 /// `size` has the result's spatial extents.
 Value adaptiveAveragePool(Value x, const Dims& size);
 
 Value globalAveragePool(Value x);
 Value globalMaxPool(Value x);
+Value globalNormPool(Value x, double power);
 
 } // namespace nnc

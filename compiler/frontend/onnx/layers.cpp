@@ -120,6 +120,21 @@ Value averagePoolOf(Value x, const Call& call) {
                      call.flag("count_include_pad"));
 }
 
+Value normPoolOf(Value x, const Call& call) {
+  return normPool(x, slidingWindow(call, x->shape), roundingOf(call), call.number("p", 2));
+}
+
+Value globalNormPoolOf(Value x, const Call& call) {
+  return globalNormPool(x, call.number("p", 2));
+}
+
+void columnsToImage(Call& call) {
+  const Value columns = call.input(0);
+  const Shape space = call.extents(1);
+  const Window window = windowOf(call, joined({1, 1}, space), call.knownIntegers(2));
+  call.yield(foldWindows(columns, space, window));
+}
+
 template <Value (*kPool)(Value)>
 Value globalPool(Value x, const Call& /*call*/) {
   return kPool(x);
@@ -241,17 +256,20 @@ constexpr std::array kOperators = std::to_array<Operator>({
     {"AveragePool", unary<averagePoolOf>, NNC_WINDOW "ceil_mode count_include_pad"},
     {"BatchNormalization", batchNormalization, "epsilon is_test momentum spatial=1 training_mode",
      3},
+    {"Col2Im", columnsToImage, "dilations pads strides"},
     {"Conv", convolve<convolution, slidingWindow>, NNC_WINDOW "group"},
     {"ConvTranspose", convolve<transposedConvolution, transposedWindow>,
      NNC_WINDOW "group output_padding output_shape"},
     {"Dropout", dropoutNode, "is_test ratio seed", 2},
     {"Gemm", gemm, "alpha beta broadcast transA transB"},
     {"GlobalAveragePool", unary<globalPool<globalAveragePool>>},
+    {"GlobalLpPool", unary<globalNormPoolOf>, "p"},
     {"GlobalMaxPool", unary<globalPool<globalMaxPool>>},
     {"InstanceNormalization", instanceNormalization, "epsilon"},
     {"LRN", unary<lrn>, "alpha beta bias size"},
     {"LayerNormalization", layerNormalization, "axis epsilon stash_type=1", 3},
     {"LogSoftmax", softmaxNode<logSoftmax>, "axis"},
+    {"LpPool", unary<normPoolOf>, NNC_WINDOW "ceil_mode p"},
     {"MatMul", matMul},
     {"MaxPool", unary<maxPoolOf>, NNC_WINDOW "ceil_mode storage_order"},
     {"Softmax", softmaxNode<softmax>, "axis"},

@@ -215,6 +215,37 @@ def test_grid_sample_reads_only_its_taps():
     check_cases(cases, {"x": x, "grid": grid}, axes={"x": ["N", 1, "height", "width"]})
 
 
+def test_norm_pools_and_folding():
+    x, columns = random(2, 2, 7), random(2, 6, 4)
+    windows = np.lib.stride_tricks.sliding_window_view(x, 3, 2)[:, :, ::2]
+    padded = np.zeros((2, 2, 9))
+    for tap in range(3):
+        padded[:, :, tap : tap + 7 : 2] += columns[:, tap::3]
+    cases = [
+        case("LpPool", "x", np.linalg.norm(windows, 3, 3), kernel_shape=[3], strides=[2], p=3),
+        case("GlobalLpPool", "x", np.linalg.norm(x, 2, 2, keepdims=True)),
+        case("Col2Im", "columns seven three", padded[:, :, 1:-1], strides=[2], pads=[1, 1]),
+    ]
+    axes = {"x": ["N", 2, "length"], "columns": ["N", 6, 4]}
+    check_cases(cases, {"x": x, "columns": columns}, {"seven": [7], "three": [3]}, axes, atol=1e-6)
+
+
+def test_a_model_for_one_sample_takes_a_batch():
+    x, at = random(3, 5, 4), rng.integers(5, size=(3, 2, 1))
+    order = np.argsort(-x)[..., :2]
+    cleared = x.copy()
+    cleared[:, 1] = 0
+    cases = [
+        case("GatherND", "x at", np.take_along_axis(x, at, 1), batch_dims=1),
+        case("ScatterND", "x point zeros", cleared),
+        case("CumSum", "x zero", x),
+        case("Einsum", "x x", x @ x.swapaxes(1, 2), equation="nik,njk->nij"),
+        case("TopK", "x two", np.take_along_axis(x, order, 2), order),
+    ]
+    constants = {"point": [[0, 1]], "zeros": np.zeros((1, 4)), "zero": 0, "two": [2]}
+    check_cases(cases, {"x": x, "at": at}, constants, {"x": [1, 5, 4], "at": [1, 2, 1]}, atol=1e-6)
+
+
 def test_affine_grid():
     matrices = random(2, 2, 3)
     y, x = np.meshgrid([-2 / 3, 0, 2 / 3], [-0.5, 0.5], indexing="ij")
