@@ -132,10 +132,9 @@ double Estimate::weighted() const {
   return onOne + kThreads * onMany;
 }
 
-MemberCost::MemberCost(const Member& member, const Target& target)
-    : member_(member), target_(target), extents_(plannedShape(member.root)),
-      reads_(readsOf(member)), granules_(granulesOf(member.root, extents_)),
-      tile_(extents_.size(), 1) {
+MemberCost::MemberCost(const Member& member, const std::vector<Read>& reads, const Target& target)
+    : member_(member), target_(target), extents_(plannedShape(member.root)), reads_(reads),
+      granules_(granulesOf(member.root, extents_)), tile_(extents_.size(), 1) {
   const Tiling tiling = tileWhole(member.root, member.inner, target);
   const bool isProduct = matrixAxesOf(anchorOf(member.root)).has_value();
   for (const auto& [axes, tile, block] : tiling.dimensions) {

@@ -23,8 +23,9 @@ struct Estimate {
 /// What it costs to compute a member whole, or in blocks.
 class MemberCost {
 public:
-  MemberCost(const Member& member, const Target& target);
+  MemberCost(const Member& member, const std::vector<Read>& reads, const Target& target);
 
+  const Member& member() const { return member_; }
   Value root() const { return member_.root; }
   const Dims& extents() const { return extents_; }
   const std::vector<Read>& reads() const { return reads_; }
@@ -46,10 +47,10 @@ public:
 private:
   Estimate estimateAlone() const;
 
-  Member member_;
+  const Member& member_;
   const Target& target_;
   Dims extents_;
-  std::vector<Read> reads_;
+  const std::vector<Read>& reads_;
   Dims granules_;
   /// The register tile, unless the member is a product, which has one for each size of block.
   Dims tile_;

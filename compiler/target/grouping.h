@@ -1,14 +1,9 @@
 #pragma once
 
-#include "target/group.h"
+#include "target/member_graph.h"
 #include "target/target.h"
 
-#include <map>
-
 namespace nnc {
-
-/// By the id of a Memory node: the source whose memory it is written to.
-using Overwritten = std::map<size_t, Value>;
 
 /// Deals a fused graph's stored nodes out to kernels, in an order in which those can run.
 ///
