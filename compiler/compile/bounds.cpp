@@ -1,6 +1,7 @@
 #include "compile/bounds.h"
 
 #include "codegen/c_names.h"
+#include "graph/sizes.h"
 
 #include <fmt/format.h>
 
@@ -45,6 +46,16 @@ void requireBounds(const Graph& model) {
     fail(
         "memory is planned when compiling, so each size that varies needs its largest value; add{}",
         options);
+  for (const Extent& condition : conditionsOf(model)) {
+    if (condition.range(model.sizes).high >= 0)
+      continue;
+    std::vector<std::string> bounds;
+    for (const std::string& size : condition.sizes())
+      bounds.push_back(size == kBatchName
+                           ? fmt::format("--batch {}", model.sizes.batch)
+                           : fmt::format("--max {}={}", inC.at(size), model.sizes[size]));
+    fail("the model's layers cannot take any size within {}", fmt::join(bounds, " "));
+  }
 }
 
 } // namespace nnc

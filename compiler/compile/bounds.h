@@ -13,7 +13,7 @@ std::string sizeNamed(const LoadedModel& model, const std::string& name);
 /// Of several bounds for one size, the least holds.
 void setBounds(LoadedModel& model, const std::vector<Sizes::Size>& bounds);
 
-/// Throws UserError, which shows the options to add, unless each size has a bound.
+/// Throws UserError unless each size has a bound, and the layers can take some sizes within them.
 void requireBounds(const Graph& model);
 
 } // namespace nnc

@@ -1,6 +1,7 @@
 #include "driver/model_options.h"
 
 #include "compile/bounds.h"
+#include "driver/data_shapes.h"
 #include "graph/printer.h"
 #include "runtime/file_format.h"
 #include "runtime/files.h"
@@ -112,6 +113,21 @@ LoadedModel readModel(const std::string& path, const ModelOptions& options) {
   }
 }
 
+/// For a graph of just inputs. Gives nothing for faulty data, which must not hide a fault in the
+/// model.
+std::optional<Graph> fittedToFiles(Graph inputs, const data::Request& files) {
+  Signature signature{.bounds = inputs.sizes};
+  for (const Value input : inputs.nodesOf(Op::Input))
+    signature.inputs.push_back(TensorInfo::of(input->name, input));
+  if (files.paths.size() != signature.inputs.size())
+    return std::nullopt;
+  try {
+    return fittedToData(std::move(inputs), signature, {&files, 1});
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+}
+
 } // namespace
 
 std::vector<Option> withDeviceOptions(std::vector<Option> options) {
@@ -179,6 +195,10 @@ LoadedModel loadModelWithFiles(const Arguments& arguments, std::initializer_list
     for (const Option& option : {kMax, kSize})
       for (const Sizes::Size& bound : sizesGivenBy(arguments, option))
         options.boundedSizes->push_back(bound.name);
+  } else {
+    options.fixSizes = [&](Graph graph) {
+      return fittedToFiles(std::move(graph), {.paths = arguments.all(*inputs.begin())});
+    };
   }
   LoadedModel model = loadModel(arguments, options);
   std::vector<std::string>& files = model.filesRead;
@@ -193,8 +213,9 @@ CompileOptions compileOptions(const Arguments& arguments, int64_t defaultBatch) 
   using enum Optimization;
   CompileOptions options;
   options.train = arguments.has(kTrain);
-  options.batch = arguments.integer(kBatchSize, 1, kMaxBatch)
-                      .value_or(options.train ? kDefaultTrainingBatch : defaultBatch);
+  options.batch =
+      arguments.integer(kBatchSize, 1, kMaxBatch)
+          .value_or(options.train ? std::max(kDefaultTrainingBatch, defaultBatch) : defaultBatch);
   options.optimization =
       arguments.choice<Optimization>(kLevel, {{"0", None}, {"s", Size}, {"2", Speed}})
           .value_or(Speed);

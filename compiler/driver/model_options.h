@@ -41,7 +41,7 @@ LoadedModel loadModel(const Arguments& arguments, const ModelOptions& options);
 enum class SizesFrom { Options, Data };
 
 /// The model as the options ask for it, with all that the command reads: the model's files, the
-/// weights, and the paths that the options `inputs` give.
+/// weights, and the paths that the options `inputs` give. The first of those names any data.
 LoadedModel loadModelWithFiles(const Arguments& arguments, std::initializer_list<Option> inputs,
                                SizesFrom sizes);
 
@@ -55,7 +55,7 @@ Sizes chosenSizes(const Arguments& arguments, const LoadedModel& model);
 /// --cpu,
 /// --device and
 /// --precision are given.
-/// With --train the default batch is kDefaultTrainingBatch.
+/// With --train the default batch is at least kDefaultTrainingBatch.
 CompileOptions compileOptions(const Arguments& arguments, int64_t defaultBatch = 1);
 
 /// As nnc_pool_create takes it: 0 without --threads.

@@ -49,7 +49,7 @@ ImportOptions parseOptions(const ModelOptions& options) {
     if (std::ranges::count(options.cuts, cut) > 1)
       throw MalformedOption(fmt::format("--cut is given twice for '{}'", cut));
   return {parseShapes(options.shapes), parseConstants(options.constants), options.cuts,
-          options.boundedSizes};
+          options.boundedSizes, options.fixSizes};
 }
 
 Graph readPrintedGraph(const Source& source) {

@@ -4,6 +4,7 @@
 #include "support/error.h"
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 
@@ -21,6 +22,8 @@ struct ModelOptions {
   std::vector<std::string> cuts;
   /// Set if the sizes will need bounds: those that have one. A refusal can then name the others.
   std::optional<std::vector<std::string>> boundedSizes;
+  /// Gives numbers to the sizes of an ONNX model that needs them; see ImportOptions.
+  std::function<std::optional<Graph>(Graph inputs)> fixSizes;
 };
 
 /// A `--shape`, `--set` or `--cut` that could fit no model.

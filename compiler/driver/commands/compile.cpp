@@ -129,6 +129,7 @@ void writeObject(const Arguments& arguments) {
   checkFiles(outputs, filesRead, Streams::Refuse);
 
   const CompileOptions options = optionsFor(arguments, model);
+  model.sizes.batch = options.batch;
   requireBounds(model);
   std::optional<Description> external;
   if (arguments.has(kExternalWeights)) {

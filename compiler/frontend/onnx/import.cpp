@@ -206,6 +206,30 @@ Graph importedWithBatch(const Model& model, const std::filesystem::path& path,
   return imported(model, path, signature, options, "", false);
 }
 
+/// Numbers for the sizes are the second choice, because such a graph serves no others.
+Graph importedWithSizes(const Model& model, const std::filesystem::path& path,
+                        ImportOptions options) {
+  try {
+    return importedWithBatch(model, path, options);
+  } catch (const UserError&) {
+    if (!options.fixSizes)
+      throw;
+    Graph inputs;
+    for (const Port& port : signatureOf(model.body, options).inputs) {
+      if (!port.shape || !port.type)
+        throw;
+      input(inputs, port.name, *port.shape, *port.type);
+    }
+    const std::optional<Graph> numbered =
+        inputs.sizes.others.empty() ? std::nullopt : options.fixSizes(std::move(inputs));
+    if (!numbered)
+      throw;
+    for (const Value node : numbered->nodesOf(Op::Input))
+      options.shapes[node->name] = node->shape;
+    return importedWithBatch(model, path, options);
+  }
+}
+
 } // namespace
 } // namespace onnx
 
@@ -213,7 +237,7 @@ Graph importOnnx(std::string_view bytes, const std::filesystem::path& path,
                  const ImportOptions& options, std::vector<std::string>& externalFiles,
                  std::map<std::string, Extent>& declaredSizes) {
   const onnx::Model model = onnx::checkedModel(bytes, path, externalFiles);
-  Graph graph = unifySizes(onnx::importedWithBatch(model, path, options));
+  Graph graph = unifySizes(onnx::importedWithSizes(model, path, options));
   for (const Value input : graph.nodesOf(Op::Input)) {
     const auto port = std::ranges::find(model.body.inputs, input->name, &onnx::Port::name);
     for (size_t axis = 0; port->shape && axis < input->rank(); ++axis)

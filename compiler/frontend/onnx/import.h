@@ -4,6 +4,7 @@
 #include "graph/literal.h"
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 
@@ -18,6 +19,9 @@ struct ImportOptions {
   std::vector<std::string> cuts;
   /// Set if the sizes will need bounds: those that have one. A refusal then names the others.
   std::optional<std::vector<std::string>> boundedSizes;
+  /// Called if the model cannot be imported with sizes that vary. Takes a graph of just the inputs,
+  /// and returns it with numbers for the sizes, if it has any to give.
+  std::function<std::optional<Graph>(Graph inputs)> fixSizes;
 };
 
 /// Translates the bytes of the ONNX file at `path` into a graph named after the file's stem.
