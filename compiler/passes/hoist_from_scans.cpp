@@ -5,22 +5,45 @@
 #include "graph/scan.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace nnc {
 namespace {
 
 /// What a node of a body depends on, at most.
-enum class Needs { Nothing, Operands, State };
+enum class Needs { Nothing, Invariants, Sequences, State };
 
-std::vector<Needs> needsOf(const Graph& body) {
-  std::vector<Needs> needs(body.nodes().size());
-  for (const Value argument : argumentsOf(body))
-    needs[argument->id] = Needs::Operands;
-  needs[argumentsOf(body)[0]->id] = Needs::State;
-  for (const Value node : body.nodes())
+std::vector<Needs> needsOf(const Node& scan) {
+  std::vector<Needs> needs(scan.body->nodes().size());
+  const std::vector<Value> arguments = argumentsOf(*scan.body);
+  needs[arguments[0]->id] = Needs::State;
+  for (size_t i = 1; i < arguments.size(); ++i)
+    needs[arguments[i]->id] = isSequence(scan, i) ? Needs::Sequences : Needs::Invariants;
+  for (const Value node : scan.body->nodes())
     for (const Value operand : node->operands)
       needs[node->id] = std::max(needs[node->id], needs[operand->id]);
   return needs;
+}
+
+/// By node id: whether it is known before the loop. What is computed for all steps has to be stored
+/// and read again, which only reductions repay, and work that leaves no more sequences than it
+/// takes.
+std::vector<bool> findKnown(const Node& scan, const std::vector<std::vector<Value>>& users) {
+  const std::vector<Needs> needs = needsOf(scan);
+  std::vector<bool> isKnown(needs.size());
+  const auto known = [&](Value node) -> bool { return isKnown[node->id]; };
+  for (const Value node : std::views::reverse(scan.body->nodes()))
+    if (needs[node->id] == Needs::Sequences)
+      isKnown[node->id] = node->op == Op::Input || node->kind() == OpKind::Reduction ||
+                          std::ranges::any_of(users[node->id], known);
+  const auto isUsedUp = [&](Value x) {
+    return needs[x->id] < Needs::Sequences || (known(x) && users[x->id].size() == 1);
+  };
+  for (const Value node : scan.body->nodes())
+    if (needs[node->id] == Needs::Invariants ||
+        (needs[node->id] == Needs::Sequences && std::ranges::all_of(node->operands, isUsedUp)))
+      isKnown[node->id] = true;
+  return isKnown;
 }
 
 Value hoisted(Value scan, const std::vector<Value>& operands) {
@@ -39,13 +62,12 @@ Value hoisted(Value scan, const std::vector<Value>& operands) {
     passed.push_back(operand);
   };
   pass(arguments[0], operands[0]);
-  const std::vector<Needs> needs = needsOf(old);
   const std::vector<std::vector<Value>> users = old.users();
+  const std::vector<bool> isKnown = findKnown(*scan, users);
   const Value next = old.results[0].value;
-  const auto needsState = [&](Value node) { return needs[node->id] == Needs::State; };
+  const auto staysInside = [&](Value node) { return !isKnown[node->id]; };
   for (const Value node : old.nodes())
-    if (needs[node->id] == Needs::Operands &&
-        (node == next || std::ranges::any_of(users[node->id], needsState)))
+    if (isKnown[node->id] && (node == next || std::ranges::any_of(users[node->id], staysInside)))
       pass(node, outside[node]);
   body.results = {{.name = old.results[0].name, .value = inside[next]}};
   return scanWith(std::move(body), std::move(passed), stepsOf(*scan));

@@ -91,6 +91,57 @@ Value putBoundLast(Value node) {
   return elementwise(node->op, {node->operands[1], node->operands[0]});
 }
 
+/// A tensor with zeros around it along one axis, as the gradient of a slice is.
+struct Placed {
+  size_t axis = 0;
+  int64_t start = 0;
+  Value part;
+};
+
+std::optional<Placed> asPlaced(Value node) {
+  if (node->op != Op::View || node->fill != 0 || node->operands[0]->rank() != node->rank())
+    return std::nullopt;
+  const Value part = node->operands[0];
+  std::optional<Placed> placed;
+  for (size_t axis = 0; axis < node->rank(); ++axis) {
+    const Affine shift = node->maps[0][axis] - Affine::variable(axis);
+    if (shift == 0 && part->shape[axis] == node->shape[axis])
+      continue;
+    if (placed || !shift.isConstant())
+      return std::nullopt;
+    placed = {axis, -shift.constant(), part};
+  }
+  return placed;
+}
+
+/// A sum of placed tensors that just fill it is their concatenation, whose parts are not copied.
+Value concatenateTerms(Value node) {
+  constexpr size_t kMostTerms = 16;
+  std::vector<Placed> terms;
+  for (std::vector<Value> pending{node}; !pending.empty();) {
+    const Value term = pending.back();
+    pending.pop_back();
+    if (term->shape != node->shape || terms.size() + pending.size() >= kMostTerms)
+      return {};
+    if (term->op == Op::Add)
+      pending = joined(pending, term->operands);
+    else if (const std::optional<Placed> placed = asPlaced(term))
+      terms.push_back(*placed);
+    else
+      return {};
+  }
+  std::ranges::sort(terms, {}, &Placed::start);
+  const size_t axis = terms[0].axis;
+  std::vector<Value> parts;
+  Extent end = 0;
+  for (const Placed& term : terms) {
+    if (term.axis != axis || end != term.start)
+      return {};
+    end = end + parts.emplace_back(term.part)->shape[axis];
+  }
+  return end == node->shape[axis] ? concat(parts, axis) : Value();
+}
+
 bool computeTheSame(Value a, Value b) {
   if (a->op != Op::Constant)
     return static_cast<const Operation&>(*a) == *b;
@@ -158,7 +209,8 @@ Graph simplify(const Graph& graph, const PassContext& /*context*/) {
     plain.storage = Storage::Inline;
     plain.layout = {};
     const Value node = rewriter.copy(old, plain);
-    for (const auto rule : {foldConstants, dropIdentity, multiplyByReciprocal, putBoundLast})
+    for (const auto rule :
+         {foldConstants, dropIdentity, multiplyByReciprocal, putBoundLast, concatenateTerms})
       if (const Value simpler = rule(node))
         return equalNodes.representativeOf(simpler);
     if (node->op == Op::Concat)
