@@ -30,6 +30,16 @@ bool staysTrueWhenMoved(const nnc_label& label) {
          (label.kind == NNC_LABEL_BINARY && label.tensor.rank <= 1);
 }
 
+/// Whether it is a mask that can move with the images, which must all have its height and width.
+bool isMaskOf(const nnc_label& label, std::span<const nnc_tensor> inputs) {
+  const auto mask = ImageLayout::ofMask(label);
+  return mask && std::ranges::all_of(inputs, [&](const nnc_tensor& input) {
+           const auto image = ImageLayout::of(input);
+           return !image || (image->shape.height == mask->shape.height &&
+                             image->shape.width == mask->shape.width);
+         });
+}
+
 /// Calls `visit` with each pixel of an evenly spread sample of the images.
 template <typename Visit>
 void forSampledPixels(const Dataset& data, size_t input, Visit visit) {
@@ -96,8 +106,9 @@ void shiftColors(const ColorAxes& axes, Random random, size_t area, float* image
 /// One plane of an image within a border of zeros, so that reads near it need no bounds checks.
 class PaddedPlane {
 public:
-  explicit PaddedPlane(ImageShape shape)
-      : height_(static_cast<ptrdiff_t>(shape.height)), width_(static_cast<ptrdiff_t>(shape.width)),
+  PaddedPlane(ImageShape shape, Resampling resampling)
+      : resampling_(resampling), height_(static_cast<ptrdiff_t>(shape.height)),
+        width_(static_cast<ptrdiff_t>(shape.width)),
         // A turn moves a pixel by less than a fifth of the longer side, and a shift by an eighth.
         border_(std::max(height_, width_) / 3 + 2), stride_(width_ + 2 * border_),
         values_(static_cast<size_t>((height_ + 2 * border_) * stride_)) {}
@@ -134,6 +145,8 @@ private:
   }
 
   float interpolate(float x, float y) {
+    if (resampling_ == Resampling::Nearest)
+      return *at(std::lround(x), std::lround(y));
     const auto left = static_cast<ptrdiff_t>(x);
     const auto top = static_cast<ptrdiff_t>(y);
     const auto mix = [](float from, float to, float part) { return from + part * (to - from); };
@@ -143,6 +156,7 @@ private:
                y - static_cast<float>(top));
   }
 
+  Resampling resampling_;
   ptrdiff_t height_;
   ptrdiff_t width_;
   ptrdiff_t border_;
@@ -187,7 +201,7 @@ std::optional<Augmentations> parseAugmentations(std::string_view list) {
 }
 
 Augmenter::Augmenter(const Dataset& data, Augmentations augmentations, uint64_t seed)
-    : inputs_(data.inputs()), augmentations_(augmentations), seed_(seed),
+    : inputs_(data.inputs()), labels_(data.labels()), augmentations_(augmentations), seed_(seed),
       colorAxes_(inputs_.size()) {
   bool hasImage = false;
   bool hasColorImage = false;
@@ -203,33 +217,40 @@ Augmenter::Augmenter(const Dataset& data, Augmentations augmentations, uint64_t 
     fail("--augment color needs an input of shape [batch, 3, height, width]");
   if (isGeometric(augmentations) && !hasImage)
     fail("--augment needs an input of shape [batch, channels, height, width]");
-  if (isGeometric(augmentations) && !std::ranges::all_of(data.labels(), staysTrueWhenMoved))
-    fail("crop, flip and rotate need labels that are classes of the whole image; these labels "
-         "would no longer match an image that has moved");
+  for (const nnc_label& label : labels_)
+    if (isGeometric(augmentations) && !staysTrueWhenMoved(label) && !isMaskOf(label, inputs_))
+      fail("crop, flip and rotate need labels that are classes of the whole image, or masks of its "
+           "size; these labels would no longer match an image that has moved");
 }
 
 void Augmenter::apply(uint64_t epoch, std::span<const size_t> samples, Batch& batch) const {
   const Random epochRandom = Random(seed_).split("augment").split(epoch);
-  for (size_t input = 0; input < inputs_.size(); ++input) {
-    const auto layout = ImageLayout::of(inputs_[input]);
+  for (size_t tensor = 0; tensor < batch.tensors().size(); ++tensor) {
+    // Moving a mask only copies its elements, so int32 classes may pass as floats.
+    const bool isMask = tensor >= inputs_.size();
+    if (isMask && staysTrueWhenMoved(labels_[tensor - inputs_.size()]))
+      continue;
+    const auto layout = isMask ? ImageLayout::ofMask(labels_[tensor - inputs_.size()])
+                               : ImageLayout::of(inputs_[tensor]);
     if (!layout)
       continue;
     const ImageShape shape = layout->shape;
-    PaddedPlane scratch(shape);
+    PaddedPlane scratch(shape, isMask ? Resampling::Nearest : Resampling::Bilinear);
     std::vector<float> copy(layout->isPlanes() ? 0 : layout->size());
-    void* elements = batch.tensors()[input];
+    void* elements = batch.tensors()[tensor];
     for (const size_t sample : samples) {
       float* image = copy.empty() ? static_cast<float*>(elements) : copy.data();
       if (!copy.empty())
         layout->toPlanes(elements, image);
-      // The inputs of one sample draw the same numbers, so that they stay aligned.
+      // The inputs and masks of one sample draw the same numbers, so that they stay aligned.
       const Random random = epochRandom.split(sample);
-      if (augmentations_.color && shape.channels == 3)
-        shiftColors(colorAxes_[input], random.split("color"), shape.height * shape.width, image);
+      if (augmentations_.color && shape.channels == 3 && !isMask)
+        shiftColors(colorAxes_[tensor], random.split("color"), shape.height * shape.width, image);
       moveImage(augmentations_, random, shape, scratch, image);
       if (!copy.empty())
         layout->fromPlanes(image, elements);
-      elements = static_cast<char*>(elements) + runtime::sampleBytes(inputs_[input]);
+      elements =
+          static_cast<char*>(elements) + layout->size() * runtime::elementType(layout->type).bytes;
     }
   }
 }

@@ -33,6 +33,7 @@ public:
 
 private:
   std::span<const nnc_tensor> inputs_;
+  std::span<const nnc_label> labels_;
   Augmentations augmentations_;
   uint64_t seed_;
   std::vector<ColorAxes> colorAxes_; ///< One for each input.

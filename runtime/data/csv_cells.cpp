@@ -4,6 +4,7 @@
 #include "data/error.h"
 
 #include <cstring>
+#include <limits>
 
 namespace nnc::data {
 namespace {
@@ -15,13 +16,19 @@ void noteFirst(ColumnSummary::Example& example, std::string_view cell, size_t li
     example = {line, std::string(cell)};
 }
 
-/// Gives 0 for a cell that is not a number.
-float tally(ColumnSummary& column, std::string_view cell, size_t line) {
+/// Gives NaN for a cell that is not a number. `lastLarge` follows the large numbers along a row.
+float tally(ColumnSummary& column, std::string_view cell, size_t line, double& lastLarge) {
   const std::optional<Number> number = parseNumber(cell);
   if (!number) {
-    column.words += cell.empty() ? 0 : 1;
-    noteFirst(column.firstNonNumber, cell, line);
-    return 0;
+    const bool missing = isMissing(cell);
+    (missing ? column.missingMarks : column.words) += cell.empty() ? 0 : 1;
+    noteFirst(missing ? column.firstMissing : column.firstWord, cell, line);
+    return std::numeric_limits<float>::quiet_NaN();
+  }
+  column.rounding.add(number->value, lastLarge);
+  if (RoundingLoss::isLarge(number->value)) {
+    noteFirst(column.firstLarge, cell, line);
+    lastLarge = number->value;
   }
   ++column.numbers;
   if (number->mark != DecimalMark::None) {
@@ -30,7 +37,7 @@ float tally(ColumnSummary& column, std::string_view cell, size_t line) {
     if (use.certainLine == 0 && !number->isAmbiguous)
       use.certainLine = line;
   }
-  return number->value;
+  return static_cast<float>(number->value);
 }
 
 /// Numbers the different spellings in each column.
@@ -84,24 +91,33 @@ CsvCells::CsvCells(const File& file, const CsvLayout& layout, const std::vector<
   CsvReader reader(file.bytes, layout.separator);
   Speller speller(columns_);
   std::vector<float> values(layout.width);
-  for (size_t row = 0; reader.next(); ++row) {
-    if (row < layout.rowsAboveData)
-      continue;
-    checkWidth(reader, layout.width, file.path);
-    const size_t line = reader.line();
+  const auto addRow = [&](std::span<const std::string_view> cells, size_t line) {
+    double lastLarge = 0;
     for (size_t i = 0; i < layout.width; ++i) {
       ColumnSummary& column = columns_[i];
-      values[i] = tally(column, reader.cells()[i], line);
-      if (row == layout.rowsAboveData)
-        column.isSpelled = spelled[i] || column.numbers == 0;
+      values[i] = tally(column, cells[i], line, lastLarge);
+      if (spool_.size() == 0)
+        column.isSpelled = spelled.empty() ? column.words > 0 : spelled[i];
       if (column.isSpelled)
-        values[i] = static_cast<float>(speller.indexOf(i, reader.cells()[i], line));
+        values[i] = static_cast<float>(speller.indexOf(i, cells[i], line));
     }
     if (speller.total() > kMaxWordsInFile)
       fail("{}: line {}: the columns have more than {} different words in all", file.path, line,
            kMaxWordsInFile);
     spool_.append(&line, sizeof line);
     spool_.append(values.data(), values.size() * sizeof(float));
+  };
+
+  const std::vector<std::string_view> emptyCells(layout.width);
+  for (size_t row = 0; reader.next(); ++row) {
+    if (row < layout.rowsAboveData)
+      continue;
+    // With one column, a row has no separator to tell it from a blank line.
+    for (const auto& [line, cells] : reader.emptyRows())
+      if (layout.keepsEmptyRows && (cells > 1 || layout.width == 1))
+        addRow(emptyCells, line);
+    checkWidth(reader, layout.width, file.path);
+    addRow(reader.cells(), reader.line());
   }
   file.requireUnchanged();
   if (reader.fault() != nullptr)

@@ -2,6 +2,7 @@
 
 #include "data/csv_layout.h"
 #include "data/csv_number.h"
+#include "data/rounding_loss.h"
 #include "data/spool.h"
 #include "data/vocabulary.h"
 
@@ -25,8 +26,14 @@ struct ColumnSummary {
   };
 
   size_t numbers = 0;
+  /// Neither numbers nor missing.
   size_t words = 0;
-  Example firstNonNumber;
+  /// Missing, but not empty.
+  size_t missingMarks = 0;
+  Example firstWord;
+  Example firstMissing;
+  Example firstLarge;
+  RoundingLoss rounding;
   MarkUse points;
   MarkUse commas;
 
@@ -36,13 +43,15 @@ struct ColumnSummary {
   /// Where the column got too many spellings and dropped them, or 0.
   size_t overflowLine = 0;
 
-  bool holdsWords() const { return words > numbers; }
+  /// Among words, NA is one more.
+  bool holdsWords() const { return words > 0 && words + missingMarks > numbers; }
 };
 
 /// The cells of a CSV file, parsed into a float each. They may be larger than memory.
 class CsvCells {
 public:
-  /// Spells out the columns that are set in `spelled`, and those that do not start with a number.
+  /// Spells out the columns that are set in `spelled`, or if that is empty, those that start with a
+  /// word. Elsewhere, a cell that is not a number is NaN.
   /// Fails unless there are rows, all of the layout's width.
   CsvCells(const File& file, const CsvLayout& layout, const std::vector<bool>& spelled);
 

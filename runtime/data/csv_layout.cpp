@@ -57,10 +57,9 @@ Preview bestPreview(std::string_view text) {
 
 /// What stands for a number that is missing or went wrong.
 bool isGap(std::string_view cell) {
-  constexpr std::string_view kGaps[] = {"",        "?",       "-",     "na",   "n/a",      "nan",
-                                        "inf",     "-inf",    "null",  "none", "infinity", "#n/a",
+  constexpr std::string_view kGaps[] = {"-",       "inf",     "-inf",  "none", "infinity",
                                         "#div/0!", "#value!", "#num!", "#ref!"};
-  return std::ranges::count(kGaps, fold(cell)) != 0;
+  return isMissing(cell) || std::ranges::count(kGaps, fold(cell)) != 0;
 }
 
 /// Whether `cells` are 0, 1, 2 and so on, which is how pandas names the columns of an array.
@@ -75,7 +74,7 @@ bool countsFromZero(std::span<const std::string> cells) {
 struct FirstRow {
   size_t wordsAboveNumbers = 0;
   bool hasRecurringWord = false;
-  std::vector<float> numbers;
+  std::vector<double> numbers;
 };
 
 FirstRow examine(const Row& first, std::span<const Row> below) {

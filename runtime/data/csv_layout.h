@@ -13,6 +13,8 @@ struct CsvLayout {
   size_t rowsAboveData = 0; ///< Titles and the header.
   size_t width = 0;
   std::vector<std::string> header; ///< Empty if there is none.
+  /// Whether a row of empty cells above the last row is a sample, whose values are all missing.
+  bool keepsEmptyRows = false;
 };
 
 /// Works the layout out from the first rows. Fails if they leave it in doubt.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 
@@ -12,16 +13,16 @@ bool isDigit(char character) {
   return character >= '0' && character <= '9';
 }
 
-std::optional<float> parseWithPoint(std::string_view text) {
+std::optional<double> parseWithPoint(std::string_view text) {
   double value = 0;
   const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc() || stop != text.data() + text.size() ||
       !std::isfinite(static_cast<float>(value)))
     return std::nullopt;
-  return static_cast<float>(value);
+  return value;
 }
 
-std::optional<float> parseWithComma(std::string_view text, size_t comma) {
+std::optional<double> parseWithComma(std::string_view text, size_t comma) {
   std::array<char, 64> copy;
   if (text.size() > copy.size())
     return std::nullopt;
@@ -44,7 +45,7 @@ std::optional<Number> parseNumber(std::string_view cell) {
   const DecimalMark mark = rest.starts_with('.')   ? DecimalMark::Point
                            : rest.starts_with(',') ? DecimalMark::Comma
                                                    : DecimalMark::None;
-  const std::optional<float> magnitude =
+  const std::optional<double> magnitude =
       mark == DecimalMark::Comma ? parseWithComma(cell, digits) : parseWithPoint(cell);
   if (!magnitude)
     return std::nullopt;
@@ -52,6 +53,13 @@ std::optional<Number> parseNumber(std::string_view cell) {
                            digits <= 3 && cell[0] != '0' &&
                            std::ranges::all_of(rest.substr(1), isDigit);
   return Number{isNegative ? -*magnitude : *magnitude, mark, isAmbiguous};
+}
+
+bool isMissing(std::string_view cell) {
+  constexpr std::string_view kMarks[] = {"", "?", "na", "n/a", "#n/a", "nan", "null"};
+  const auto matches = [](unsigned char typed, char lower) { return std::tolower(typed) == lower; };
+  return std::ranges::any_of(
+      kMarks, [&](std::string_view mark) { return std::ranges::equal(cell, mark, matches); });
 }
 
 } // namespace nnc::data

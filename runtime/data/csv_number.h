@@ -9,7 +9,7 @@ enum class DecimalMark { None, Point, Comma };
 
 /// A number as a CSV cell spells it.
 struct Number {
-  float value;
+  double value;
   DecimalMark mark;
   /// As in 1.234, the mark could separate thousands instead. The value takes it as decimal.
   bool isAmbiguous;
@@ -17,5 +17,8 @@ struct Number {
 
 /// Gives nothing unless the whole cell is a finite number.
 std::optional<Number> parseNumber(std::string_view cell);
+
+/// Whether the cell is empty, or says in a usual way that there is no value: NA, NaN, ? and so on.
+bool isMissing(std::string_view cell);
 
 } // namespace nnc::data

@@ -25,8 +25,12 @@ CsvReader::~CsvReader() {
 
 bool CsvReader::next() {
   width_ = 0;
-  while (width_ == 0 && !unread_.empty() && fault_ == nullptr)
+  emptyRows_.clear();
+  while (width_ == 0 && !unread_.empty() && fault_ == nullptr) {
     parseRow();
+    if (width_ == 0)
+      emptyRows_.push_back({rowLine_, sizes_.size()});
+  }
   cells_.resize(sizes_.size());
   const char* start = text_.data();
   for (size_t i = 0; i < sizes_.size(); start += sizes_[i++])

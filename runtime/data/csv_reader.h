@@ -7,8 +7,7 @@
 
 namespace nnc::data {
 
-/// Splits CSV text into rows of cells without their quotes and surrounding spaces. Rows with no
-/// content are skipped.
+/// Splits CSV text into rows of cells without their quotes and surrounding spaces.
 class CsvReader {
 public:
   CsvReader(std::string_view text, char separator);
@@ -16,8 +15,15 @@ public:
   CsvReader& operator=(const CsvReader&) = delete;
   ~CsvReader();
 
-  /// Moves to the next row. False at the end, or at a fault.
+  /// Moves to the next row with content. False at the end, or at a fault.
   bool next();
+
+  struct EmptyRow {
+    size_t line;
+    size_t cells;
+  };
+  /// Those that `next` has just passed over.
+  std::span<const EmptyRow> emptyRows() const { return emptyRows_; }
   /// What is wrong with the row, or null.
   const char* fault() const { return fault_; }
 
@@ -39,6 +45,7 @@ private:
   std::string text_; ///< The row's cells, end to end.
   std::vector<size_t> sizes_;
   std::vector<std::string_view> cells_;
+  std::vector<EmptyRow> emptyRows_;
   size_t width_ = 0;
   size_t linesRead_ = 0;
   size_t rowLine_ = 0;

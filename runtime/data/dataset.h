@@ -5,6 +5,7 @@
 #include <nnc/nnc.h>
 
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,9 +27,14 @@ struct Request {
   /// come with the data: a CSV's last column, the folder names, or an MNIST-style label file.
   std::vector<std::string> labelSources;
   std::vector<std::string> columns; ///< The CSV columns to use as input. Empty for all but labels.
+  std::string encoding;             ///< Of CSV files. Empty for UTF-8.
   Split split = Split::Test;
   bool onePass = false; ///< Whether each sample is read only once, so that none is worth keeping.
   Names names;          ///< From the weights, if they have any.
+  /// Whether the weights already give each class its output, with names or without.
+  bool classesAreLearned = false;
+  std::set<std::string> imputed;   ///< The inputs in which the model replaces NaN.
+  bool takesProbabilities = false; ///< Whether binary labels may lie between 0 and 1.
   /// The model's run-time sizes, at which the tensors have their shapes.
   std::vector<size_t> sizes;
   std::shared_ptr<const void> owner;
@@ -69,6 +75,8 @@ public:
   size_t size() const { return rows_.size(); }
   /// The request's names, with those that the data added.
   const Names& names() const { return names_; }
+  /// What the user should know of how the files were read.
+  const std::vector<std::string>& notes() const { return notes_; }
   std::span<const nnc_tensor> inputs() const { return inputs_; }
   std::span<const nnc_tensor> outputs() const { return outputs_; }
   std::span<const nnc_label> labels() const { return labels_; }
@@ -79,7 +87,16 @@ public:
   std::string origin(size_t sample) const;
   Dataset subset(std::span<const size_t> samples) const;
 
+  struct Checksums {
+    uint32_t inputs = 0;
+    uint32_t labels = 0;
+  };
+  /// Of all samples, in order. Image files are read, but not decoded.
+  Checksums checksums() const;
+
 private:
+  const nnc_tensor& tensorAt(size_t tensor) const;
+  void readUnchecked(size_t tensor, size_t row, void* elements) const;
   void readSample(size_t tensor, size_t row, void* elements) const;
 
   std::span<const nnc_tensor> inputs_;
@@ -90,6 +107,8 @@ private:
   std::vector<std::shared_ptr<const Source>> sources_;
   std::vector<size_t> rows_;
   Names names_;
+  std::set<std::string> imputed_;
+  std::vector<std::string> notes_;
 };
 
 } // namespace nnc::data

@@ -13,6 +13,9 @@ template <typename... Args>
   throw Error(NNC_ERROR_FILE, fmt::format(format, std::forward<Args>(args)...));
 }
 
+inline constexpr std::string_view kImputeAdvice =
+    "; to fill in missing numbers, start the net with `impute`";
+
 /// The start of a text from a file, in quotes and without control characters.
 std::string quote(std::string_view text);
 

@@ -5,6 +5,7 @@
 #include "runtime/file_format.h"
 #include "runtime/files.h"
 
+#include <unicode/ucnv.h>
 #include <vector>
 #include <zlib.h>
 
@@ -16,16 +17,38 @@ using namespace std::string_view_literals;
 constexpr std::pair<std::string_view, Format> kSignatures[] = {
     {"\x93NUMPY", Format::Npy}, {"\x89PNG", Format::Png}, {"\xff\xd8\xff", Format::Jpeg}};
 
-Format formatOf(const File& file) {
-  runtime::refuseForeignFile(file.path, file.bytes, runtime::FileRole::Data);
+/// Text has no signature, so all else is taken for CSV.
+Format formatOf(std::string_view bytes) {
   for (const auto& [signature, format] : kSignatures)
-    if (file.bytes.starts_with(signature))
+    if (bytes.starts_with(signature))
       return format;
-  if (file.bytes.starts_with("\0\0"sv) && file.bytes.size() > 2 && file.bytes[2] != '\0')
-    return Format::Idx;
-  if (file.bytes.substr(0, 1024).find('\0') != std::string_view::npos)
+  const bool isIdx = bytes.starts_with("\0\0"sv) && bytes.size() > 2 && bytes[2] != '\0';
+  return isIdx ? Format::Idx : Format::Csv;
+}
+
+void refuseOtherFormats(const File& file) {
+  if (file.bytes.starts_with("\xff\xfe") || file.bytes.starts_with("\xfe\xff"))
+    fail("{} is UTF-16 text; save it as UTF-8, or add --encoding utf-16", file.path);
+  runtime::refuseForeignFile(file.path, file.bytes, runtime::FileRole::Data);
+  if (file.format == Format::Csv && file.bytes.substr(0, 1024).find('\0') != std::string_view::npos)
     fail("{} has NUL bytes, so it is not CSV, and it is not .npy, IDX, PNG or JPEG", file.path);
-  return Format::Csv;
+}
+
+File convertedToUtf8(const File& file, const std::string& encoding) {
+  constexpr size_t kMaxBytes = size_t{512} << 20;
+  constexpr size_t kMaxGrowth = 3;
+  if (file.bytes.size() > kMaxBytes)
+    fail("{} is larger than the 512 MiB that --encoding takes; convert it with iconv", file.path);
+  const auto text = std::make_shared<std::string>(kMaxGrowth * file.bytes.size(), '\0');
+  UErrorCode status = U_ZERO_ERROR;
+  text->resize(static_cast<size_t>(
+      ucnv_convert("UTF-8", encoding.c_str(), text->data(), static_cast<int32_t>(text->size()),
+                   file.bytes.data(), static_cast<int32_t>(file.bytes.size()), &status)));
+  if (U_FAILURE(status))
+    fail("cannot read {} with --encoding {}; it takes names such as windows-1252, shift_jis and "
+         "utf-16",
+         file.path, encoding);
+  return {file.path, file.format, *text, text};
 }
 
 /// Small files are copied, which is faster and frees the user to replace them during training.
@@ -72,11 +95,14 @@ void File::requireUnchanged() const {
     mapping->requireUnchanged();
 }
 
-File openFile(const std::string& path) {
+File openFile(const std::string& path, const std::string& encoding) {
   File file = load(path);
   if (file.bytes.starts_with("\x1f\x8b"))
     file = decompress(path);
-  file.format = formatOf(file);
+  file.format = formatOf(file.bytes);
+  if (file.format == Format::Csv && !encoding.empty())
+    file = convertedToUtf8(file, encoding);
+  refuseOtherFormats(file);
   return file;
 }
 

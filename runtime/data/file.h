@@ -26,7 +26,7 @@ struct File {
 };
 
 /// Tells the format from the contents. A file in a format that we do not read is named for what it
-/// is.
-File openFile(const std::string& path);
+/// is. With an `encoding`, text is converted from that to UTF-8.
+File openFile(const std::string& path, const std::string& encoding = {});
 
 } // namespace nnc::data

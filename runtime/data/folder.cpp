@@ -18,8 +18,8 @@ constexpr std::string_view kOtherImageExtensions[] = {".avif", ".bmp", ".gif",  
 /// Where macOS's zip files and Synology's servers keep their notes on each file.
 constexpr std::string_view kSystemFolders[] = {"__MACOSX", "@eaDir"};
 
-bool hasExtension(const FolderEntry& file, std::span<const std::string_view> extensions) {
-  return std::ranges::count(extensions, fold(fs::path(file.name).extension().native())) != 0;
+bool hasExtension(std::string_view path, std::span<const std::string_view> extensions) {
+  return std::ranges::count(extensions, fold(fs::path(path).extension().native())) != 0;
 }
 
 template <typename Visit>
@@ -51,12 +51,16 @@ std::vector<FolderEntry> listFolder(const std::string& folder) {
   return entries;
 }
 
+bool hasImageExtension(std::string_view path) {
+  return hasExtension(path, kImageExtensions);
+}
+
 std::vector<std::string> findImages(const std::string& folder) {
   std::vector<std::string> images;
   forEachFile(folder, [&](const FolderEntry& file) {
-    if (hasExtension(file, kImageExtensions))
+    if (hasImageExtension(file.name))
       images.push_back(file.path);
-    else if (hasExtension(file, kOtherImageExtensions))
+    else if (hasExtension(file.name, kOtherImageExtensions))
       fail("{} is not a PNG or JPEG image; convert it or move it away", file.path);
   });
   if (images.empty())
@@ -71,7 +75,7 @@ bool isMnistFile(const FolderEntry& entry) {
 std::vector<std::string> dataFilesIn(const std::string& folder) {
   std::vector<std::string> files;
   forEachFile(folder, [&](const FolderEntry& file) {
-    if (isMnistFile(file) || hasExtension(file, kImageExtensions))
+    if (isMnistFile(file) || hasImageExtension(file.name))
       files.push_back(file.path);
   });
   return files;

@@ -14,6 +14,8 @@ struct FolderEntry {
 /// A folder's entries in bytewise order, without hidden ones.
 std::vector<FolderEntry> listFolder(const std::string& folder);
 
+bool hasImageExtension(std::string_view path);
+
 /// The PNG and JPEG files at any depth in a folder, in order. Fails if there are none, or if there
 /// are images of another format, which would be left out unnoticed.
 std::vector<std::string> findImages(const std::string& folder);

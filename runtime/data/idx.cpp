@@ -10,10 +10,8 @@
 namespace nnc::data {
 namespace {
 
-constexpr uint8_t kUnsignedByte = 0x08;
-constexpr std::pair<uint8_t, std::string_view> kTypes[] = {{kUnsignedByte, "|u1"}, {0x09, "|i1"},
-                                                           {0x0b, ">i2"},          {0x0c, ">i4"},
-                                                           {0x0d, ">f4"},          {0x0e, ">f8"}};
+constexpr std::pair<uint8_t, std::string_view> kTypes[] = {
+    {0x08, "|u1"}, {0x09, "|i1"}, {0x0b, ">i2"}, {0x0c, ">i4"}, {0x0d, ">f4"}, {0x0e, ">f8"}};
 
 bool nameContains(const FolderEntry& file, std::string_view part) {
   return file.name.find(part) != std::string::npos;
@@ -21,7 +19,7 @@ bool nameContains(const FolderEntry& file, std::string_view part) {
 
 } // namespace
 
-Array parseIdx(const File& file, bool pixels) {
+Array parseIdx(const File& file) {
   const auto byte = [&](size_t at) {
     if (at >= file.bytes.size())
       runtime::failCutOff(file.path, "it ends in its header");
@@ -37,9 +35,7 @@ Array parseIdx(const File& file, bool pixels) {
     for (int i = 0; i < 4; ++i)
       extent = extent << 8 | byte(at++);
   array.elements = file.bytes.substr(at);
-  array.encoding = pixels && type->first == kUnsignedByte && array.shape.size() > 1
-                       ? pixelEncoding()
-                       : encodingOf(type->second, file.path);
+  array.encoding = encodingOf(type->second, file.path);
   checkSize(array);
   return array;
 }

@@ -7,9 +7,8 @@
 
 namespace nnc::data {
 
-/// Reads the format of the MNIST files. With `pixels`, unsigned bytes in an array of more than one
-/// axis stand for 0..1.
-Array parseIdx(const File& file, bool pixels);
+/// Reads the format of the MNIST files.
+Array parseIdx(const File& file);
 
 enum class MnistPart { Images, Labels };
 

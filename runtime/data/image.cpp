@@ -66,14 +66,18 @@ public:
   PngDecoder& operator=(const PngDecoder&) = delete;
   ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  Image decode() {
+  enum class Pixels { Colors, Stored };
+
+  Image decode(Pixels pixels) {
     png_set_read_fn(png_, this, onRead);
     // Text and color profiles are of no use here, and may unpack to gigabytes.
     png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
     png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_AS_DEFAULT, unsignedBytes("eXIf"), 1);
     png_read_info(png_, info_);
-    png_set_expand(png_);
-    png_set_strip_alpha(png_);
+    if (pixels == Pixels::Colors)
+      showOnWhite();
+    else
+      png_set_packing(png_);
     if constexpr (std::endian::native == std::endian::little)
       png_set_swap(png_);
     const int passes = png_set_interlace_handling(png_);
@@ -96,6 +100,13 @@ public:
   }
 
 private:
+  void showOnWhite() {
+    png_set_expand(png_);
+    const png_uint_16 full = png_get_bit_depth(png_, info_) == 16 ? UINT16_MAX : UINT8_MAX;
+    const png_color_16 white{.red = full, .green = full, .blue = full, .gray = full};
+    png_set_background(png_, &white, PNG_BACKGROUND_GAMMA_SCREEN, /*need_expand=*/0, 1);
+  }
+
   static void onError(png_structp png, png_const_charp message) {
     fail("{} is a damaged PNG image: {}", static_cast<PngDecoder*>(png_get_error_ptr(png))->path_,
          message);
@@ -205,10 +216,14 @@ private:
 
 Image decodeImage(const File& file) {
   if (file.format == Format::Png)
-    return PngDecoder(file).decode();
+    return PngDecoder(file).decode(PngDecoder::Pixels::Colors);
   if (file.format == Format::Jpeg)
     return JpegDecoder(file).decode();
   fail("{} is not a PNG or JPEG image", file.path);
+}
+
+Image decodeMask(const File& file) {
+  return PngDecoder(file).decode(PngDecoder::Pixels::Stored);
 }
 
 } // namespace nnc::data

@@ -17,7 +17,11 @@ struct Image {
   std::shared_ptr<const void> storage;
 };
 
-/// Decodes a PNG or JPEG file. Transparency is dropped.
+/// Decodes a PNG or JPEG file. What is transparent shows white.
 Image decodeImage(const File& file);
+
+/// Decodes a PNG file whose pixels stand for classes, to the numbers that it stores: a palette's
+/// indices in place of its colors. Any alpha channel comes last.
+Image decodeMask(const File& file);
 
 } // namespace nnc::data

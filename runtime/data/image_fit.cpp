@@ -32,11 +32,15 @@ public:
   };
 
   /// `stride` is the distance between kept pixels in the result.
-  Axis(size_t stored, size_t scaled, size_t kept, bool mirror, size_t stride) : stride_(stride) {
+  Axis(size_t stored, size_t scaled, size_t kept, bool mirror, size_t stride, Resampling resampling)
+      : stride_(stride) {
     // Halves round to even, as in torchvision's CenterCrop.
     const auto margin = static_cast<size_t>(std::nearbyint(static_cast<double>(scaled - kept) / 2));
     for (size_t i = margin; i < margin + kept; ++i)
-      addWindow(stored, scaled, mirror ? scaled - 1 - i : i);
+      if (const size_t position = mirror ? scaled - 1 - i : i; resampling == Resampling::Nearest)
+        addNearest(stored, scaled, position);
+      else
+        addWindow(stored, scaled, position);
   }
 
   size_t stride() const { return stride_; }
@@ -50,6 +54,11 @@ public:
 
 private:
   static size_t endOf(const Window& window) { return window.first + window.count; }
+
+  void addNearest(size_t stored, size_t scaled, size_t position) {
+    windows_.push_back({(2 * position + 1) * stored / (2 * scaled), 1, weights_.size()});
+    weights_.push_back(1);
+  }
 
   /// A triangle that reaches one pixel either way, stored or scaled, whichever is larger.
   void addWindow(size_t stored, size_t scaled, size_t position) {
@@ -141,13 +150,13 @@ ImageShape uprightShape(const Image& image) {
              : ImageShape{image.channels, image.height, image.width};
 }
 
-void fitImage(const Image& image, ImageShape shape, float* values) {
+void fitImage(const Image& image, ImageShape shape, float* values, Resampling resampling) {
   const Orientation turn = kExifOrientations[image.orientation - 1];
   const auto [channels, height, width] = uprightShape(image);
   const Axis across(width, std::max(shape.width, width * shape.height / height), shape.width,
-                    turn.mirrorX, 1);
+                    turn.mirrorX, 1, resampling);
   const Axis down(height, std::max(shape.height, height * shape.width / width), shape.height,
-                  turn.mirrorY, shape.width);
+                  turn.mirrorY, shape.width, resampling);
   std::visit(
       [&](const auto* samples) {
         resample(image, samples, turn.transpose ? across : down, turn.transpose ? down : across,

@@ -1,6 +1,7 @@
 #include "data/image_layout.h"
 
 #include "data/elements.h"
+#include "data/pixel_scale.h"
 #include "data/source.h"
 
 #include <algorithm>
@@ -8,8 +9,6 @@
 
 namespace nnc::data {
 namespace {
-
-constexpr float kWhiteByte = 255;
 
 /// Calls `visit(position in the planes, position in the tensor)` for each element.
 template <typename Visit>
@@ -44,6 +43,13 @@ std::optional<ImageLayout> ImageLayout::of(const nnc_tensor& tensor) {
       {extent(hasChannelsLast ? *height + 2 : *height - 1), extent(*height), extent(*height + 1)},
       hasChannelsLast,
       tensor.type};
+}
+
+std::optional<ImageLayout> ImageLayout::ofMask(const nnc_label& label) {
+  const std::span dims = shapeOf(label.tensor);
+  if (label.kind != NNC_LABEL_VALUES && dims.size() == 2)
+    return ImageLayout{{1, static_cast<size_t>(dims[0]), static_cast<size_t>(dims[1])}};
+  return label.kind == NNC_LABEL_BINARY ? of(label.tensor) : std::nullopt;
 }
 
 void ImageLayout::toPlanes(const void* elements, float* planes) const {

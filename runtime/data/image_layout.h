@@ -19,6 +19,9 @@ struct ImageLayout {
   /// after any leading ones, and its elements are uint8 or floating-point.
   static std::optional<ImageLayout> of(const nnc_tensor& tensor);
 
+  /// Of a label that has a class, or a binary answer, for each pixel.
+  static std::optional<ImageLayout> ofMask(const nnc_label& label);
+
   size_t size() const { return shape.channels * shape.height * shape.width; }
   /// Whether the elements are the planes already.
   bool isPlanes() const { return type == NNC_FLOAT32 && !hasChannelsLast; }

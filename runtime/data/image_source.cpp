@@ -2,11 +2,13 @@
 
 #include "data/error.h"
 #include "data/image_layout.h"
+#include "data/mask.h"
 #include "runtime/tensors.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <mutex>
 
 namespace nnc::data {
@@ -32,8 +34,8 @@ public:
   }
 
 protected:
-  Images(const nnc_tensor& tensor, const std::string& path)
-      : layout_(requireImageLayout(tensor, path)) {}
+  Images(const ImageLayout& layout, float white)
+      : layout_(layout), white_(layout.type == NNC_UINT8 ? 1 : white) {}
 
   const ImageLayout& layout() const { return layout_; }
 
@@ -41,27 +43,34 @@ private:
   virtual void readPlanes(size_t row, float* planes) const = 0;
 
   void readElements(size_t row, void* elements) const {
-    if (layout_.isPlanes()) {
-      readPlanes(row, static_cast<float*>(elements));
-      return;
-    }
-    std::vector<float> planes(layout_.size());
-    readPlanes(row, planes.data());
-    layout_.fromPlanes(planes.data(), elements);
+    std::vector<float> copy(layout_.isPlanes() ? 0 : layout_.size());
+    float* planes = copy.empty() ? static_cast<float*>(elements) : copy.data();
+    readPlanes(row, planes);
+    if (white_ != 1)
+      for (float& value : std::span(planes, layout_.size()))
+        value *= white_;
+    if (!copy.empty())
+      layout_.fromPlanes(planes, elements);
   }
 
   ImageLayout layout_;
+  float white_;
 };
 
 class ImageFiles : public Images {
 public:
-  ImageFiles(std::string path, std::vector<std::string> files, const nnc_tensor& tensor, bool cache)
-      : Images(tensor, path), path_(std::move(path)), files_(std::move(files)) {
+  using Decode = std::function<void(const File&, ImageShape, float*)>;
+
+  ImageFiles(std::string path, std::vector<std::string> files, const ImageLayout& layout,
+             float white, bool cache, Decode decode)
+      : Images(layout, white), path_(std::move(path)), files_(std::move(files)),
+        decode_(std::move(decode)) {
     constexpr size_t kMaxCacheBytes = size_t{1} << 30;
-    if (cache && files_.size() <= kMaxCacheBytes / sizeof(float) / tensor.size)
+    if (cache && files_.size() <= kMaxCacheBytes / sizeof(float) / layout.size())
       cache_.resize(files_.size());
   }
 
+  bool hasFileForEachRow() const override { return true; }
   size_t size() const override { return files_.size(); }
   const std::string& path() const override { return path_; }
   std::string origin(size_t row) const override { return files_[row]; }
@@ -70,7 +79,7 @@ private:
   void readPlanes(size_t row, float* values) const override {
     if (recall(row, values))
       return;
-    fitImage(decodeImage(openFile(files_[row])), layout().shape, values);
+    decode_(openFile(files_[row]), layout().shape, values);
     if (!cache_.empty()) {
       const std::lock_guard lock(cacheMutex_);
       cache_[row].assign(values, values + layout().size());
@@ -87,14 +96,15 @@ private:
 
   std::string path_;
   std::vector<std::string> files_;
+  Decode decode_;
   mutable std::mutex cacheMutex_;
   mutable std::vector<std::vector<float>> cache_;
 };
 
 class GreyImages : public Images {
 public:
-  GreyImages(Array array, const nnc_tensor& tensor)
-      : Images(tensor, array.file.path), array_(std::move(array)) {}
+  GreyImages(Array array, const nnc_tensor& tensor, float white)
+      : Images(requireImageLayout(tensor, array.file.path), white), array_(std::move(array)) {}
 
   size_t size() const override { return extent(0); }
   void requireUnchanged() const override { array_.file.requireUnchanged(); }
@@ -116,12 +126,29 @@ private:
 } // namespace
 
 SourcePtr imageFilesSource(const std::string& path, std::vector<std::string> files,
-                           const nnc_tensor& tensor, bool cache) {
-  return std::make_shared<ImageFiles>(path, std::move(files), tensor, cache);
+                           const nnc_tensor& tensor, bool cache, float white) {
+  const auto decode = [](const File& file, ImageShape shape, float* values) {
+    fitImage(decodeImage(file), shape, values);
+  };
+  return std::make_shared<ImageFiles>(path, std::move(files), requireImageLayout(tensor, path),
+                                      white, cache, decode);
 }
 
-SourcePtr greyImagesSource(Array array, const nnc_tensor& tensor) {
-  return std::make_shared<GreyImages>(std::move(array), tensor);
+SourcePtr greyImagesSource(Array array, const nnc_tensor& tensor, float white) {
+  return std::make_shared<GreyImages>(std::move(array), tensor, white);
+}
+
+SourcePtr maskFilesSource(const std::string& path, std::vector<std::string> files,
+                          const nnc_label& label, size_t classes, bool cache) {
+  const auto decode = [kind = label.kind, classes](const File& file, ImageShape shape,
+                                                   float* values) {
+    if (kind == NNC_LABEL_BINARY)
+      readBinaryMask(file, shape, values);
+    else
+      readClassMask(file, classes, shape, values);
+  };
+  return std::make_shared<ImageFiles>(path, std::move(files), ImageLayout::ofMask(label).value(),
+                                      1.0F, cache, decode);
 }
 
 } // namespace nnc::data

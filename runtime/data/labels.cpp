@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <map>
 #include <set>
 
 namespace nnc::data {
@@ -26,6 +27,65 @@ private:
   std::string folder_;
   std::vector<float> classes_;
 };
+
+class NumberedLabels : public Source {
+public:
+  NumberedLabels(SourcePtr numbers, const std::vector<std::string>& names)
+      : numbers_(std::move(numbers)), names_(names) {
+    for (size_t i = 0; i < names.size(); ++i)
+      classes_.emplace(static_cast<float>(parseDigits(names[i]).value_or(0)),
+                       static_cast<float>(i));
+  }
+
+  size_t size() const override { return numbers_->size(); }
+  void requireUnchanged() const override { numbers_->requireUnchanged(); }
+  const std::string& path() const override { return numbers_->path(); }
+  std::string origin(size_t row) const override { return numbers_->origin(row); }
+
+  void read(size_t row, float* values) const override {
+    numbers_->read(row, values);
+    const auto found = classes_.find(*values);
+    if (found == classes_.end() || std::isnan(*values))
+      fail("{}: the label {} is not one of the classes: {}", origin(row), *values,
+           listWords(names_));
+    *values = found->second;
+  }
+
+private:
+  SourcePtr numbers_;
+  std::vector<std::string> names_;
+  std::map<float, float> classes_;
+};
+
+bool areNumbers(std::span<const std::string> names) {
+  return !names.empty() && std::ranges::all_of(names, [](const std::string& name) {
+    return parseDigits(name).has_value();
+  });
+}
+
+bool runsFromOneTo(const Source& labels, size_t last) {
+  float least = HUGE_VALF;
+  float most = 0;
+  for (size_t row = 0; row < labels.size() && least >= 1; ++row) {
+    float value = 0;
+    labels.read(row, &value);
+    least = std::min(least, value);
+    most = std::max(most, value);
+  }
+  return least == 1 && most == static_cast<float>(last);
+}
+
+/// Folders that are all named by numbers go in the order of the numbers, as labels do.
+void sortFolders(std::vector<std::string>& names, const std::string& folder, bool areLearned) {
+  if (!areNumbers(names) || std::ranges::is_sorted(names, {}, parseDigits))
+    return;
+  if (areLearned)
+    fail("{} has the folders {}. The weights do not name their classes, so they may expect this "
+         "order, which is torchvision's, or that of the numbers. For the numbers' order, give the "
+         "names leading zeros; for this one, put a letter before each",
+         folder, listWords(names));
+  std::ranges::sort(names, {}, parseDigits);
+}
 
 bool namesASplit(const std::string& folder) {
   constexpr std::string_view kSplits[] = {"train", "training", "test",      "testing",
@@ -76,12 +136,14 @@ SourcePtr folderLabels(const std::string& folder, const std::vector<std::string>
     names.push_back(classFolderOf(image, folder));
   if (classes.names.empty()) {
     const std::set<std::string> distinct(names.begin(), names.end());
-    for (const std::string& name : distinct)
+    std::vector<std::string> found(distinct.begin(), distinct.end());
+    for (const std::string& name : found)
       checkUtf8(name, folder);
-    if (std::ranges::all_of(distinct, namesASplit))
+    if (std::ranges::all_of(found, namesASplit))
       fail("{} is divided into {}, which are not classes; give one of those folders", folder,
-           listWords(std::vector(distinct.begin(), distinct.end())));
-    classes.adopt({distinct.begin(), distinct.end()}, folder);
+           listWords(found));
+    sortFolders(found, folder, classes.areLearned);
+    classes.adopt(std::move(found), folder);
   }
 
   const Vocabulary vocabulary(classes.names);
@@ -96,7 +158,19 @@ SourcePtr folderLabels(const std::string& folder, const std::vector<std::string>
   return std::make_shared<FolderLabels>(folder, std::move(indices));
 }
 
-void checkLabels(const Source& source, const nnc_label& label, size_t classes) {
+SourcePtr numberedLabels(SourcePtr numbers, const nnc_label& label, Classes classes) {
+  if (label.kind != NNC_LABEL_CLASS || label.tensor.size != 1)
+    return numbers;
+  if (classes.names.empty() && !classes.areLearned && runsFromOneTo(*numbers, classes.count))
+    for (size_t number = 1; number <= classes.count; ++number)
+      classes.names.push_back(std::to_string(number));
+  if (!areNumbers(classes.names))
+    return numbers;
+  return std::make_shared<NumberedLabels>(std::move(numbers), classes.names);
+}
+
+void checkLabels(const Source& source, const nnc_label& label, size_t classes,
+                 bool takesProbabilities) {
   std::vector<float> values(label.tensor.size);
   std::optional<float> negative;
   for (size_t row = 0; row < source.size(); ++row) {
@@ -106,7 +180,7 @@ void checkLabels(const Source& source, const nnc_label& label, size_t classes) {
         fail("{}: the label is {}", source.origin(row), value);
       else if (label.kind == NNC_LABEL_CLASS)
         checkClass(source, row, value, classes);
-      else if (label.kind == NNC_LABEL_BINARY)
+      else if (label.kind == NNC_LABEL_BINARY && !(takesProbabilities && value > 0 && value < 1))
         checkBinary(source, row, value, negative);
   }
 }

@@ -9,17 +9,21 @@ namespace nnc::data {
 
 // NOLINTNEXTLINE(readability-identifier-naming): the JSON library chooses the names.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, words)
+// NOLINTNEXTLINE
+NLOHMANN_JSON_SERIALIZE_ENUM(Numbering, {{Numbering::Other, "other"},
+                                         {Numbering::Fractions, "fractions"},
+                                         {Numbering::Distinct, "distinct"},
+                                         {Numbering::Counting, "counting"}})
 
 namespace {
 constexpr int kNamesVersion = 1;
 }
 
 std::string encodeNames(const Names& names) {
-  return nlohmann::json{{"version", kNamesVersion},
-                        {"classes", names.classes},
-                        {"columns", names.columns},
-                        {"label_columns", names.labelColumns},
-                        {"headers", names.headers}}
+  return nlohmann::json{{"version", kNamesVersion}, {"classes", names.classes},
+                        {"columns", names.columns}, {"label_columns", names.labelColumns},
+                        {"headers", names.headers}, {"first_columns", names.firstColumns},
+                        {"whites", names.whites}}
       .dump();
 }
 
@@ -38,6 +42,8 @@ Names decodeNames(const std::string& text) {
     json.at("columns").get_to(names.columns);
     json.at("label_columns").get_to(names.labelColumns);
     names.headers = json.value("headers", names.headers);
+    names.firstColumns = json.value("first_columns", names.firstColumns);
+    names.whites = json.value("whites", names.whites);
   } catch (const nlohmann::json::exception& error) {
     fail("the weights' class and column names are damaged: {}", error.what());
   }

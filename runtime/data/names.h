@@ -12,6 +12,14 @@ struct Column {
   std::vector<std::string> words;
 };
 
+/// How much a column looks like the index that pandas writes, from least to most.
+enum class Numbering {
+  Fractions,
+  Other,
+  Distinct, ///< Whole numbers, none of them twice.
+  Counting, ///< Whole numbers, each one more than the last.
+};
+
 /// What a model's values stood for in its training data. Saved with the weights, the names decide
 /// the order of classes and columns in all data read later.
 struct Names {
@@ -23,6 +31,10 @@ struct Names {
   std::map<std::string, std::vector<std::string>> labelColumns;
   /// By input name: the header of its CSV file, which also names the columns of a file without one.
   std::map<std::string, std::vector<std::string>> headers;
+  /// By input name: what the first column of its CSV file was like.
+  std::map<std::string, Numbering> firstColumns;
+  /// By input or label name: the value that stood for a white pixel, 1 or 255.
+  std::map<std::string, float> whites;
 };
 
 /// The key of the encoded names in a weights file's metadata.

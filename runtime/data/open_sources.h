@@ -17,6 +17,7 @@ struct StoredShape {
 StoredShape storedShape(const Request& request, size_t input);
 
 /// A source for each input, then for each label. Adds what the files name to `names`.
-std::vector<SourcePtr> openSources(const Request& request, Names& names);
+std::vector<SourcePtr> openSources(const Request& request, Names& names,
+                                   std::vector<std::string>& notes);
 
 } // namespace nnc::data

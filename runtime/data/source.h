@@ -19,6 +19,8 @@ public:
   virtual void readTyped(size_t row, const nnc_tensor& tensor, void* elements) const;
   /// Fails if another program has changed the file that `read` takes its values from.
   virtual void requireUnchanged() const {}
+  /// If so, `origin` is the path of a row's file.
+  virtual bool hasFileForEachRow() const { return false; }
   /// The file or folder.
   virtual const std::string& path() const = 0;
   /// The place of one sample, for messages.

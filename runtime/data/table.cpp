@@ -1,9 +1,10 @@
 #include "data/table.h"
 
+#include "data/csv_reader.h"
 #include "data/error.h"
 
 #include <algorithm>
-#include <charconv>
+#include <cmath>
 
 namespace nnc::data {
 namespace {
@@ -18,17 +19,19 @@ struct Field {
 
 class Rows : public Source {
 public:
-  Rows(std::string path, std::shared_ptr<const CsvCells> cells, std::vector<Field> fields)
-      : path_(std::move(path)), cells_(std::move(cells)), fields_(std::move(fields)) {}
+  Rows(std::string path, std::shared_ptr<const CsvCells> cells, std::vector<Field> fields,
+       std::vector<size_t> order)
+      : path_(std::move(path)), cells_(std::move(cells)), fields_(std::move(fields)),
+        order_(std::move(order)) {}
 
-  size_t size() const override { return cells_->rowCount(); }
+  size_t size() const override { return order_.empty() ? cells_->rowCount() : order_.size(); }
   const std::string& path() const override { return path_; }
   std::string origin(size_t row) const override {
-    return fmt::format("{}: line {}", path_, cells_->line(row));
+    return fmt::format("{}: line {}", path_, cells_->line(inFile(row)));
   }
 
   void read(size_t row, float* values) const override {
-    const float* cells = cells_->row(row);
+    const float* cells = cells_->row(inFile(row));
     for (const auto& [column, wordIndices, oneHotWidth] : fields_) {
       const float value =
           wordIndices.empty() ? cells[column] : wordIndices[static_cast<size_t>(cells[column])];
@@ -43,18 +46,13 @@ public:
   }
 
 private:
+  size_t inFile(size_t row) const { return order_.empty() ? row : order_[row]; }
+
   std::string path_;
   std::shared_ptr<const CsvCells> cells_;
   std::vector<Field> fields_;
+  std::vector<size_t> order_;
 };
-
-std::optional<size_t> parsePosition(std::string_view name) {
-  size_t position = 0;
-  const auto [stop, error] = std::from_chars(name.data(), name.data() + name.size(), position);
-  if (error != std::errc() || stop != name.data() + name.size())
-    return std::nullopt;
-  return position;
-}
 
 /// What a file shows of one of the two decimal marks.
 struct MarkEvidence {
@@ -91,15 +89,18 @@ std::string doubtAbout(const ColumnSummary& column, const MarkEvidence& mark,
 
 } // namespace
 
-Table::Table(File file, const std::vector<std::string>& trainedHeader) : file_(std::move(file)) {
+Table::Table(File file, const std::vector<std::string>& trainedHeader, bool keepsEmptyRows)
+    : file_(std::move(file)) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (file_.bytes.starts_with(kByteOrderMark))
     file_.bytes.remove_prefix(kByteOrderMark.size());
   layout_ = detectLayout(file_);
+  layout_.keepsEmptyRows = keepsEmptyRows;
+  hasOwnHeader_ = hasHeader();
   if (!hasHeader() && trainedHeader.size() == layout_.width)
     layout_.header = trainedHeader;
   nameColumns();
-  cells_ = std::make_shared<CsvCells>(file_, layout_, std::vector<bool>(layout_.width));
+  cells_ = std::make_shared<CsvCells>(file_, layout_, std::vector<bool>());
 }
 
 void Table::nameColumns() {
@@ -112,7 +113,7 @@ void Table::nameColumns() {
     namedColumns_.push_back(column);
     byName_.emplace(name, column);
     byFoldedName_.emplace(fold(name), column);
-    hasPositions_ = hasPositions_ && !parsePosition(name);
+    hasPositions_ = hasPositions_ && !parseDigits(name);
   }
 }
 
@@ -126,7 +127,7 @@ std::optional<size_t> Table::find(std::string_view name) const {
   if (begin != end)
     return begin->second;
 
-  const size_t position = parsePosition(name).value_or(0);
+  const size_t position = parseDigits(name).value_or(0);
   if (hasPositions_ && position >= 1 && position <= namedColumns_.size())
     return namedColumns_[position - 1];
   return std::nullopt;
@@ -139,7 +140,59 @@ size_t Table::at(std::string_view name) const {
        hasHeader() ? "its columns are" : "it has no header, so its columns are", listWords(names_));
 }
 
-std::vector<Column> Table::describe(std::span<const size_t> columns) {
+Numbering Table::numberingOf(size_t column) const {
+  constexpr size_t kFewestRows = 3;
+  if (summary(column).numbers != rowCount() || summary(column).isSpelled)
+    return Numbering::Other;
+  std::vector<float> values(rowCount());
+  for (size_t row = 0; row < values.size(); ++row) {
+    values[row] = cells_->row(row)[column];
+    if (values[row] != std::floor(values[row]))
+      return Numbering::Fractions;
+  }
+  if (values.size() < kFewestRows)
+    return Numbering::Other;
+  if (std::ranges::adjacent_find(values, [](float a, float b) { return b != a + 1; }) ==
+      values.end())
+    return Numbering::Counting;
+  std::ranges::sort(values);
+  return std::ranges::adjacent_find(values) == values.end() ? Numbering::Distinct
+                                                            : Numbering::Other;
+}
+
+void Table::forEachRow(
+    const std::function<void(size_t, std::span<const std::string_view>)>& visit) const {
+  CsvReader reader(file_.bytes, layout_.separator);
+  for (size_t row = 0; row < rowCount() && reader.next();) {
+    while (row + 1 < rowCount() && cells_->line(row) < reader.line())
+      ++row;
+    if (cells_->line(row) == reader.line() && reader.cells().size() >= layout_.width)
+      visit(row++, reader.cells().first(layout_.width));
+  }
+  file_.requireUnchanged();
+}
+
+std::string Table::originOf(size_t row) const {
+  return fmt::format("{}: line {}", path(), cells_->line(row));
+}
+
+void Table::reorder(std::vector<size_t> rows, size_t key) {
+  order_ = std::move(rows);
+  std::erase(namedColumns_, key);
+}
+
+void Table::checkRounding(std::span<const size_t> columns) const {
+  for (const size_t column : columns)
+    if (const ColumnSummary& cells = summary(column);
+        !cells.holdsWords() && cells.rounding.blursDifferences())
+      reject(cells.firstLarge.line, column, cells.firstLarge.text,
+             fmt::format("is too large for float32, which changes this column's numbers by up to "
+                         "{:g} and so loses their differences; subtract a constant from them, such "
+                         "as the first timestamp",
+                         cells.rounding.largestError()));
+}
+
+std::vector<Column> Table::describe(std::span<const size_t> columns, LetterCase letterCase) {
   std::vector<size_t> wordColumns;
   std::ranges::copy_if(columns, std::back_inserter(wordColumns),
                        [&](size_t column) { return summary(column).holdsWords(); });
@@ -149,30 +202,29 @@ std::vector<Column> Table::describe(std::span<const size_t> columns) {
   for (const size_t column : columns) {
     Column& meaning = meanings.emplace_back(Column{uniqueName(column)});
     if (summary(column).holdsWords())
-      meaning.words = distinctWords(summary(column).spellings);
+      meaning.words = distinctWords(summary(column).spellings, letterCase);
   }
   return meanings;
 }
 
-SourcePtr Table::read(std::span<const size_t> columns, std::span<const Column> meanings,
-                      Words words) {
+SourcePtr Table::read(std::span<const size_t> columns, std::span<const Column> meanings, Use use) {
   std::vector<size_t> numberColumns;
   std::vector<size_t> wordColumns;
   for (size_t i = 0; i < columns.size(); ++i)
     (meanings[i].words.empty() ? numberColumns : wordColumns).push_back(columns[i]);
-  checkNumbers(numberColumns);
+  checkNumbers(numberColumns, use);
   requireSpellings(wordColumns, numberColumns);
 
   std::vector<Field> fields;
   fields.reserve(columns.size());
   for (size_t i = 0; i < columns.size(); ++i)
     fields.push_back({columns[i], wordIndices(columns[i], meanings[i]),
-                      words == Words::AsOneHot ? meanings[i].words.size() : 0});
-  return std::make_shared<Rows>(path(), cells_, std::move(fields));
+                      use == Use::Label ? 0 : meanings[i].words.size()});
+  return std::make_shared<Rows>(path(), cells_, std::move(fields), order_);
 }
 
 /// Has `columns` stored as words and `numbers` as numbers. That takes another pass over the file in
-/// the rare case that a column of words starts with a number.
+/// the rare case that a column of words does not start with one.
 void Table::requireSpellings(std::span<const size_t> columns, std::span<const size_t> numbers) {
   const auto isSpelled = [&](size_t column) { return summary(column).isSpelled; };
   if (!std::ranges::all_of(columns, isSpelled) || std::ranges::any_of(numbers, isSpelled)) {
@@ -206,7 +258,7 @@ std::vector<float> Table::wordIndices(size_t column, const Column& meaning) cons
   return indices;
 }
 
-void Table::checkNumbers(std::span<const size_t> columns) const {
+void Table::checkNumbers(std::span<const size_t> columns, Use use) const {
   const bool commasAreUsual = layout_.separator == ';';
   MarkEvidence points{&ColumnSummary::points, "point", !commasAreUsual};
   MarkEvidence commas{&ColumnSummary::commas, "comma", commasAreUsual};
@@ -215,8 +267,12 @@ void Table::checkNumbers(std::span<const size_t> columns) const {
 
   for (const size_t column : columns) {
     const ColumnSummary& cells = summary(column);
-    if (const auto& [line, text] = cells.firstNonNumber; line != 0)
+    if (const auto& [line, text] = cells.firstWord; line != 0)
       reject(line, column, text, "is not a plain number");
+    if (const auto& [line, text] = cells.firstMissing; line != 0 && use != Use::ImputedInput)
+      fail("{}: {}{}", place(line, column),
+           text.empty() ? "the value is missing" : quote(text) + " is not a plain number",
+           use == Use::Input ? kImputeAdvice : "");
     const auto check = [&](const MarkEvidence& mark, const MarkEvidence& other) {
       if (const auto& [line, text] = (cells.*mark.use).first; line != 0)
         if (const std::string doubt = doubtAbout(cells, mark, other); !doubt.empty())

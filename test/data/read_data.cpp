@@ -2,6 +2,7 @@
 //
 //   --input 3,8,8   --values 2 | --classes 10 | --binary 1   --data PATH   --labels SOURCE
 //   --columns A,B   --names FILE   --split train   --order 2,0,1   --batch N
+//   --encoding NAME   --impute INPUT   --weights learned   --probabilities yes
 //   --augment LIST  --seed N   --epoch N   --npy FILE (the first input, instead of printing)
 
 #include "data/loader.h"
@@ -69,6 +70,14 @@ struct Options {
       std::string firstLine;
       std::getline(std::ifstream(value), firstLine);
       request.names = decodeNames(firstLine);
+    } else if (option == "--encoding") {
+      request.encoding = value;
+    } else if (option == "--impute") {
+      request.imputed.insert(value);
+    } else if (option == "--weights") {
+      request.classesAreLearned = true;
+    } else if (option == "--probabilities") {
+      request.takesProbabilities = true;
     } else if (option == "--split") {
       request.split = value == "train" ? Split::Training : Split::Test;
     } else {

@@ -12,7 +12,7 @@ bool accepts(std::string_view bytes) {
     const data::File file = data::openFile(scratchFile("images-ubyte", bytes));
     if (file.format != data::Format::Idx)
       return false;
-    readSamples(data::parseIdx(file, /*pixels=*/true));
+    readSamples(data::parseIdx(file));
     return true;
   } catch (const Error&) {
     return false;
