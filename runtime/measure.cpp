@@ -17,7 +17,7 @@ public:
       : parameter_(parameter), random_(Random(seed).split(parameter.tensor.name)),
         rows_(choosesSamples() ? static_cast<size_t>(parameter.tensor.shape[0]) : 1),
         width_(parameter.tensor.size / rows_), probed_(batch * width_),
-        values_(parameter.tensor.size), squares_(width_) {}
+        values_(parameter.tensor.size), squares_(width_), counts_(width_) {}
 
   const nnc_parameter& parameter() const { return parameter_; }
   /// Where the probe writes a batch.
@@ -57,8 +57,11 @@ private:
 
   /// Welford's update, which stays accurate when the mean dwarfs the spread.
   void addToMoments(const float* sample) {
-    const double weight = 1 / static_cast<double>(seen_);
     for (size_t i = 0; i < width_; ++i) {
+      // A mean is that of the values that are there, which is what `impute` fills in.
+      if (std::isnan(sample[i]) && parameter_.init == NNC_INIT_DATA_MEAN)
+        continue;
+      const double weight = 1 / ++counts_[i];
       const double deviation = sample[i] - values_[i];
       values_[i] += deviation * weight;
       squares_[i] += deviation * (sample[i] - values_[i]);
@@ -81,6 +84,7 @@ private:
   /// The means, or the chosen samples.
   std::vector<double> values_;
   std::vector<double> squares_;
+  std::vector<double> counts_;
 };
 
 /// Passes the inputs and labels, which in a model with probes all have the batch first.

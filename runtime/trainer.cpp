@@ -40,8 +40,8 @@ void checkLabels(const nnc_model& model, size_t index, const nnc_any_batch& batc
         "the classes are 0 to ", classes - 1);
   } else if (label.kind == NNC_LABEL_BINARY) {
     checkEach<float>(
-        data, size, count, [](float x) { return x == 0 || std::abs(x) == 1; },
-        "binary labels are 0 and 1, or -1 and 1");
+        data, size, count, [](float x) { return x == -1 || (x >= 0 && x <= 1); },
+        "binary labels lie from 0 to 1, or are -1 and 1");
   } else {
     checkEach<float>(
         data, size, count, [](float x) { return std::isfinite(x); }, "labels must be finite");

@@ -5,6 +5,9 @@
 
 namespace nnc {
 
+/// The kind of origin that the label of a loss written by the user has.
+inline constexpr std::string_view kOwnLoss = "own_loss";
+
 /// A label's name says what it holds, and for which output: "class:OUTPUT".
 struct LabelName {
   enum class Kind { Values, Class, Binary };

@@ -6,6 +6,7 @@
 #include "frontend/layers/convolution.h"
 #include "frontend/layers/dropout.h"
 #include "frontend/layers/linear.h"
+#include "frontend/layers/math.h"
 #include "frontend/layers/normalization.h"
 #include "frontend/layers/polynomial.h"
 #include "frontend/layers/pooling.h"
@@ -273,6 +274,13 @@ Datum standardize(Call call) {
   return (x - mean) / spread;
 }
 
+Datum impute(Call call) {
+  const Value x = call.floatInput();
+  const Value mean = call.declare("mean", sampleShape(x), {Role::Fixed, Init::DataMean});
+  measureOn(x, mean);
+  return select(isNan(x), mean, x);
+}
+
 /// The loss, which brings the labels, says what these are measured on.
 Datum unstandardize(Call call) {
   const auto [mean, spread] = Statistics(call);
@@ -508,6 +516,7 @@ constexpr auto kBuiltins = std::to_array<Builtin>({
     {"rmsnorm(x, eps=1.1920929e-7)", rmsNormLayer},
     {"dropout(x, p=0.5)", dropoutLayer},
     {"normalize(x, mean, std)", normalize},
+    {"impute(x)", impute},
     {"standardize(x)", standardize},
     {"unstandardize(x)", unstandardize},
     {"poly(x, degree, cross=false)", poly},

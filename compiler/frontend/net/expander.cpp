@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace nnc::net {
 namespace {
@@ -290,7 +291,7 @@ Datum Expander::call(const ast::Call& call, const Span& span, std::string_view l
                      std::optional<Datum> piped, const Variables& variables) {
   const std::string_view kind = call.callee.text;
   const Callable* callee = find(call.callee);
-  if (callee == nullptr)
+  if (callee == nullptr && !labelledCalls_.contains(names_.qualified(kind)))
     failAt(call.callee, "unknown layer or block '{}'{}", kind,
            suggestion(kind, joined(blocks_.names(), standardLayers().names())));
   std::vector<Given> arguments;
@@ -300,22 +301,65 @@ Datum Expander::call(const ast::Call& call, const Span& span, std::string_view l
   }
   for (const ast::Binding& argument : call.arguments)
     arguments.push_back(evaluate(argument, variables));
+  if (callee == nullptr && call.label)
+    failAt(*call.label, "'{}' has its label already", kind);
+  if (callee == nullptr)
+    return callAgain(names_.qualified(kind), std::move(arguments), span);
 
   if (label.empty())
     names_.enterUnlabelled(kind, span);
   else
     names_.enterLabelled(label, call.label.value_or(span));
+  if (call.label && !arguments.empty() && arguments.front().is<Value>())
+    labelledCalls_[names_.current()] = {callee, arguments};
   setOrigin(kind, span);
   if (span.isUsers()) {
     layerName_ = names_.current();
     graph_.origin.label = label.empty() ? "" : layerName_;
   }
-  Datum result = callee->signature->name.isUsers()
-                     ? invokeUsersBlock(*callee, std::move(arguments), span)
-                     : invoke(*callee, std::move(arguments));
-  checkSamplesApart(result);
+  Datum result = invokeAt(*callee, std::move(arguments), span);
   leaveLayer(result, span);
   spend(1);
+  return result;
+}
+
+Datum Expander::callAgain(const std::string& name, std::vector<Given> input, const Span& span) {
+  if (input.size() != 1 || !input.front().is<Value>())
+    fail("'{}' takes only an input here; its other arguments are those of its first call", name);
+  auto [callee, arguments] = labelledCalls_.at(name);
+  arguments.front().datum = std::move(input.front().datum);
+
+  // With names that start afresh, the layer asks for the same parameters as before.
+  Names outer = std::exchange(names_, {});
+  const bool wasCallingAgain = std::exchange(isCallingAgain_, true);
+  // Cuts, measured parameters and running statistics all go by the first call.
+  std::vector<Result> results = std::exchange(graph_.results, {});
+  names_.enterLabelled(name, span);
+  setOrigin(callee->signature->name.text, span);
+  graph_.origin.label = layerName_ = name;
+  Datum result = invokeAt(*callee, std::move(arguments), span);
+  names_ = std::move(outer);
+  isCallingAgain_ = wasCallingAgain;
+  graph_.results = std::move(results);
+  spend(1);
+  return result;
+}
+
+Value Expander::declare(const std::string& key, Shape shape, Parameter parameter) {
+  if (!isCallingAgain_)
+    return parameters_[key] = param(graph_, key, std::move(shape), std::move(parameter));
+  const auto first = parameters_.find(key);
+  if (first == parameters_.end() || first->second->shape != shape)
+    fail("this input needs '{}' of shape {}, which the layer's first call did not make", key,
+         toString(shape));
+  return first->second;
+}
+
+Datum Expander::invokeAt(const Callable& callee, std::vector<Given> arguments, const Span& span) {
+  Datum result = callee.signature->name.isUsers()
+                     ? invokeUsersBlock(callee, std::move(arguments), span)
+                     : invoke(callee, std::move(arguments));
+  checkSamplesApart(result);
   return result;
 }
 
@@ -342,13 +386,17 @@ Datum Expander::invoke(const Callable& callee, std::vector<Given> arguments) {
   std::vector<Given> bound = bind(callee, std::move(arguments));
   if (callee.builtin == nullptr)
     return runBlock(callee, bound);
-  const auto declare = [this](std::string_view leaf, Shape shape, Parameter parameter) {
+  const auto declareLeaf = [this](std::string_view leaf, Shape shape, Parameter parameter) {
     spend(parameter.values ? std::ssize(*parameter.values) : 0);
     graph_.origin.label = layerName_;
-    return param(graph_, names_.parameterKey(leaf), std::move(shape), std::move(parameter));
+    return declare(names_.parameterKey(leaf), std::move(shape), std::move(parameter));
   };
-  const auto claimName = [this] { return names_.parameterKey({}); };
-  return callee.builtin->expand({graph_, std::move(bound), declare, claimName, applyModel_});
+  const auto claimName = [this] {
+    if (isCallingAgain_)
+      fail("an onnx layer cannot share its weights");
+    return names_.parameterKey({});
+  };
+  return callee.builtin->expand({graph_, std::move(bound), declareLeaf, claimName, applyModel_});
 }
 
 Datum Expander::runBlock(const Callable& block, const std::vector<Given>& arguments) {

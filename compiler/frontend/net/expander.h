@@ -27,10 +27,18 @@ public:
   /// An argument without a name gets an empty one.
   Given evaluate(const ast::Binding& argument, const Variables& variables);
   Datum invoke(const Callable& callee, std::vector<Given> arguments);
+  /// One of the user's blocks, or null.
+  const Callable* findBlock(std::string_view name) const { return blocks_.find(name); }
   /// Makes what the user wrote at `span` the origin of the nodes that follow.
   void setOrigin(std::string_view kind, const Span& span);
 
 private:
+  /// A call with a label, by which it can be made again on another input.
+  struct LabelledCall {
+    const Callable* callee;
+    std::vector<Given> arguments;
+  };
+
   Datum evaluate(const ast::Expr& expression, const Variables& variables);
   Datum valueOf(const ast::Number& number, const Span& span, const Variables& variables);
   Datum valueOf(const ast::String& string, const Span& span, const Variables& variables);
@@ -52,6 +60,10 @@ private:
   /// `label` may be empty, and `piped` precedes its arguments.
   Datum call(const ast::Call& call, const Span& span, std::string_view label,
              std::optional<Datum> piped, const Variables& variables);
+  /// Applies the layer that is labelled `name` to another input, with the same parameters.
+  Datum callAgain(const std::string& name, std::vector<Given> input, const Span& span);
+  Value declare(const std::string& key, Shape shape, Parameter parameter);
+  Datum invokeAt(const Callable& callee, std::vector<Given> arguments, const Span& span);
   Datum invokeUsersBlock(const Callable& block, std::vector<Given> arguments, const Span& span);
   Datum runBlock(const Callable& block, const std::vector<Given>& arguments);
   /// Matches arguments to parameters, and fills in defaults.
@@ -69,6 +81,10 @@ private:
   const Source* model_;
   ApplyModel applyModel_;
   Names names_;
+  /// By their full names.
+  std::map<std::string, LabelledCall> labelledCalls_;
+  std::map<std::string, Value> parameters_;
+  bool isCallingAgain_ = false;
   /// What the user's innermost call is named if it has parameters.
   std::string layerName_;
   std::vector<const Callable*> activeBlocks_;

@@ -40,12 +40,16 @@ constexpr auto kLosses = std::to_array<Loss>({
     {"hebb", Labels::BinaryIfOneOutput, Activation::Kind::Threshold},
 });
 
-const Loss& lossNamed(const Span& name) {
+/// A block of the user's takes values.
+Loss lossNamed(const Span& name, const Expander& expander) {
   const auto* loss = std::ranges::find(kLosses, name.text, &Loss::name);
+  if (loss == kLosses.end() && expander.findBlock(name.text) != nullptr)
+    return {name.text, Labels::Values};
   if (loss == kLosses.end()) {
     std::vector<std::string_view> names(kLosses.size());
     std::ranges::transform(kLosses, names.begin(), &Loss::name);
-    failAt(name, "unknown loss '{}'; the losses are {}", name.text, fmt::join(names, ", "));
+    failAt(name, "unknown loss '{}'; the losses are {}, and the file's blocks", name.text,
+           fmt::join(names, ", "));
   }
   return *loss;
 }
@@ -152,34 +156,63 @@ void probeLabels(Graph& graph, const Loss& loss, const Result& output, Value tar
   }
 }
 
+/// The weight of the right class, for each of a loss's terms.
+Value weightsOfClasses(const Given& given, const Loss& loss, Value target) {
+  if (loss.labels == Labels::Values)
+    failAt(given.span, "{} takes values, which have no classes to weigh", loss.name);
+  const bool isBinary = loss.labels == Labels::Binary || target->shape[1] == 1;
+  const Extent classes = isBinary ? Extent(2) : target->shape[1];
+  const auto [shape, weights] = given.literal();
+  if (shape != Shape{classes} || std::ranges::min(weights) < 0)
+    given.failExpecting(fmt::format(
+        "a list of {} numbers that are not negative, one for each class", toString(classes)));
+  if (isBinary)
+    return maximum(target, 0) * (weights[1] - weights[0]) + weights[0];
+  Shape alongClasses(target->rank(), 1);
+  alongClasses[1] = classes;
+  return reduceAxes(Op::Add, target * constant(*target->graph, alongClasses, weights), {1});
+}
+
 /// The weighted loss of each sample.
 Value expandLoss(Graph& graph, const ast::Call& call, Expander& expander,
                  const Variables& variables) {
-  const Loss& loss = lossNamed(call.callee);
+  const Loss loss = lossNamed(call.callee, expander);
   const ast::Expr* on = nullptr;
   std::optional<double> weight;
+  std::optional<Given> classWeights;
   std::vector<Given> arguments(2);
   for (const ast::Binding& argument : call.arguments) {
     const std::string_view name = argument.name ? argument.name->text : "";
-    if ((name == "on" && on != nullptr) || (name == "weight" && weight))
+    if ((name == "on" && on != nullptr) || (name == "weight" && weight) ||
+        (name == "class_weights" && classWeights))
       failAt(*argument.name, "the argument '{}' is given twice", name);
     if (name == "on")
       on = argument.value.get();
     else if (name == "weight")
       weight = nonNegative(expander.evaluate(argument, variables));
+    else if (name == "class_weights")
+      classWeights = expander.evaluate(argument, variables);
     else
       arguments.push_back(expander.evaluate(argument, variables));
   }
 
-  expander.setOrigin(loss.name, call.callee);
+  const bool isStandard = std::ranges::count(kLosses, loss.name, &Loss::name) != 0;
+  expander.setOrigin(isStandard ? loss.name : kOwnLoss, call.callee);
   const Result output = chosenOutput(graph, on);
   const Value scores = scoresFor(loss, output.value);
   const Value target = addTarget(graph, loss.labels, output, scores->shape);
   probeLabels(graph, loss, output, target);
   arguments[0].datum = scores;
   arguments[1].datum = target;
-  const Value terms =
-      std::get<Value>(expander.invoke(*standardLosses().find(loss.name), std::move(arguments)));
+  const Callable* block =
+      isStandard ? standardLosses().find(loss.name) : expander.findBlock(loss.name);
+  Value terms =
+      Given{"the loss", expander.invoke(*block, std::move(arguments)), call.callee}.tensor();
+  if (!isBatched(terms->shape) || terms->dtype != DType::F32)
+    fail("a loss must give float32 values for each sample, but '{}' gives {} {}", loss.name,
+         typeName(terms->dtype), toString(terms->shape));
+  if (classWeights)
+    terms = terms * reshape(weightsOfClasses(*classWeights, loss, target), terms->shape);
 
   Axes allButBatch = allAxes(terms->rank());
   allButBatch.erase(allButBatch.begin());

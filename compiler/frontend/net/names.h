@@ -24,6 +24,8 @@ public:
 
   /// The full name of the innermost scope, even if it is still on trial.
   const std::string& current() const { return scopes_.back().path; }
+  /// The full name of something within the innermost scope.
+  std::string qualified(std::string_view part) const;
   /// The key for a new parameter of the current layer; without a `leaf`, the layer's own name.
   std::string parameterKey(std::string_view leaf);
 
@@ -40,7 +42,6 @@ private:
     std::map<std::string_view, int> counts;
   };
 
-  std::string qualified(std::string_view part) const;
   /// Ends the trial of all open scopes.
   void confirm();
 
