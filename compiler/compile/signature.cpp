@@ -1,5 +1,6 @@
 #include "compile/signature.h"
 
+#include "compile/value_range.h"
 #include "frontend/layers/dropout.h"
 #include "frontend/layers/labels.h"
 #include "graph/rewrite.h"
@@ -87,10 +88,9 @@ Graph livePart(const Graph& model) {
 }
 
 float thresholdOf(Value output) {
-  const std::string& kind = output->origin.kind;
-  const bool isProbability =
-      output->op == Op::Sigmoid || kind == "sigmoid" || kind == "hardsigmoid" || kind == "step";
-  return isProbability ? 0.5F : 0.0F;
+  constexpr double kRounding = 1e-6;
+  const ValueRange range = rangeOf(output);
+  return range.least >= -kRounding && range.most <= 1 + kRounding ? 0.5F : 0.0F;
 }
 
 Signature signatureOf(const Graph& model, const std::vector<std::string>& frozen) {
