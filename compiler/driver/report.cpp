@@ -4,12 +4,41 @@
 
 #include <fmt/format.h>
 #include <llvm/Support/JSON.h>
-#include <llvm/Support/ScopedPrinter.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iostream>
 
 namespace nnc {
+namespace {
+
+/// Leaves fractions only the digits of a float32, where LLVM would print 17.
+void writeJson(llvm::json::OStream& out, const llvm::json::Value& value) {
+  if (const llvm::json::Object* object = value.getAsObject()) {
+    out.object([&] {
+      for (const auto* entry : llvm::json::sortedElements(*object)) {
+        out.attributeBegin(entry->first);
+        writeJson(out, entry->second);
+        out.attributeEnd();
+      }
+    });
+  } else if (const llvm::json::Array* array = value.getAsArray()) {
+    out.array([&] {
+      for (const llvm::json::Value& item : *array)
+        writeJson(out, item);
+    });
+  } else if (const auto number = value.getAsNumber();
+             number && !value.getAsInteger() && !value.getAsUINT64()) {
+    const auto single = static_cast<float>(*number);
+    out.rawValue(std::isfinite(single)    ? fmt::to_string(single)
+                 : std::isfinite(*number) ? fmt::format("{:.7g}", *number)
+                                          : "null");
+  } else {
+    out.value(value);
+  }
+}
+
+} // namespace
 
 std::string describe(const Origin& layer) {
   return layer.label.empty() ? layer.kind : layer.label + ": " + layer.kind;
@@ -44,8 +73,12 @@ llvm::json::Object toJson(const loops::Call& call, const Sizes& bounds) {
 }
 
 void printJson(llvm::json::Object object) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  llvm::json::OStream out(stream);
+  writeJson(out, std::move(object));
   // JSON lets some control characters stand as they are, which a terminal would obey.
-  std::cout << printable(llvm::to_string(llvm::json::Value(std::move(object)))) << '\n';
+  std::cout << printable(text) << '\n';
 }
 
 Table::Table(std::vector<Column> columns) : columns_(std::move(columns)), rows_(1) {

@@ -21,6 +21,30 @@ namespace json = llvm::json;
 
 constexpr size_t kMaxPrintedClasses = 30;
 
+struct Measure {
+  const char* heading;
+  const char* key;
+  ClassScore::Measure ofClass;
+
+  /// That of the positive class if there are two, and else the mean.
+  double overall(const ClassScore& score) const {
+    return score.classes() == 2 ? (score.*ofClass)(1) : score.meanOverClasses(ofClass);
+  }
+};
+
+std::vector<Measure> measuresOf(const ClassScore& score) {
+  std::vector<Measure> measures{{"precision", "precision", &ClassScore::precision},
+                                {"recall", "recall", &ClassScore::recall},
+                                {"F1", "f1", &ClassScore::f1}};
+  if (score.isOfPixels())
+    measures.push_back({"IoU", "iou", &ClassScore::iou});
+  return measures;
+}
+
+std::string percent(double share) {
+  return fmt::format("{:.2f}%", 100 * share);
+}
+
 /// The names that the data gave the classes, or else their numbers.
 std::vector<std::string> classNames(const ClassScore& score, const std::string& output,
                                     const data::Names& names) {
@@ -47,6 +71,21 @@ void printConfusion(const ClassScore& score, const std::vector<std::string>& cla
   table.print(std::cout);
 }
 
+void printByClass(const ClassScore& score, const std::vector<std::string>& classes) {
+  std::vector<Table::Column> columns{{"class"}};
+  for (const Measure& measure : measuresOf(score))
+    columns.push_back({measure.heading, true});
+  Table table(std::move(columns));
+  for (size_t i = 0; i < classes.size(); ++i) {
+    std::vector<std::string> row{classes[i]};
+    for (const Measure& measure : measuresOf(score))
+      row.push_back(percent((score.*measure.ofClass)(i)));
+    table.add(std::move(row));
+  }
+  std::cout << '\n';
+  table.print(std::cout);
+}
+
 void printScore(const OutputScore& each, const data::Names& names) {
   if (const auto* score = std::get_if<ValueScore>(&each.score)) {
     std::cout << fmt::format("RMSE      {:.6g}\nR²        {:.6f}\n", score->rmse(),
@@ -54,11 +93,21 @@ void printScore(const OutputScore& each, const data::Names& names) {
     return;
   }
   const auto& score = std::get<ClassScore>(each.score);
-  std::cout << fmt::format("accuracy  {:.2f}%\n", 100 * score.accuracy());
+  const auto printLine = [](std::string_view heading, const std::string& value) {
+    std::cout << fmt::format("{:<10}{}\n", heading, value);
+  };
+  printLine("accuracy", percent(score.accuracy()));
   if (score.classes() > ClassScore::kTop)
-    std::cout << fmt::format("top-5     {:.2f}%\n", 100 * score.topAccuracy());
-  if (score.classes() <= kMaxPrintedClasses)
-    printConfusion(score, classNames(score, each.output, names));
+    printLine("top-5", percent(score.topAccuracy()));
+  for (const Measure& measure : measuresOf(score))
+    printLine(measure.heading, percent(measure.overall(score)));
+  if (const auto auc = score.auc())
+    printLine("AUC", fmt::format("{:.4f}", *auc));
+  if (score.classes() > kMaxPrintedClasses)
+    return;
+  const std::vector<std::string> classes = classNames(score, each.output, names);
+  printConfusion(score, classes);
+  printByClass(score, classes);
 }
 
 void printText(const Evaluation& evaluation, const data::Names& names) {
@@ -78,6 +127,10 @@ json::Object toJson(const OutputScore& each, const data::Names& names) {
                       {"classes", classNames(score, each.output, names)}};
   if (score.classes() > ClassScore::kTop)
     object["top5"] = score.topAccuracy();
+  for (const Measure& measure : measuresOf(score))
+    object[measure.key] = measure.overall(score);
+  if (const auto auc = score.auc())
+    object["auc"] = *auc;
   if (!score.confusion().empty())
     object["confusion"] = score.confusion();
   return object;
@@ -107,8 +160,9 @@ void eval(const Arguments& arguments) {
   const Pool pool(threadCount(arguments));
   CompileOptions options = compileOptions(arguments, kDefaultTrainingBatch);
   options.threads = pool.get()->threads;
-  data::Request files = dataFiles(arguments, signature);
+  data::Request files = dataFiles(arguments, model.graph);
   files.names = namesOfWeights(arguments);
+  files.classesAreLearned = true;
   files.onePass = true;
 
   const Graph graph = fittedToData(std::move(model.graph), signature, {&files, 1});
@@ -126,8 +180,8 @@ void eval(const Arguments& arguments) {
 Command evalCommand() {
   return {"eval", "MODEL --data PATH [--labels FILE|COLUMN] [options]",
           "score a model on labelled samples",
-          withModelOptions(
-              withDeviceOptions({kData, kLabels, kColumns, kWeights, kBatchSize, kThreads, kJson})),
+          withModelOptions(withDeviceOptions(
+              {kData, kLabels, kColumns, kEncoding, kWeights, kBatchSize, kThreads, kJson})),
           eval};
 }
 

@@ -9,6 +9,7 @@
 #include "driver/training/data_options.h"
 #include "driver/training/diagnosis.h"
 #include "driver/training/parameter_patterns.h"
+#include "driver/training/run_identity.h"
 #include "driver/training/samples.h"
 #include "driver/training/starting_weights.h"
 #include "driver/training/train_options.h"
@@ -83,14 +84,29 @@ void announceWeights(const Signature& signature) {
   }
 }
 
+void warn(const std::string& message) {
+  std::cerr << "nnc: warning: " << printable(message, "\n") << '\n';
+}
+
+/// Those of `filesRead` that are neither data nor weights.
+std::vector<std::string> modelFilesAmong(std::vector<std::string> filesRead,
+                                         const Arguments& arguments) {
+  for (const Option& option : {kData, kWeights})
+    for (const std::string& path : arguments.all(option))
+      std::erase(filesRead, path);
+  return filesRead;
+}
+
 /// One `nnc train` command, from the compiled model to the verdict.
 class Training {
 public:
-  Training(Cluster& cluster, const Arguments& arguments, TrainSettings settings, Graph graph)
+  Training(Cluster& cluster, const Arguments& arguments, TrainSettings settings, Graph graph,
+           std::vector<std::string> modelFiles)
       : cluster_(cluster), arguments_(arguments), settings_(std::move(settings)),
         pool_(arguments.has(kThreads) ? threadCount(arguments) : cluster.threadsPerRank()),
-        graph_(std::move(graph)), signature_(signatureOf(graph_)),
-        startingWeights_(arguments, signature_), options_(trainingOptions()), jit_(compile()),
+        graph_(std::move(graph)), modelFiles_(std::move(modelFiles)),
+        signature_(signatureOf(graph_)), startingWeights_(arguments, signature_),
+        options_(trainingOptions()), jit_(compile()),
         trainer_(*jit_.descriptor(), settings_.optimizer, settings_.plan.seed, pool_.get()) {}
 
   void run() {
@@ -98,14 +114,17 @@ public:
       requireRoom(files().progress.checkpoint(),
                   checkpointBytes(trainer_.model(), settings_.optimizer));
     std::optional<runtime::Trainer::Attachment> resumed = start();
-    const Samples samples =
-        openSamples(arguments_, settings_, signature_, namesIn(trainer_.metadata()));
+    const Samples samples = openSamples(arguments_, settings_, graph_, namesIn(trainer_.metadata()),
+                                        resumed || startingWeights_.keepsClasses());
     trainer_.metadata()[data::namesKey] = data::encodeNames(samples.training.names());
+    if (cluster_.leads())
+      for (const std::string& note : samples.training.notes())
+        warn(note);
     if (cluster_.leads() && !arguments_.has(kLabels))
       announceLabelColumns(samples.training.names());
     if (cluster_.leads() && llvm::StringRef(arguments_.model()).ends_with_insensitive(".onnx"))
       announceWeights(signatureOf(graph_, options_.frozen));
-    RunState state = startingState(resumed, samples.training);
+    RunState state = startingState(resumed, samples);
     requireEnoughSamples(samples.training);
     measure(samples.training);
     synchronize(state);
@@ -132,10 +151,7 @@ public:
     }
     if (!cluster_.leads())
       return;
-    if (!settings_.plan.epochs) {
-      judgeResult(run.result(), samples.training);
-      run.saveResult();
-    }
+    run.saveResult(/*isUseless=*/!judgeResult(run.result(), samples.training));
     printSummary(run.state());
   }
 
@@ -178,22 +194,17 @@ private:
   }
 
   RunState startingState(const std::optional<runtime::Trainer::Attachment>& resumed,
-                         const data::Dataset& data) const {
-    RunState fresh{settings_.described};
+                         const Samples& samples) const {
+    RunState fresh{settings_.described, optionsToRemember(arguments_)};
     fresh.settings["--batch"] = std::to_string(settings_.plan.batch);
-    fresh.settings["the number of samples"] = std::to_string(data.size());
+    fresh.settings["the number of samples"] = std::to_string(samples.training.size());
     fresh.settings["the number of frozen parameters"] = std::to_string(options_.frozen.size());
     fresh.settings["the loss"] = graph_.resultsOf(Result::Role::Loss).front().value->origin.kind;
+    addChecksums(fresh, samples, graph_, modelFiles_);
     if (!resumed)
       return fresh;
     const std::string checkpoint = files().progress.checkpoint();
-    RunState state = decodeRunState(resumed->notes, checkpoint);
-    for (const auto& [name, value] : fresh.settings)
-      if (state.settings.try_emplace(name, value).first->second != value)
-        fail("cannot resume from {}: {} was {}, and is now {}; repeat the run's options, or start "
-             "a new run from its weights with --weights",
-             checkpoint, name, state.settings[name], value);
-    return state;
+    return continued(decodeRunState(resumed->notes, checkpoint), fresh, checkpoint);
   }
 
   void requireEnoughSamples(const data::Dataset& data) const {
@@ -226,17 +237,34 @@ private:
     return evaluator_ ? *evaluator_ : evaluator_.emplace(graph_, options_, pool_.get());
   }
 
-  void judgeResult(const float* parameters, const data::Dataset& data) {
-    const std::optional<std::string> badScale = findBadScale(graph_, data);
-    if (!beatsConstantAnswer(evaluator().evaluate(parameters, data), graph_))
-      fail("the weights in {} do no better than a constant answer\nlikely cause: {}",
-           files().progress.weights,
-           badScale.value_or("the net is too simple for the task, the inputs say nothing about "
-                             "the labels, or --lr is far off"));
-    // A net may well scale an array by its own arithmetic, but seldom a table's columns.
-    if (badScale && !data.names().columns.empty())
-      std::cerr << "nnc: warning: training may have stopped short of the best fit: " << *badScale
+  /// Returns whether the weights beat a constant answer. If not, it fails, unless the user has set
+  /// the run's length: then it warns, and keeps any weights that they will replace.
+  bool judgeResult(const float* parameters, const data::Dataset& data) {
+    if (beatsConstantAnswer(evaluator().evaluate(parameters, data), graph_)) {
+      // A net may well scale an array by its own arithmetic, but seldom a table's columns.
+      if (!data.names().columns.empty())
+        if (const auto badScale = findBadScale(graph_, data))
+          warn("training may have stopped short of the best fit: " + *badScale);
+      return true;
+    }
+    const std::string cause =
+        findBadScale(graph_, data)
+            .value_or(fmt::format(
+                "{}the net is too simple for the task, the inputs say nothing about the "
+                "labels, or --lr is far off",
+                settings_.plan.epochs ? "there are too few epochs, " : ""));
+    const auto verdict = [&](const SavedRun& run) {
+      return fmt::format("the weights in {} do no better than a constant answer\nlikely cause: {}",
+                         run.weights, cause);
+    };
+    if (!settings_.plan.epochs)
+      fail("{}", verdict(files().progress));
+    warn(verdict(files().result));
+    if (files().keepPrevious())
+      std::cerr << printable(
+                       fmt::format("earlier weights are kept in {}", files().result.previous()))
                 << '\n';
+    return false;
   }
 
   void printSummary(const RunState& state) const {
@@ -261,6 +289,7 @@ private:
   TrainSettings settings_;
   Pool pool_;
   Graph graph_;
+  std::vector<std::string> modelFiles_;
   Signature signature_;
   StartingWeights startingWeights_;
   CompileOptions options_;
@@ -269,20 +298,24 @@ private:
   std::optional<Evaluator> evaluator_;
 };
 
-void train(const Arguments& arguments) {
+void train(const Arguments& given) {
   Cluster cluster;
   cluster.run([&] {
+    const Arguments arguments = withResumedOptions(given);
     TrainSettings settings(arguments);
     LoadedModel model = loadModelWithFiles(arguments, {kData}, SizesFrom::Data);
     if (cluster.leads())
-      checkRunFiles(arguments, settings.plan, std::move(model.filesRead));
+      checkRunFiles(arguments, settings.plan, model.filesRead);
     Graph graph = std::move(model.graph);
     const Signature signature = signatureOf(graph);
     requireSamplesFirst(signature, "train");
-    if (!graph.sizes.others.empty())
-      graph =
-          fittedToData(std::move(graph), signature, sampleFiles(arguments, settings, signature));
-    Training(cluster, arguments, std::move(settings), std::move(graph)).run();
+    if (!graph.sizes.others.empty()) {
+      const std::vector<data::Request> files = sampleFiles(arguments, settings, graph);
+      graph = fittedToData(std::move(graph), signature, files);
+    }
+    Training(cluster, arguments, std::move(settings), std::move(graph),
+             modelFilesAmong(model.filesRead, arguments))
+        .run();
   });
 }
 

@@ -5,6 +5,8 @@
 /// Whether training failed, and why it may have.
 namespace nnc {
 
+bool hasLayer(const Graph& model, std::initializer_list<std::string_view> kinds);
+
 /// Whether any output does better than it could by ignoring the inputs, or has nothing to learn.
 bool beatsConstantAnswer(const Evaluation& evaluation, const Graph& model);
 

@@ -1,6 +1,7 @@
 #include "driver/training/evaluator.h"
 
 #include "compile/signature.h"
+#include "data/image_layout.h"
 #include "data/loader.h"
 #include "driver/bad_index.h"
 
@@ -18,7 +19,8 @@ JitModel compileForEvaluation(const Graph& model, CompileOptions options) {
 OutputScore emptyScore(const nnc_label& label, const nnc_tensor& output) {
   if (label.kind == NNC_LABEL_VALUES)
     return {output.name, ValueScore(output.size)};
-  return {output.name, ClassScore(label.kind == NNC_LABEL_BINARY ? 2 : output.shape[0])};
+  return {output.name, ClassScore(label.kind == NNC_LABEL_BINARY ? 2 : output.shape[0],
+                                  data::ImageLayout::ofMask(label) && label.tensor.size > 1)};
 }
 
 } // namespace
@@ -88,7 +90,8 @@ void Evaluator::addSample(const nnc_label& label, std::span<const float> answer,
   }
   for (size_t i = 0; i < size; ++i)
     std::get<ClassScore>(result.score)
-        .addAnswer(answer[i] > thresholds_[label.output] ? 1 : 0, truth[i] > 0 ? 1 : 0);
+        .addAnswer(answer[i] > thresholds_[label.output] ? 1 : 0, truth[i] > 0.5F ? 1 : 0,
+                   answer[i]);
 }
 
 } // namespace nnc

@@ -1,5 +1,8 @@
 #include "driver/training/run_files.h"
 
+#include "driver/output_file.h"
+#include "driver/training/run_state.h"
+
 #include <filesystem>
 
 namespace nnc {
@@ -9,6 +12,14 @@ namespace {
 bool exists(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::exists(path, ignored);
+}
+
+bool isKnownToBeUseless(const SavedRun& run) {
+  try {
+    return SavedState(run.checkpoint()).run.isUseless;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
 }
 
 } // namespace
@@ -25,6 +36,14 @@ std::vector<std::string> RunFiles::sideFiles() const {
   if (progress == result)
     return {result.checkpoint()};
   return {result.checkpoint(), progress.weights, progress.checkpoint()};
+}
+
+bool RunFiles::keepPrevious() const {
+  if (progress == result || !exists(result.weights))
+    return false;
+  if (!exists(result.previous()) || !isKnownToBeUseless(result))
+    writeFile(result.previous(), runtime::MappedFile(result.weights).bytes());
+  return true;
 }
 
 void RunFiles::removeProgress() const {

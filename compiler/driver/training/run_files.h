@@ -10,6 +10,8 @@ struct SavedRun {
   std::string weights;
 
   std::string checkpoint() const { return weights + ".checkpoint"; }
+  /// Where the weights go when useless ones replace them.
+  std::string previous() const { return weights + ".previous"; }
   bool operator==(const SavedRun&) const = default;
 };
 
@@ -20,6 +22,10 @@ struct RunFiles {
 
   /// Every file that the run may write, but the weights of `result`.
   std::vector<std::string> sideFiles() const;
+  /// For when `result` is about to get useless weights. Copies an earlier run's to
+  /// `result.previous()`, unless they are useless too and would replace better ones there. Returns
+  /// whether that file now has weights from an earlier run.
+  bool keepPrevious() const;
   /// For when `result` has been written.
   void removeProgress() const;
 

@@ -1,5 +1,6 @@
 #include "driver/training/run_state.h"
 
+#include "runtime/safetensors.h"
 #include "support/error.h"
 
 #include <nlohmann/json.hpp>
@@ -15,15 +16,28 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, settings, epochsDone, samplesDone, 
 // NOLINTEND(readability-identifier-naming)
 
 std::string encodeRunState(const RunState& state) {
-  return nlohmann::json(state).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  nlohmann::json json = state;
+  json["options"] = state.options;
+  json["isUseless"] = state.isUseless;
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 RunState decodeRunState(const std::string& text, const std::string& checkpoint) {
   try {
-    return nlohmann::json::parse(text).get<RunState>();
+    const auto json = nlohmann::json::parse(text);
+    auto state = json.get<RunState>();
+    state.options = json.value("options", state.options);
+    state.isUseless = json.value("isUseless", false);
+    return state;
   } catch (const nlohmann::json::exception&) {
     fail("{} is damaged, or was not written by nnc train", checkpoint);
   }
+}
+
+SavedState::SavedState(const std::string& checkpoint) {
+  runtime::Metadata metadata = runtime::SafetensorsFile(checkpoint).metadata();
+  run = decodeRunState(metadata["nnc.checkpoint.notes"], checkpoint);
+  optimizer = metadata["nnc.checkpoint.optimizer"];
 }
 
 } // namespace nnc

@@ -21,6 +21,8 @@ struct EpochRecord {
 struct RunState {
   /// What must be the same when the run is resumed, by the name that the user knows it by.
   std::map<std::string, std::string> settings;
+  /// By flag, what was given for the options that `settings` has no values of.
+  std::map<std::string, std::vector<std::string>> options;
 
   int64_t epochsDone = 0;
   /// Of the current epoch.
@@ -32,10 +34,20 @@ struct RunState {
   EpochRecord kept;
   /// For the plot; thinned out in long runs.
   std::vector<EpochRecord> history;
+  /// Whether the run has ended no better than a constant answer.
+  bool isUseless = false;
 };
 
 std::string encodeRunState(const RunState& state);
 /// `checkpoint` is named in errors.
 RunState decodeRunState(const std::string& text, const std::string& checkpoint);
+
+/// What a checkpoint says of its run, without its tensors.
+struct SavedState {
+  explicit SavedState(const std::string& checkpoint);
+
+  RunState run;
+  std::string optimizer;
+};
 
 } // namespace nnc

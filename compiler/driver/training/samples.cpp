@@ -1,5 +1,6 @@
 #include "driver/training/samples.h"
 
+#include "compile/signature.h"
 #include "driver/data_shapes.h"
 #include "driver/training/data_options.h"
 
@@ -26,8 +27,8 @@ Samples holdOut(const data::Dataset& all, double share, uint64_t seed) {
 } // namespace
 
 std::vector<data::Request> sampleFiles(const Arguments& arguments, const TrainSettings& settings,
-                                       const Signature& signature) {
-  data::Request training = dataFiles(arguments, signature);
+                                       const Graph& model) {
+  data::Request training = dataFiles(arguments, model);
   training.split = data::Split::Training;
   if (settings.heldOut || !arguments.has(kValidate))
     return {training};
@@ -35,6 +36,7 @@ std::vector<data::Request> sampleFiles(const Arguments& arguments, const TrainSe
   data::Request validation = training;
   validation.paths = arguments.all(kValidate);
   validation.split = data::Split::Test;
+  validation.classesAreLearned = true;
   if (arguments.has(kValidateLabels))
     validation.labelSources = arguments.all(kValidateLabels);
   else if (std::ranges::any_of(validation.labelSources, isPath))
@@ -44,9 +46,11 @@ std::vector<data::Request> sampleFiles(const Arguments& arguments, const TrainSe
   return {training, validation};
 }
 
-Samples openSamples(const Arguments& arguments, const TrainSettings& settings,
-                    const Signature& signature, data::Names names) {
-  std::vector<data::Request> files = sampleFiles(arguments, settings, signature);
+Samples openSamples(const Arguments& arguments, const TrainSettings& settings, const Graph& model,
+                    data::Names names, bool classesAreLearned) {
+  const Signature signature = signatureOf(model);
+  std::vector<data::Request> files = sampleFiles(arguments, settings, model);
+  files.front().classesAreLearned = classesAreLearned;
   files.front().names = std::move(names);
   data::Dataset training(requestForSamples(signature, files.front()));
   if (settings.heldOut)

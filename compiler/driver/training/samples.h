@@ -12,10 +12,10 @@ struct Samples {
 
 /// The files of --data and --labels, and then those of --validate if it names any.
 std::vector<data::Request> sampleFiles(const Arguments& arguments, const TrainSettings& settings,
-                                       const Signature& signature);
+                                       const Graph& model);
 
 /// Opens those, and holds out any share for validation. `names` came with the weights.
-Samples openSamples(const Arguments& arguments, const TrainSettings& settings,
-                    const Signature& signature, data::Names names);
+Samples openSamples(const Arguments& arguments, const TrainSettings& settings, const Graph& model,
+                    data::Names names, bool classesAreLearned);
 
 } // namespace nnc

@@ -13,7 +13,8 @@
 namespace nnc {
 
 StartingWeights::StartingWeights(const Arguments& arguments, const Signature& signature)
-    : path_(arguments.text(kWeights)), choosesColumns_(arguments.has(kColumns)) {
+    : path_(arguments.text(kWeights)), hasWeights_(hasWeights(arguments, signature)),
+      choosesColumns_(arguments.has(kColumns)) {
   std::vector<std::string> names = parameterNames(signature);
   // Patterns may also name layers that only the file has, such as an old head.
   if (arguments.has(kReset) && path_) {

@@ -16,11 +16,14 @@ public:
   void forgetCarriedValues(const Graph& model, Signature& signature) const;
   /// Loads the file, if there is one, with those of its class and column names that still apply.
   void loadInto(runtime::Trainer& trainer) const;
+  /// Whether the outputs keep the meaning that earlier training gave them.
+  bool keepsClasses() const { return hasWeights_ && reset_.empty(); }
 
 private:
   std::optional<std::string> path_;
   /// Sorted names of tensors.
   std::vector<std::string> reset_;
+  bool hasWeights_;
   bool choosesColumns_;
 };
 

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 
 namespace nnc {
@@ -19,13 +20,18 @@ constexpr Option kNoShuffle{"--no-shuffle", "", "take the samples in their own o
 constexpr Option kOptimizer{"--optimizer", "sgd|adam|adamw", "default: adam"};
 constexpr Option kRate{"--lr", "X", "the learning rate (default 0.001)"};
 constexpr Option kMomentum{"--momentum", "X", "for sgd (default 0)"};
-constexpr Option kWeightDecay{"--weight-decay", "X", "an L2 penalty, or adamw's decay (default 0)"};
+constexpr Option kWeightDecay{"--weight-decay", "X",
+                              "an L2 penalty (default 0), or adamw's decay (default 0.01)"};
 constexpr Option kL1{"--l1", "X", "an L1 penalty (default 0)"};
 constexpr Option kSchedule{"--schedule", "constant|step|cosine",
                            "how the rate falls over --epochs (default: constant)"};
 constexpr Option kClip{"--clip", "X", "the largest norm of all gradients together"};
 constexpr Option kAugment{"--augment", "LIST", "any of crop,flip,rotate,color"};
 constexpr Option kPlot{"--plot", "CURVES.svg", "draw the loss over the epochs"};
+
+/// Settings that are not an option's value.
+constexpr const char* kGiven = "given";
+constexpr const char* kAbsent = "absent";
 
 constexpr int64_t kMaxEpochs = 1'000'000'000;
 constexpr double kMaxNumber = 1e38;
@@ -39,7 +45,7 @@ nnc_optimizer optimizerOf(const Arguments& arguments) {
     return arguments.number(option, 0, kMaxNumber).value_or(otherwise);
   };
   optimizer.learning_rate = number(kRate, optimizer.learning_rate);
-  optimizer.weight_decay = number(kWeightDecay, 0);
+  optimizer.weight_decay = number(kWeightDecay, optimizer.weight_decay);
   optimizer.l1 = number(kL1, 0);
   optimizer.clip = number(kClip, 0);
   const double momentum = arguments.number(kMomentum, 0, 1).value_or(0);
@@ -99,10 +105,44 @@ std::optional<double> heldOutShare(const Arguments& arguments) {
 
 std::vector<Option> trainOptions() {
   return withModelOptions(withDeviceOptions(
-      {kData,     kLabels,    kColumns,   kOutput, kWeights,  kEpochs,      kBatchSize,
-       kSeed,     kNoShuffle, kOptimizer, kRate,   kMomentum, kWeightDecay, kL1,
-       kSchedule, kClip,      kAugment,   kFreeze, kReset,    kValidate,    kValidateLabels,
-       kResume,   kPlot,      kThreads,   kJson}));
+      {kData,    kLabels,    kColumns,   kEncoding, kOutput,   kWeights,        kEpochs, kBatchSize,
+       kSeed,    kNoShuffle, kOptimizer, kRate,     kMomentum, kWeightDecay,    kL1,     kSchedule,
+       kClip,    kAugment,   kFreeze,    kReset,    kValidate, kValidateLabels, kResume, kPlot,
+       kThreads, kJson}));
+}
+
+std::map<std::string, std::vector<std::string>> optionsToRemember(const Arguments& arguments) {
+  std::map<std::string, std::vector<std::string>> options;
+  std::vector<Option> remembered{kLabels, kColumns,  kEncoding,       kEpochs,
+                                 kFreeze, kValidate, kValidateLabels, Option{"--precision"}};
+  std::ranges::copy(kOptionsOfModel, std::back_inserter(remembered));
+  for (const Option& option : remembered)
+    if (arguments.has(option))
+      options.emplace(option.flag, arguments.all(option));
+  return options;
+}
+
+Arguments withResumedOptions(const Arguments& given) {
+  const RunFiles files(given.required(kOutput), given.has(kResume));
+  if (!files.resumes)
+    return given;
+  auto [run, optimizer] = SavedState(files.progress.checkpoint());
+  if (optimizer != "sgd")
+    run.settings.erase(std::string(kMomentum.flag));
+  run.settings.emplace(kOptimizer.flag, optimizer);
+
+  Arguments::Values values;
+  for (const Option& option : trainOptions()) {
+    const std::string flag(option.flag);
+    const std::string setting = run.settings.contains(flag) ? run.settings[flag] : kAbsent;
+    if (given.has(option))
+      values[option.flag] = given.all(option);
+    else if (run.options.contains(flag))
+      values[option.flag] = run.options[flag];
+    else if (setting != kAbsent && (setting != kGiven || option.valueName.empty()))
+      values[option.flag] = {setting};
+  }
+  return {given.model(), std::move(values)};
 }
 
 TrainSettings::TrainSettings(const Arguments& arguments)
@@ -116,9 +156,7 @@ TrainSettings::TrainSettings(const Arguments& arguments)
   const auto describe = [&](const Option& option, const auto& value) {
     described[std::string(option.flag)] = fmt::to_string(value);
   };
-  const auto given = [&](const Option& option) {
-    return arguments.has(option) ? "given" : "absent";
-  };
+  const auto given = [&](const Option& option) { return arguments.has(option) ? kGiven : kAbsent; };
   // A run at a constant rate can be made longer or shorter.
   describe(kEpochs,
            plan.schedule == RateSchedule::Constant ? given(kEpochs) : std::to_string(*plan.epochs));
@@ -130,7 +168,7 @@ TrainSettings::TrainSettings(const Arguments& arguments)
   describe(kWeightDecay, optimizer.weight_decay);
   describe(kL1, optimizer.l1);
   describe(kClip, optimizer.clip);
-  describe(kAugment, arguments.text(kAugment).value_or("absent"));
+  describe(kAugment, arguments.text(kAugment).value_or(kAbsent));
   describe(kValidate, heldOut ? fmt::to_string(*heldOut) : given(kValidate));
 }
 

@@ -16,8 +16,16 @@ inline constexpr Option kValidate{"--validate", "PATH|FRACTION",
 inline constexpr Option kValidateLabels{"--validate-labels", "FILE",
                                         "the labels for --validate PATH, if it needs a file", true};
 inline constexpr Option kResume{"--resume", "", "go on from the checkpoint beside -o"};
+/// Those of `withModelOptions` that change what the model computes.
+inline constexpr Option kOptionsOfModel[] = {{"--loss"}, {"--cut"}, {"--shape"}, {"--set"}};
 
 std::vector<Option> trainOptions();
+
+/// With --resume, adds the options that the checkpoint's run had and this call leaves out.
+Arguments withResumedOptions(const Arguments& given);
+
+/// See RunState::options.
+std::map<std::string, std::vector<std::string>> optionsToRemember(const Arguments& arguments);
 
 /// What the options say by themselves, before any file is read.
 struct TrainSettings {

@@ -72,14 +72,12 @@ TrainingRun::TrainingRun(Cluster& cluster, runtime::Trainer& trainer, RunPlan pl
 }
 
 void TrainingRun::run() {
+  state_.isUseless = false;
   handleStopSignals([](int signal) { caughtSignal = signal; });
   try {
     while (!finished() && trainEpoch())
       finishEpoch();
-    if (finished() && plan_.epochs)
-      saveResult();
-    else
-      save(plan_.files.progress);
+    save(plan_.files.progress);
   } catch (const Error& error) {
     if (error.code() != NNC_ERROR_NOT_FINITE)
       throw;
@@ -223,7 +221,8 @@ void TrainingRun::report(const EpochRecord& record) {
                                   progress_.samplesPerSecond()));
 }
 
-void TrainingRun::saveResult() {
+void TrainingRun::saveResult(bool isUseless) {
+  state_.isUseless = isUseless;
   save(plan_.files.result);
   if (cluster_.leads())
     plan_.files.removeProgress();

@@ -48,10 +48,10 @@ public:
   TrainingRun(Cluster& cluster, runtime::Trainer& trainer, RunPlan plan, const RunData& data,
               RunState state, runtime::Buffer kept);
 
-  /// Trains to the end, and saves: as the result if the run has a set length, and else as progress,
-  /// for the caller to judge. On SIGINT or SIGTERM it saves, and lets the signal end the process.
+  /// Trains to the end and saves that as progress, for the caller to judge. On SIGINT or SIGTERM it
+  /// saves, and lets the signal end the process.
   void run();
-  void saveResult();
+  void saveResult(bool isUseless);
 
   const RunState& state() const { return state_; }
   /// The weights that are written: the best by validation in an open-ended run, else the latest.
