@@ -212,8 +212,9 @@ WholeInputs readWholeInputs(const Signature& signature, const data::Request& fil
     const bool hasSamples = isBatched(input.shape);
     if (!hasSamples)
       input = {input.name, toShape(dimsAt(input.shape, whole.sizes)), input.dtype};
-    const data::Dataset data(describedAt({.inputs = {input}}, whole.sizes,
-                                         {.paths = {files.paths[i]}, .names = files.names}));
+    data::Request own = files;
+    own.paths = {files.paths[i]};
+    const data::Dataset data(describedAt({.inputs = {input}}, whole.sizes, std::move(own)));
     const auto count = static_cast<int64_t>(data.size());
     if (hasSamples && whole.sizes.batch == 0)
       whole.sizes.batch = std::max<int64_t>(count, 1);

@@ -10,6 +10,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 namespace nnc {
 namespace {
@@ -17,29 +18,63 @@ namespace {
 constexpr size_t kDefaultTop = 5;
 constexpr int kScoreDigits = 4;
 
-bool hasClassLabel(const Signature& signature, size_t output) {
-  return std::ranges::any_of(signature.labels, [&](const LabelInfo& label) {
-    return label.output == output && label.kind == NNC_LABEL_CLASS &&
-           productOf(label.tensor.sampleShape()) == 1;
-  });
+std::optional<int32_t> labelKindOf(const Signature& signature, size_t output) {
+  const auto label = std::ranges::find(signature.labels, output, &LabelInfo::output);
+  return label == signature.labels.end() ? std::nullopt : std::optional(label->kind);
 }
 
 } // namespace
 
 OutputPrinter::OutputPrinter(const Signature& signature, size_t output, const Sizes& sizes,
                              const data::Names& names, std::optional<size_t> top, float threshold)
-    : dtype_(signature.outputs[output].dtype),
+    : name_(printable(signature.outputs[output].name)),
+      shape_(dimsAt(signature.outputs[output].sampleShape(), sizes)),
+      labelKind_(labelKindOf(signature, output)), dtype_(signature.outputs[output].dtype),
       size_(static_cast<size_t>(signature.outputs[output].sampleSize(sizes))),
       threshold_(threshold) {
   const TensorInfo& tensor = signature.outputs[output];
   if (signature.outputs.size() > 1)
-    prefix_ = printable(tensor.name) + ": ";
+    prefix_ = name_ + ": ";
   if (const auto named = names.classes.find(tensor.name);
       named != names.classes.end() && named->second.size() == std::max<size_t>(size_, 2))
     for (const std::string& name : named->second)
       classes_.push_back(printable(name));
-  const bool classifies = hasClassLabel(signature, output) || !classes_.empty();
-  top_ = std::min(size_, top.value_or(classifies ? kDefaultTop : 0));
+  // A binary output without names prints its value, which says more than "0" or "1".
+  const bool showsClasses = classifies() && (size_ > 1 || !classes_.empty());
+  top_ = std::min(size_, top.value_or(showsClasses ? kDefaultTop : 0));
+}
+
+bool OutputPrinter::classifies() const {
+  return !classes_.empty() || (labelKind_ == NNC_LABEL_BINARY && size_ == 1) ||
+         (labelKind_ == NNC_LABEL_CLASS && std::cmp_equal(shape_.at(0), size_));
+}
+
+std::string OutputPrinter::nameOfClass(size_t index) const {
+  return classes_.empty() ? std::to_string(index) : classes_[index];
+}
+
+std::optional<size_t> OutputPrinter::answer(const void* elements, size_t classes, size_t first,
+                                            size_t stride) const {
+  const auto score = [&](size_t i) {
+    return data::loadElement(codeOf(dtype_), elements, first + i * stride);
+  };
+  size_t best = 0;
+  for (size_t i = 0; i < classes; ++i) {
+    if (std::isnan(score(i)))
+      return std::nullopt;
+    if (score(i) > score(best))
+      best = i;
+  }
+  return classes == 1 && score(0) > threshold_ ? 1 : best;
+}
+
+std::string OutputPrinter::valueText(const void* elements, size_t position) const {
+  const long double value = data::loadElement(codeOf(dtype_), elements, position);
+  if (!isFloat(dtype_))
+    return value < 0 ? std::to_string(static_cast<int64_t>(value))
+                     : std::to_string(static_cast<uint64_t>(value));
+  return dtype_ == DType::F64 ? fmt::to_string(static_cast<double>(value))
+                              : fmt::to_string(static_cast<float>(value));
 }
 
 void OutputPrinter::print(std::string& text, std::string_view origin, const void* elements) {
@@ -52,26 +87,16 @@ void OutputPrinter::print(std::string& text, std::string_view origin, const void
   for (size_t i = 0; i < size_; ++i)
     scores_[i] = static_cast<float>(data::loadElement(type, elements, i));
   text.append(printable(origin)).append(": ").append(prefix_);
-  if (size_ == 1 && !classes_.empty() && !std::isnan(scores_[0]))
-    printClass(text, scores_[0] > threshold_ ? 1 : 0, scores_[0]);
+  if (const auto index = size_ == 1 && !classes_.empty() ? answer(elements, 1) : std::nullopt)
+    printClass(text, *index, scores_[0]);
   else
     printBestClasses(text, scores_);
   text += '\n';
 }
 
 void OutputPrinter::printValues(std::string& text, const void* elements) const {
-  const int32_t type = codeOf(dtype_);
-  for (size_t i = 0; i < size_; ++i) {
-    const long double value = data::loadElement(type, elements, i);
-    if (!isFloat(dtype_))
-      text += value < 0 ? std::to_string(static_cast<int64_t>(value))
-                        : std::to_string(static_cast<uint64_t>(value));
-    else if (dtype_ == DType::F64)
-      text += fmt::to_string(static_cast<double>(value));
-    else
-      text += fmt::to_string(static_cast<float>(value));
-    text += i + 1 < size_ ? ' ' : '\n';
-  }
+  for (size_t i = 0; i < size_; ++i)
+    text.append(valueText(elements, i)).push_back(i + 1 < size_ ? ' ' : '\n');
 }
 
 void OutputPrinter::printClass(std::string& text, size_t index, float score) const {
@@ -80,7 +105,7 @@ void OutputPrinter::printClass(std::string& text, size_t index, float score) con
   char* end =
       std::to_chars(digits.begin(), digits.end(), score, std::chars_format::general, kScoreDigits)
           .ptr;
-  text += classes_.empty() ? std::to_string(index) : classes_[index];
+  text += nameOfClass(index);
   text.append(" (").append(digits.begin(), end).append(")");
 }
 

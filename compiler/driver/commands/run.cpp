@@ -5,27 +5,29 @@
 #include "driver/bad_index.h"
 #include "driver/commands/commands.h"
 #include "driver/data_shapes.h"
+#include "driver/mask_writer.h"
 #include "driver/model_options.h"
 #include "driver/output_file.h"
-#include "driver/output_printer.h"
+#include "driver/prediction_writer.h"
+#include "driver/training/data_options.h"
 #include "driver/weights.h"
 #include "graph/sizes.h"
 #include "runtime/executor.h"
 #include "runtime/files.h"
 
 #include <fmt/format.h>
+#include <llvm/ADT/StringRef.h>
 #include <nnc/nnc.hpp>
 
 #include <algorithm>
 #include <deque>
-#include <iostream>
 
 namespace nnc {
 namespace {
 
 constexpr Option kInput{"--input", "FILE", "samples, once for each of the model's inputs", true};
-constexpr Option kOutput{"-o", "OUT.npy", "once for each output; without it they are printed",
-                         true};
+constexpr Option kOutput{
+    "-o", "FILE", "a .npy file for each output, one .csv, or a .png or FOLDER/ for masks", true};
 constexpr Option kTop{"--top", "N", "print the N best classes (default 5, for a classifier)"};
 
 /// Small samples are read in groups of about this many elements.
@@ -48,6 +50,33 @@ void requireOneEach(const Arguments& arguments, const Option& option, std::strin
             fmt::join(names, ", "), given);
 }
 
+enum class Format { Text, Json, Npy, Csv, Masks };
+
+Format formatOf(const Arguments& arguments) {
+  if (!arguments.has(kOutput))
+    return arguments.has(kJson) ? Format::Json : Format::Text;
+  const std::string first = arguments.all(kOutput).front();
+  const llvm::StringRef path = first;
+  if (path.ends_with_insensitive(".csv"))
+    return Format::Csv;
+  return path.ends_with_insensitive(".png") || path.ends_with("/") ? Format::Masks : Format::Npy;
+}
+
+/// For any format but .npy.
+std::unique_ptr<PredictionWriter> writerFor(const Arguments& arguments, OutputPrinters outputs,
+                                            int64_t samples) {
+  const Format format = formatOf(arguments);
+  if (!arguments.has(kOutput))
+    return (format == Format::Json ? jsonWriter : textWriter)(std::move(outputs));
+  const std::string path = arguments.all(kOutput).front();
+  if (format == Format::Csv)
+    return csvWriter(std::move(outputs), path);
+  if (samples != 1 && !path.ends_with('/'))
+    failUsage("{} can hold one mask, but there are {} samples; name a folder, as in -o masks/",
+              path, samples);
+  return maskWriter(std::move(outputs.front()), path, arguments.all(kInput));
+}
+
 /// Takes the outputs of one group of samples after another to their files, or to standard output.
 class Results {
 public:
@@ -56,12 +85,13 @@ public:
           const data::Names& names, const Sizes& sizes, size_t groupSize) {
     const std::vector<std::string> paths = arguments.all(kOutput);
     const std::vector<Result> values = graph.resultsOf(Result::Role::Output);
+    OutputPrinters printers;
     for (size_t i = 0; i < signature.outputs.size(); ++i) {
       const TensorInfo& output = signature.outputs[i];
       bytes_.push_back(static_cast<size_t>(output.sampleSize(sizes) * bytesOf(output.dtype)));
       pointers_.push_back(buffers_.emplace_back(bytes_[i] * groupSize).data());
-      if (paths.empty())
-        printers_.emplace_back(
+      if (formatOf(arguments) != Format::Npy)
+        printers.emplace_back(
             signature, i, sizes, names, topOf(arguments),
             thresholdOf(std::ranges::find(values, output.name, &Result::name)->value));
       else
@@ -70,6 +100,8 @@ public:
                 dimsAt(sizes.batch == 1 ? output.shape : output.wholeShape(), sizes),
                 codeOf(output.dtype)));
     }
+    if (!printers.empty())
+      writer_ = writerFor(arguments, std::move(printers), sizes.batch);
   }
 
   /// Room for one group.
@@ -78,18 +110,20 @@ public:
   void deliver(size_t count, const std::function<std::string(size_t)>& originOf) {
     for (size_t i = 0; i < files_.size(); ++i)
       files_[i].write({buffers_[i].data(), count * bytes_[i]});
-    std::string text;
-    for (size_t sample = 0; sample < count; ++sample)
-      for (size_t i = 0; i < printers_.size(); ++i)
-        printers_[i].print(text, printers_[i].printsClasses() ? originOf(sample) : "",
-                           buffers_[i].data() + sample * bytes_[i]);
-    std::cout << text;
+    std::vector<const void*> elements(buffers_.size());
+    for (size_t sample = 0; writer_ && sample < count; ++sample) {
+      for (size_t i = 0; i < elements.size(); ++i)
+        elements[i] = buffers_[i].data() + sample * bytes_[i];
+      writer_->add(originOf(sample), elements);
+    }
     flushStandardOutput();
   }
 
   void commit() {
     for (runtime::AtomicFile& file : files_)
       file.commit();
+    if (writer_)
+      writer_->commit();
   }
 
 private:
@@ -98,7 +132,7 @@ private:
   std::deque<std::vector<char>> buffers_;
   std::vector<void*> pointers_;
   std::deque<runtime::AtomicFile> files_;
-  std::vector<OutputPrinter> printers_;
+  std::unique_ptr<PredictionWriter> writer_;
 };
 
 /// A model, compiled and given its weights.
@@ -186,22 +220,35 @@ void runOneCall(const Arguments& arguments, const Graph& model, const CompileOpt
   results.commit();
 }
 
-void checkCall(const Arguments& arguments, const Signature& signature) {
-  requireOneEach(arguments, kInput, "input", signature.inputs);
-  if (arguments.has(kOutput))
-    requireOneEach(arguments, kOutput, "output", signature.outputs);
+void checkOutputs(const Arguments& arguments, const Signature& signature) {
+  const Format format = formatOf(arguments);
+  if (arguments.has(kOutput) && arguments.has(kJson))
+    failUsage("--json prints the results, so it does not go with -o");
+  if (format == Format::Csv && arguments.all(kOutput).size() > 1)
+    failUsage("a .csv file holds all the outputs, so it must be the only -o");
+  if (format == Format::Masks && (arguments.all(kOutput).size() > 1 ||
+                                  signature.outputs.size() > 1 || signature.inputs.empty()))
+    failUsage("masks need one -o, and a model with an input and one output; --cut chooses one");
+  if (format != Format::Npy)
+    return;
+  requireOneEach(arguments, kOutput, "output", signature.outputs);
   for (const std::string& path : arguments.all(kOutput))
     requireExtension(kOutput.flag, path, ".npy");
   for (const TensorInfo& output : signature.outputs)
-    if (arguments.has(kOutput) && data::numpyName(codeOf(output.dtype)).empty())
+    if (data::numpyName(codeOf(output.dtype)).empty())
       fail("a .npy file cannot hold '{}', which is {}", output.name, nameOf(output.dtype));
+}
+
+void checkCall(const Arguments& arguments, const Signature& signature) {
+  requireOneEach(arguments, kInput, "input", signature.inputs);
+  checkOutputs(arguments, signature);
   if (!signature.states.empty() &&
       (signature.inputs.empty() ||
        !std::ranges::all_of(signature.tensors(), &TensorInfo::hasSamplesFirst)))
     fail("with --state each sample is a call, so the model needs another input, and the batch "
          "first in all tensors but the state");
-  if (topOf(arguments) && arguments.has(kOutput))
-    failUsage("--top is for printed results, and -o writes all values");
+  if (topOf(arguments) && formatOf(arguments) != Format::Text)
+    failUsage("--top is for printed results, and -o and --json give all values");
   requireWeights(arguments, signature);
 }
 
@@ -211,9 +258,12 @@ void run(const Arguments& arguments) {
   Signature signature = signatureFor(model.graph, options);
   signature.labels.clear();
   checkCall(arguments, signature);
-  checkFiles(arguments.all(kOutput), model.filesRead, Streams::Allow);
+  std::vector<std::string> outputs = arguments.all(kOutput);
+  std::erase_if(outputs, [](const std::string& path) { return path.ends_with('/'); });
+  checkFiles(outputs, model.filesRead, Streams::Allow);
 
-  const data::Request files{.paths = arguments.all(kInput), .names = namesOfWeights(arguments)};
+  data::Request files = inputFiles(arguments, kInput, model.graph);
+  files.names = namesOfWeights(arguments);
   const auto runOnData =
       options.states.empty() && isOneCall(signature, files) ? runOneCall : runSamples;
   runOnData(arguments, fittedToData(std::move(model.graph), signature, {&files, 1}), options,
@@ -223,10 +273,10 @@ void run(const Arguments& arguments) {
 } // namespace
 
 Command runCommand() {
-  return {"run", "MODEL --input FILE ... [-o OUT.npy ...] [options]",
+  return {"run", "MODEL --input FILE ... [-o FILE ...] [options]",
           "compute a model's outputs for the samples in files",
-          withModelOptions(withDeviceOptions(
-              {kInput, kOutput, kWeights, kTop, kBatchSize, kState, kThreads, kCpu})),
+          withModelOptions(withDeviceOptions({kInput, kColumns, kEncoding, kOutput, kJson, kWeights,
+                                              kTop, kBatchSize, kState, kThreads, kCpu})),
           run};
 }
 

@@ -1,9 +1,8 @@
 #include "driver/pictures/picture.h"
 
-#include "support/error.h"
+#include "driver/pictures/encode_png.h"
 
 #include <algorithm>
-#include <png.h>
 
 namespace nnc {
 namespace {
@@ -33,16 +32,10 @@ Picture Picture::resized(int64_t width, int64_t height) const {
 
 std::string Picture::toPng() const {
   png_image image{};
-  image.version = PNG_IMAGE_VERSION;
   image.width = static_cast<png_uint_32>(width_);
   image.height = static_cast<png_uint_32>(height_);
   image.format = PNG_FORMAT_RGB;
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-  std::string bytes(size, '\0');
-  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels_.data(), 0, nullptr) == 0)
-    fail("cannot encode the picture: {}", image.message);
-  bytes.resize(size);
-  return bytes;
+  return encodePng(image, pixels_.data());
 }
 
 Picture arrange(std::span<const Picture> tiles, int64_t columns, int64_t gap, Colour fill) {
