@@ -264,9 +264,13 @@ private:
   /// Labels from a file or folder of their own.
   SourcePtr labelsIn(Origin origin, const Target& target) {
     const nnc_label& label = target.label;
-    if (origin.table)
-      return labelColumns(*origin.table, defaultLabelColumns(*origin.table, label, {}), label,
-                          target.classes, notes_);
+    if (std::optional<Table>& table = origin.table) {
+      const std::vector<size_t> columns = defaultLabelColumns(*table, label, {});
+      if (columns.size() < table->namedColumns().size())
+        notes_.push_back(fmt::format("{} has columns to spare; the labels are taken from {} on",
+                                     origin.path, quote(table->names()[columns.front()])));
+      return labelColumns(*table, columns, label, target.classes, notes_);
+    }
     if (label.kind == NNC_LABEL_VALUES && label.tensor.size > 1)
       return pixelsIn(origin, label.tensor);
     if (origin.array)
