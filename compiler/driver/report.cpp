@@ -66,7 +66,7 @@ std::string jsonText(std::string_view name) {
 llvm::json::Object toJson(const loops::Call& call, const Sizes& bounds) {
   llvm::json::Object object{{"shape", dimsAtBounds(call.shape, bounds)},
                             {"layers", jsonText(describe(call.layers))},
-                            {"flops", call.flops}};
+                            {"flops", call.flops.range(bounds).high}};
   if (!call.kernel->description.empty())
     object["schedule"] = call.kernel->description;
   return object;

@@ -26,7 +26,7 @@ void describe(Call& call, const Group& group) {
   call.layers = layersOf(nodes);
   for (const Value node : nodes)
     if (node->op == Op::Contract && needsLoop(node) && node->storage != Storage::OnDemand)
-      call.flops += 2 * elementCount(plannedDomain(node));
+      call.flops = call.flops + 2 * productOf(node->domain());
 }
 
 std::shared_ptr<const Literal> valuesInMemory(Value constant) {

@@ -38,12 +38,12 @@ Bindings bindingsOfBody(Value scan) {
   return bindings;
 }
 
-std::vector<Call> unrolled(const std::vector<Call>& body, const Extent& steps) {
-  if (!steps.isFixed() || steps.fixed() > kMostStepsOnGpu)
-    fail("on a GPU, a recurrence needs a fixed number of at most {} steps, not {}", kMostStepsOnGpu,
-         toString(steps));
+/// A call with fewer steps still runs all, and leaves garbage in the states past its last.
+std::vector<Call> unrolled(const std::vector<Call>& body, int64_t steps) {
+  if (steps > kMostStepsOnGpu)
+    fail("on a GPU, a recurrence has at most {} steps, not {}", kMostStepsOnGpu, steps);
   std::vector<Call> calls;
-  for (int64_t step = 0; step < steps.fixed(); ++step)
+  for (int64_t step = 0; step < steps; ++step)
     for (const Call& call : body)
       for (Address& address : calls.emplace_back(call).buffers)
         address.offset += step * std::exchange(address.stride, 0);
@@ -56,7 +56,7 @@ std::vector<Call> repeated(std::vector<Call> body, const Extent& steps, const Si
   repeat->count = repeat->space.lengthOf(steps);
   for (Call& call : body) {
     call.repeat = repeat;
-    call.flops *= repeat->space.range(repeat->count).high;
+    call.flops = call.flops * steps;
   }
   return body;
 }
@@ -71,7 +71,7 @@ Program lowerScan(Value scan, const LowerGraph& lowerGraph) {
         address.number = scan->operands.size();
   program.calls =
       joined(copyOfInitialState(scan, lowerGraph),
-             program.isForGpu ? unrolled(program.calls, stepsOf(*scan))
+             program.isForGpu ? unrolled(program.calls, plannedShape(scan)[0] - 1)
                               : repeated(program.calls, stepsOf(*scan), scan->graph->sizes));
   return program;
 }

@@ -57,8 +57,8 @@ struct Call {
   std::vector<size_t> stages;
   /// Of the last of them.
   Shape shape;
-  /// Floating-point operations in contractions, at the largest batch.
-  int64_t flops = 0;
+  /// Floating-point operations in contractions.
+  Extent flops;
 
   /// What the program's listener is told after this call.
   std::optional<int64_t> milestone;

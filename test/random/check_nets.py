@@ -12,7 +12,7 @@ from pathlib import Path
 
 from random_graph import RandomGraph
 from random_net import Net
-from wide_net import wide_net
+from wide_net import sized_net, wide_net
 
 CHECK_ON = Path(__file__).resolve().parent.parent / "tools" / "check-on"
 SCHEDULES = ["sse", "avx", "avx2", "avx2", "avx512", "avx512", "neon", "wasm"]
@@ -25,7 +25,7 @@ def case_of(seed, arguments):
     """The network's text, and the options to check it with."""
     is_graph, is_remote = arguments.graphs, arguments.on is not None
     pick = random.Random(f"options {seed}").choice
-    is_wide = seed % WIDE_ONE_IN == 0 and not is_graph
+    is_wide = arguments.sizes or (seed % WIDE_ONE_IN == 0 and not is_graph)
     batch = pick([1, 1, 3, 7] if is_wide else [1, 1, 2, 3, 4, 5, 7, 8, 13])
     if is_wide or is_remote:
         counts = [pick(range(1, min(batch, 3) + 1))]
@@ -44,8 +44,10 @@ def case_of(seed, arguments):
     if arguments.wild:
         options += ["--wild", f"--seed={seed}"]
     if is_graph:
-        # On a GPU, a scan has a fixed number of steps.
-        return RandomGraph(seed, has_sizes=arguments.device == "cpu").text(), options
+        return RandomGraph(seed).text(), options
+    if arguments.sizes:
+        text, bounds = sized_net(seed)
+        return text, options + bounds
     return wide_net(seed) if is_wide else Net(seed).text(), options
 
 
@@ -72,6 +74,7 @@ def main():
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--wild", action="store_true", help="also on wild data")
     parser.add_argument("--graphs", action="store_true", help="with types, lookups and sizes")
+    parser.add_argument("--sizes", action="store_true", help="wide ones, with run-time sizes")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     seeds = range(options.first, options.end)

@@ -27,12 +27,12 @@ INEXACT_ON_FLOATS = ["div", "rem"]
 class RandomGraph:
     """A chain of values, of which `x` is the latest. All have the shape [batch, rows, columns]."""
 
-    def __init__(self, seed, has_sizes=True):
+    def __init__(self, seed):
         self.random = random.Random(seed)
         self.pick = self.random.choice
         self.graph = Graph()
         self.earlier = []
-        sizes = {name: self.pick(EXTENTS[1:]) for name in self.pick(SIZES) if has_sizes}
+        sizes = {name: self.pick(EXTENTS[1:]) for name in self.pick(SIZES)}
         self.graph.lines.append(" ".join(["graph random", *(f"{k}={v}" for k, v in sizes.items())]))
         axes = [name if name in sizes else self.pick(EXTENTS) for name in ["rows", "columns"]]
         self.new_input(["batch", *axes])

@@ -32,7 +32,19 @@ def products(rng):
     return sizes[:1], ["relu", f"linear({sizes[1]})", SMOOTH, f"linear({rng.randint(1, 70)})"]
 
 
+def net_text(shape, steps):
+    axes = ", ".join(map(str, ["batch", *shape]))
+    return f"net m(x: [{axes}]) {{\n  x |> {' |> '.join(steps)}\n  loss mse\n}}\n"
+
+
+def sized_net(seed):
+    """Convolutions on an image whose sides are run-time sizes, and the options that bound them."""
+    (channels, *bounds), steps = convolutions(random.Random(seed))
+    names = ["h", "w"][-len(bounds) :]
+    options = [f"--max={name}={bound}" for name, bound in zip(names, bounds, strict=True)]
+    return net_text([channels, *names], steps), options
+
+
 def wide_net(seed):
     rng = random.Random(seed)
-    shape, steps = rng.choice([convolutions] * 4 + [products])(rng)
-    return f"net m(x: [batch, {str(shape)[1:]}) {{\n  x |> {' |> '.join(steps)}\n  loss mse\n}}\n"
+    return net_text(*rng.choice([convolutions] * 4 + [products])(rng))

@@ -51,7 +51,7 @@ void printProfile(const Report& report) {
   for (size_t i = 0; i < report.timings.calls.size(); ++i) {
     const loops::Call& call = report.program.calls[i];
     const double time = medianOf(report.timings.calls[i]);
-    const double rate = static_cast<double>(call.flops) / time / 1000;
+    const double rate = static_cast<double>(call.flops.at(report.sizes)) / time / 1000;
     table.add({std::to_string(i), fmt::format("{:.2f}", time), share(time),
                call.flops == 0 ? "" : fmt::format("{:.1f}", rate), toString(call.shape),
                describe(call.layers)});

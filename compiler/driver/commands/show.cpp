@@ -89,11 +89,11 @@ void printLayers(const Signature& signature, const std::vector<Layer>& layers) {
   table.print(std::cout);
 }
 
-void printKernels(const loops::Program& program) {
+void printKernels(const loops::Program& program, const Sizes& bounds) {
   Table table({{"kernel", true}, {"writes"}, {"work", true}, {"layers"}});
   for (size_t i = 0; const loops::Call& call : program.calls)
-    table.add({std::to_string(i++), toString(call.shape), amountOrBlank(call.flops, "FLOP"),
-               describe(call.layers)});
+    table.add({std::to_string(i++), toString(call.shape),
+               amountOrBlank(call.flops.range(bounds).high, "FLOP"), describe(call.layers)});
   table.print(std::cout);
 }
 
@@ -101,7 +101,7 @@ void printAsText(const ModelPlan& plan, const std::vector<Layer>& layers) {
   const auto bytes = [](int64_t count) { return withUnit(static_cast<double>(count), "B"); };
   printLayers(plan.signature, layers);
   std::cout << '\n';
-  printKernels(plan.infer->best());
+  printKernels(plan.infer->best(), plan.signature.bounds);
   std::cout << fmt::format("\nparameters  {}, of which {} are trainable\n"
                            "work        {} for each sample\n"
                            "weights     {}, packed\n"
