@@ -46,6 +46,10 @@ void requireBounds(const Graph& model) {
     fail(
         "memory is planned when compiling, so each size that varies needs its largest value; add{}",
         options);
+}
+
+void checkBounds(const Graph& model) {
+  const std::map<std::string, std::string> inC = sizeNamesInC(model.sizes);
   for (const Extent& condition : conditionsOf(model)) {
     if (condition.range(model.sizes).high >= 0)
       continue;

@@ -13,7 +13,10 @@ std::string sizeNamed(const LoadedModel& model, const std::string& name);
 /// Of several bounds for one size, the least holds.
 void setBounds(LoadedModel& model, const std::vector<Sizes::Size>& bounds);
 
-/// Throws UserError unless each size has a bound, and the layers can take some sizes within them.
+/// Throws UserError, which shows the options to add, unless each size has a bound.
 void requireBounds(const Graph& model);
+
+/// Throws UserError if the layers can take no sizes within the bounds, the batch's included.
+void checkBounds(const Graph& model);
 
 } // namespace nnc

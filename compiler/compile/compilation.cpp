@@ -139,13 +139,14 @@ public:
       : options_(options), targets_(targetsOf(options)),
         signature_(signatureOf(model, options.frozen)), model_(livePart(model)) {
     ensure(!(options.train && options.evaluation), "a model either trains or evaluates");
+    requireBounds(model_);
     if (usesGpu() && !std::ranges::all_of(signature_.tensors(), hasSamplesInOnePiece))
       signature_.needsOneRun = true;
     const bool repeats = std::ranges::any_of(signature_.tensors(), &TensorInfo::isRepeated);
     if (options.hasState())
       takeState();
     model_.sizes.batch = signature_.bounds.batch = repeats ? 1 : options.batch;
-    requireBounds(model_);
+    checkBounds(model_);
   }
 
   Graph inferenceGraph() const {

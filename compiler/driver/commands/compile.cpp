@@ -1,5 +1,4 @@
 #include "codegen/c_names.h"
-#include "compile/bounds.h"
 #include "compile/description.h"
 #include "compile/object_file.h"
 #include "compile/signature.h"
@@ -129,13 +128,13 @@ void writeObject(const Arguments& arguments) {
   checkFiles(outputs, filesRead, Streams::Refuse);
 
   const CompileOptions options = optionsFor(arguments, model);
-  model.sizes.batch = options.batch;
-  requireBounds(model);
   std::optional<Description> external;
   if (arguments.has(kExternalWeights)) {
-    const Signature signature = signatureOf(model);
+    Signature signature = signatureOf(model);
     requireWeights(arguments, signature);
-    external.emplace(model.name, signature, model.sizes);
+    signature.inputs = signature.outputs = {}; // A weights file needs only the parameters.
+    signature.labels.clear();
+    external.emplace(model.name, signature, Sizes());
   }
   const auto [name, object, header] =
       compileToObject(std::move(model), options, objectOptions(arguments, CodeFormat::Object));
