@@ -41,6 +41,7 @@ struct Builtin {
   bool variadic = false;
 };
 
-std::span<const Builtin> builtins();
+std::span<const Builtin> builtinsWithParameters();
+std::span<const Builtin> builtinsWithoutParameters();
 
 } // namespace nnc::net

@@ -80,8 +80,9 @@ std::vector<std::string_view> Library::names() const {
 const Library& standardLayers() {
   static const Library layers = [] {
     Library library;
-    for (const Builtin& builtin : builtins())
-      library.add(builtin);
+    for (const auto family : {builtinsWithParameters(), builtinsWithoutParameters()})
+      for (const Builtin& builtin : family)
+        library.add(builtin);
     library.add(Source{.text = kLayersText, .builtIn = true});
     return library;
   }();
