@@ -12,6 +12,7 @@
 #include "frontend/net/operators.h"
 #include "frontend/net/types.h"
 #include "graph/build.h"
+#include "graph/sizes.h"
 
 #include <algorithm>
 #include <array>
@@ -110,7 +111,10 @@ Datum sliceLayer(Call call) {
   const size_t axis = axisOf(call["axis"], x, "slice");
   const Extent& extent = x->shape[axis];
   const auto position = [&](const Extent& bound) {
-    return isAlwaysAtMost(bound, -1) ? maxOf(bound + extent, 0) : bound;
+    if (isAlwaysAtMost(bound, -1))
+      return maxOf(bound + extent, 0);
+    requireAtMost(call.graph, 0, bound); // One that varies counts from the same end in all calls.
+    return bound;
   };
   const Extent start = position(call["start"].offset());
   const Extent end = minOf(position(call["end"].offset()), extent);

@@ -190,6 +190,8 @@ Datum recurrentLayer(Call call) {
 }
 
 Datum onnxLayer(Call call) {
+  if (!call.applyModel)
+    fail("onnx can be used only in a .net file");
   std::vector<Given> items = call["inputs_and_file"].items();
   if (items.size() < 2 || !items.back().is<Text>())
     fail("onnx takes the model's inputs and then its file: x |> onnx(\"model.onnx\")");
