@@ -43,13 +43,39 @@ def sweeps(random: Generator, count: int, stem: Path) -> None:
     save_with_noise(random, energy, labels, stem)
 
 
+def overdrive(random: Generator, count: int, stem: Path) -> None:
+    """Plucked notes at 16 kHz, soft to loud and with some hiss, before and after `driven`."""
+    time = np.arange(256)[:, None] / 16000
+    harmonic = np.arange(1, 7)
+    pitch = 80 * 2 ** random.uniform(0, 4, (count, 1, 1))
+    phase = 2 * np.pi * (pitch * harmonic * time + random.random((count, 1, 6)))
+    note = (np.sin(phase) * random.random((count, 1, 6)) / harmonic).sum(axis=2, keepdims=True)
+    note *= np.exp(-time * random.uniform(0, 200, pitch.shape))
+    note += random.normal(0, 0.1, note.shape) * random.random(pitch.shape)
+    clean = note * random.random(pitch.shape) / abs(note).max(axis=1, keepdims=True)
+    np.save(f"{stem}.npy", clean.astype(np.float32))
+    np.save(f"{stem}_labels.npy", driven(clean).astype(np.float32))
+
+
+def driven(clean: np.ndarray) -> np.ndarray:
+    """Along axis 1: cuts the bass, clips softly and unevenly, then cuts the treble."""
+    result = np.zeros_like(clean)
+    bass = smooth = np.zeros_like(clean[:, 0])
+    for step in range(clean.shape[1]):
+        bass = bass + 0.1 * (clean[:, step] - bass)
+        clipped = np.tanh(8 * (clean[:, step] - bass) + 0.3) - np.tanh(0.3)
+        smooth = smooth + 0.5 * (0.7 * clipped - smooth)
+        result[:, step] = smooth
+    return result
+
+
 def save_with_noise(random: Generator, samples: np.ndarray, labels: np.ndarray, stem: Path) -> None:
     np.save(f"{stem}.npy", (samples + random.normal(0, 0.1, samples.shape)).astype(np.float32))
     np.save(f"{stem}_labels.npy", labels)
 
 
 def main() -> None:
-    tasks = {task.__name__: task for task in [rings, solids, sweeps]}
+    tasks = {task.__name__: task for task in [rings, solids, sweeps, overdrive]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", choices=tasks, help="write just this task's data")
