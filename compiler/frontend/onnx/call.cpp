@@ -187,4 +187,11 @@ void Call::forward(size_t index) {
   scope_.copy(inputName(index), nextOutput());
 }
 
+const Body& graphAttribute(const ModelNode& node, const std::string& name) {
+  const auto found = node.attributes.find(name);
+  if (found == node.attributes.end() || !found->second.body)
+    fail("the attribute {} must be a graph", name);
+  return *found->second.body;
+}
+
 } // namespace nnc::onnx

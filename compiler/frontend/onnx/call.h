@@ -92,4 +92,7 @@ private:
   std::optional<DType> floatType_;
 };
 
+/// Throws UserError unless the node has such an attribute.
+const Body& graphAttribute(const ModelNode& node, const std::string& name);
+
 } // namespace nnc::onnx

@@ -76,6 +76,13 @@ Folder::Sources Folder::sourcesOf(Value x) {
   return sources_[x->id];
 }
 
+Value Folder::changing(Value x) {
+  const Value copy = copyOf(x);
+  sourcesOf(copy);
+  sources_[copy->id] = {.inputs = true, .isChanging = true};
+  return copy;
+}
+
 std::vector<Value> Folder::upstreamOf(Value x, const std::function<bool(Value)>& isLeaf) {
   std::map<size_t, Value> found;
   for (std::vector<Value> pending{x}; !pending.empty();) {
@@ -96,6 +103,8 @@ void Folder::failNotKnown(Value x) {
   std::vector<std::string> inputs;
   std::vector<std::string> sizes;
   for (const Value node : upstreamOf(x, nullptr)) {
+    if (sourcesOf(node).isChanging)
+      fail("an operand must be known when compiling, but changes from step to step of a loop");
     if (node->op == Op::Input)
       inputs.push_back(node->name);
     for (const Extent& extent : joined(node->domain(), {node->extent}))

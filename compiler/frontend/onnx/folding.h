@@ -28,6 +28,9 @@ public:
   /// Whether it depends on neither inputs nor sizes.
   bool isKnown(Value x) { return !sourcesOf(x).inputs && !sourcesOf(x).sizes; }
 
+  /// A copy of `x` that counts as an input, since it stands for every step of a loop.
+  Value changing(Value x);
+
   /// If `x` is small and reads neither inputs nor parameters: the same elements, as a constant or
   /// straight from the sizes that they depend on. Else `x`.
   Value folded(Value x);
@@ -54,6 +57,8 @@ private:
     bool sizes = false;
     /// A parameter, which training may change, or more work than a mere convenience is worth.
     bool obstacles = false;
+    /// This very node was made by `changing`.
+    bool isChanging = false;
   };
 
   Sources sourcesOf(Value x);

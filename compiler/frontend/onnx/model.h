@@ -67,7 +67,7 @@ struct Port {
   std::optional<Shape> shape;
 };
 
-/// The model's graph, a branch of an If, or a function.
+/// The model's graph, a branch of an If, a loop's body, or a function.
 struct Body {
   /// Without those that have an initializer.
   std::vector<Port> inputs;

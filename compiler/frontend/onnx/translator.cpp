@@ -1,6 +1,7 @@
 #include "frontend/onnx/translator.h"
 
 #include "frontend/onnx/advice.h"
+#include "frontend/onnx/loop.h"
 #include "graph/build.h"
 #include "graph/sizes.h"
 #include "support/error.h"
@@ -43,11 +44,7 @@ void blaming(const ModelNode& node, const Graph& graph, const std::function<void
 }
 
 const Body& branchOf(const ModelNode& node, bool condition) {
-  const std::string name = condition ? "then_branch" : "else_branch";
-  const auto found = node.attributes.find(name);
-  if (found == node.attributes.end() || !found->second.body)
-    fail("the attribute {} must be a graph", name);
-  return *found->second.body;
+  return graphAttribute(node, condition ? "then_branch" : "else_branch");
 }
 
 bool endsIn(const Body& body, std::string_view type) {
@@ -125,6 +122,8 @@ void Translator::addNode(const Frame& frame, const ModelNode& node, const Needs&
     addCall(frame, node, function->second, needs);
   else if (node.type == "If")
     addIf(frame, node, needs);
+  else if (node.type == "Scan" || node.type == "Loop")
+    addLoop(frame, node);
   else
     addOperator(scope, node, needs);
   graph.origin = {};
@@ -178,6 +177,25 @@ void Translator::addIf(const Frame& frame, const ModelNode& node, const Needs& n
           frame.scope, node, needs);
 }
 
+void Translator::addLoop(const Frame& frame, const ModelNode& node) {
+  std::optional<Loop> loop;
+  attempt(placeOf(node), [&] {
+    if (isReady(frame.scope, node))
+      blaming(node, destination_.graph, [&] { loop.emplace(frame.scope, node); });
+  });
+  if (!loop)
+    return;
+  std::vector<std::string> outputs;
+  std::ranges::transform(loop->body().outputs, std::back_inserter(outputs), &Port::name);
+  expand({loop->scope(), frame.attributes, frame.omitted, frame.path, frame.depth + 1},
+         loop->body(), node, outputs);
+  const auto isAvailable = [&](const std::string& name) { return loop->scope().isAvailable(name); };
+  attempt(placeOf(node), [&] {
+    if (!hasGivenUp() && std::ranges::all_of(outputs, isAvailable))
+      blaming(node, destination_.graph, [&] { loop->finish(); });
+  });
+}
+
 void Translator::addCall(const Frame& frame, const ModelNode& node, const Function& function,
                          const Needs& needs) {
   Scope scope(destination_, function.opsets, function.body);
@@ -202,15 +220,20 @@ void Translator::addCall(const Frame& frame, const ModelNode& node, const Functi
     addBody(inner, function.body, frame.scope, node, needs);
 }
 
-void Translator::addBody(const Frame& inner, const Body& body, Scope& outer, const ModelNode& node,
-                         const Needs& needs) {
+void Translator::expand(const Frame& inner, const Body& body, const ModelNode& node,
+                        const std::vector<std::string>& wanted) {
   if (inner.depth > kMaxCallDepth)
     fail("functions and branches nest past the limit of {}, at {}", kMaxCallDepth, placeOf(node));
+  checkGraphSize(nodesExpanded_ += body.nodes.size() + 1);
+  addNodes(inner, needsOf(body, wanted));
+}
+
+void Translator::addBody(const Frame& inner, const Body& body, Scope& outer, const ModelNode& node,
+                         const Needs& needs) {
   if (node.outputs.size() > body.outputs.size())
     return faults_.add(
         fmt::format("{}: output {} is not defined", printable(node.type), body.outputs.size() + 1),
         placeOf(node));
-  checkGraphSize(nodesExpanded_ += body.nodes.size() + 1);
   std::vector<std::string> names;
   std::vector<std::string> wanted;
   for (size_t i = 0; i < node.outputs.size(); ++i) {
@@ -219,7 +242,7 @@ void Translator::addBody(const Frame& inner, const Body& body, Scope& outer, con
       wanted.push_back(body.outputs[i].name);
     }
   }
-  addNodes(inner, needsOf(body, wanted));
+  expand(inner, body, node, wanted);
   for (size_t i = 0; i < names.size() && !hasGivenUp(); ++i)
     attempt(placeOf(node), [&] { outer.share(names[i], inner.scope, wanted[i]); });
 }

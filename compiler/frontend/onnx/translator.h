@@ -39,8 +39,12 @@ private:
   void addNode(const Frame& frame, const ModelNode& node, const Needs& needs);
   void addOperator(Scope& scope, const ModelNode& node, const Needs& needs);
   void addIf(const Frame& frame, const ModelNode& node, const Needs& needs);
+  void addLoop(const Frame& frame, const ModelNode& node);
   void addCall(const Frame& frame, const ModelNode& node, const Function& function,
                const Needs& needs);
+  /// Adds what the `wanted` outputs of `node`'s body need.
+  void expand(const Frame& inner, const Body& body, const ModelNode& node,
+              const std::vector<std::string>& wanted);
   /// Adds `body` in the frame `inner`, and makes its outputs those of `node` in `outer`.
   void addBody(const Frame& inner, const Body& body, Scope& outer, const ModelNode& node,
                const Needs& needs);
