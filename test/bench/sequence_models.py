@@ -44,7 +44,7 @@ class WaveNet(nn.Module):
 
 
 def export(module: nn.Module, inputs: dict[str, Tensor], path: Path, streams: bool = False) -> None:
-    axes = {"x": {0: "batch", 2: "time"}} if streams else None
+    axes = {"x": {0: "batch", 2: "time"} if streams else {0: "batch"}} if len(inputs) == 1 else None
     examples = tuple(inputs.values())
     torch.onnx.export(
         module.eval(), examples, path, input_names=list(inputs), dynamic_axes=axes, dynamo=False

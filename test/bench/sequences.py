@@ -49,6 +49,7 @@ def onnxruntime(case: Case) -> Engine:
 
     options = ort.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
+    options.add_free_dimension_override_by_name("batch", len(next(iter(case.inputs.values()))))
     session = ort.InferenceSession(case.model, options, ["CPUExecutionProvider"])
     outputs = session.run(None, case.inputs)
     binding = session.io_binding()
