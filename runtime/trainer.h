@@ -37,6 +37,8 @@ public:
   void infer(const Inference& call);
 
   const nnc_model& model() const { return model_; }
+  /// Throws unless every parameter has its values.
+  void requireParameters() const;
   std::span<const float> parameters() const {
     return {state_.parameters.read(), model_.parameters_size};
   }
@@ -74,8 +76,6 @@ private:
   const nnc_function& update() const;
   void checkBatch(const nnc_any_batch& batch) const;
   void checkCount(const nnc_any_batch& batch) const;
-  /// Throws unless every parameter has its values.
-  void requireParameters() const;
   std::array<int32_t, 2> dropoutArgument(size_t firstSample) const;
   static void requireFiniteLoss(float loss);
   void requireFinite(float loss);

@@ -38,6 +38,12 @@ JitModel::JitModel(std::unique_ptr<llvm::MemoryBuffer> object, const std::string
   descriptor_->parameters = parameters_.data();
 }
 
+void JitModel::forgetValues() {
+  for (nnc_parameter& parameter : parameters_)
+    parameter.values = nullptr;
+  values_.clear();
+}
+
 JitModel::JitModel(JitModel&&) noexcept = default;
 JitModel& JitModel::operator=(JitModel&&) noexcept = default;
 JitModel::~JitModel() = default;

@@ -31,6 +31,8 @@ public:
 
   /// Valid, with all it points to, as long as this object or the one it is moved to.
   const nnc_model* descriptor() const { return descriptor_.get(); }
+  /// Frees the values that the parameters start from, which packed weights no longer need.
+  void forgetValues();
 
 private:
   std::unique_ptr<llvm::orc::LLJIT> jit_;

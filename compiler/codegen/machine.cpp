@@ -123,13 +123,31 @@ const llvm::Target& backEndFor(const std::string& triple) {
   return *backEnd;
 }
 
+#define NNC_REGISTER(Name)                                                                         \
+  LLVMInitialize##Name##TargetInfo();                                                              \
+  LLVMInitialize##Name##Target();                                                                  \
+  LLVMInitialize##Name##TargetMC();                                                                \
+  LLVMInitialize##Name##AsmPrinter()
+
+// Naming LLVM's other back ends would bring them all into a static link.
 void registerBackEnds() {
   static std::once_flag once;
   std::call_once(once, [] {
-    llvm::InitializeAllTargets();
-    llvm::InitializeAllTargetMCs();
-    llvm::InitializeAllAsmPrinters();
-    llvm::InitializeAllAsmParsers();
+#if LLVM_HAS_AARCH64_TARGET
+    NNC_REGISTER(AArch64);
+    LLVMInitializeAArch64AsmParser();
+#endif
+#if LLVM_HAS_NVPTX_TARGET
+    NNC_REGISTER(NVPTX);
+#endif
+#if LLVM_HAS_WEBASSEMBLY_TARGET
+    NNC_REGISTER(WebAssembly);
+    LLVMInitializeWebAssemblyAsmParser();
+#endif
+#if LLVM_HAS_X86_TARGET
+    NNC_REGISTER(X86);
+    LLVMInitializeX86AsmParser();
+#endif
   });
 }
 

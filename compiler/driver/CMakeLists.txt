@@ -6,6 +6,9 @@ file(GLOB sources CONFIGURE_DEPENDS cluster/*.cpp commands/*.cpp pictures/*.cpp 
 target_sources(nnc_driver PRIVATE ${sources})
 target_compile_definitions(nnc_driver PRIVATE NNC_VERSION="${PROJECT_VERSION}")
 
+add_library(nnc_without_mpi OBJECT main/without_mpi.cpp)
+target_link_libraries(nnc_without_mpi PRIVATE nnc_driver)
+
 add_executable(nnc main/main.cpp)
 target_link_libraries(nnc PRIVATE nnc_driver)
 if(NNC_MPI)
@@ -17,9 +20,9 @@ if(MPI_C_FOUND)
   target_link_libraries(nnc PRIVATE MPI::MPI_C)
   set_property(GLOBAL PROPERTY NNC_MPIEXEC ${MPIEXEC_EXECUTABLE})
 else()
-  target_sources(nnc PRIVATE main/without_mpi.cpp)
+  target_link_libraries(nnc PRIVATE nnc_without_mpi)
 endif()
 
-add_executable(nnc-manual main/manual.cpp main/without_mpi.cpp)
-target_link_libraries(nnc-manual PRIVATE nnc_driver)
+add_executable(nnc-manual main/manual.cpp)
+target_link_libraries(nnc-manual PRIVATE nnc_driver nnc_without_mpi)
 target_compile_definitions(nnc-manual PRIVATE NNC_VERSION="${PROJECT_VERSION}")

@@ -36,26 +36,6 @@ constexpr const char* kAbsent = "absent";
 constexpr int64_t kMaxEpochs = 1'000'000'000;
 constexpr double kMaxNumber = 1e38;
 
-nnc_optimizer optimizerOf(const Arguments& arguments) {
-  nnc_optimizer optimizer = nnc_optimizer_defaults(
-      arguments
-          .choice<int>(kOptimizer, {{"sgd", NNC_SGD}, {"adam", NNC_ADAM}, {"adamw", NNC_ADAMW}})
-          .value_or(NNC_ADAM));
-  const auto number = [&](const Option& option, double otherwise) {
-    return arguments.number(option, 0, kMaxNumber).value_or(otherwise);
-  };
-  optimizer.learning_rate = number(kRate, optimizer.learning_rate);
-  optimizer.weight_decay = number(kWeightDecay, optimizer.weight_decay);
-  optimizer.l1 = number(kL1, 0);
-  optimizer.clip = number(kClip, 0);
-  const double momentum = arguments.number(kMomentum, 0, 1).value_or(0);
-  if (optimizer.kind == NNC_SGD)
-    optimizer.momentum = momentum;
-  else if (momentum != 0)
-    failUsage("--momentum needs --optimizer sgd; {} has its own", runtime::nameOf(optimizer));
-  return optimizer;
-}
-
 RunPlan planOf(const Arguments& arguments) {
   using enum RateSchedule;
   RunPlan plan{.files = {arguments.required(kOutput), arguments.has(kResume)},
@@ -66,7 +46,7 @@ RunPlan planOf(const Arguments& arguments) {
                        .choice<RateSchedule>(
                            kSchedule, {{"constant", Constant}, {"step", Step}, {"cosine", Cosine}})
                        .value_or(Constant),
-               .seed = static_cast<uint64_t>(arguments.integer(kSeed, 0, INT64_MAX).value_or(0)),
+               .seed = seedOf(arguments),
                .shuffle = !arguments.has(kNoShuffle)};
   requireExtension(kOutput.flag, plan.files.result.weights, ".safetensors");
   if (plan.plotPath)
@@ -143,6 +123,30 @@ Arguments withResumedOptions(const Arguments& given) {
       values[option.flag] = {setting};
   }
   return {given.model(), std::move(values)};
+}
+
+nnc_optimizer optimizerOf(const Arguments& arguments) {
+  nnc_optimizer optimizer = nnc_optimizer_defaults(
+      arguments
+          .choice<int>(kOptimizer, {{"sgd", NNC_SGD}, {"adam", NNC_ADAM}, {"adamw", NNC_ADAMW}})
+          .value_or(NNC_ADAM));
+  const auto number = [&](const Option& option, double otherwise) {
+    return arguments.number(option, 0, kMaxNumber).value_or(otherwise);
+  };
+  optimizer.learning_rate = number(kRate, optimizer.learning_rate);
+  optimizer.weight_decay = number(kWeightDecay, optimizer.weight_decay);
+  optimizer.l1 = number(kL1, 0);
+  optimizer.clip = number(kClip, 0);
+  const double momentum = arguments.number(kMomentum, 0, 1).value_or(0);
+  if (optimizer.kind == NNC_SGD)
+    optimizer.momentum = momentum;
+  else if (momentum != 0)
+    failUsage("--momentum needs --optimizer sgd; {} has its own", runtime::nameOf(optimizer));
+  return optimizer;
+}
+
+uint64_t seedOf(const Arguments& arguments) {
+  return static_cast<uint64_t>(arguments.integer(kSeed, 0, INT64_MAX).value_or(0));
 }
 
 TrainSettings::TrainSettings(const Arguments& arguments)

@@ -27,6 +27,9 @@ Arguments withResumedOptions(const Arguments& given);
 /// See RunState::options.
 std::map<std::string, std::vector<std::string>> optionsToRemember(const Arguments& arguments);
 
+nnc_optimizer optimizerOf(const Arguments& arguments);
+uint64_t seedOf(const Arguments& arguments);
+
 /// What the options say by themselves, before any file is read.
 struct TrainSettings {
   /// Throws UsageError for a wrong value or combination.
