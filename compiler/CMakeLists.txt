@@ -1,9 +1,22 @@
 find_package(fmt REQUIRED)
 find_package(LLVM 19.1 REQUIRED CONFIG)
 
+if(CMAKE_POSITION_INDEPENDENT_CODE)
+  # GCC would otherwise stop inlining functions that are not static.
+  add_compile_options(-fno-semantic-interposition)
+endif()
+
 add_library(nnc_llvm INTERFACE)
 target_include_directories(nnc_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(nnc_llvm INTERFACE LLVM)
+if(NNC_PYTHON)
+  # A wheel carries the parts that it uses. Those back ends are in codegen/machine.cpp too.
+  set(back_ends ${LLVM_TARGETS_TO_BUILD})
+  list(FILTER back_ends INCLUDE REGEX "^(AArch64|NVPTX|WebAssembly|X86)$")
+  llvm_map_components_to_libnames(llvm_parts orcjit passes ${back_ends})
+  target_link_libraries(nnc_llvm INTERFACE ${llvm_parts})
+else()
+  target_link_libraries(nnc_llvm INTERFACE LLVM)
+endif()
 
 # Makes the library nnc_NAME from the sources in FOLDER and FOLDER/gpu; further arguments are its dependencies.
 function(nnc_add_component name folder)

@@ -27,7 +27,8 @@ list(JOIN cxx_libraries " " cxx_libraries)
 configure_file(nnc.pc.in nnc.pc @ONLY)
 install(FILES ${built}/nnc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-if(NOT NNC_BUILD_COMPILER)
+# In the Python package, the command is part of the module.
+if(NOT NNC_BUILD_COMPILER OR NNC_PYTHON)
   return()
 endif()
 
