@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import IntEnum
 from typing import Any
 
@@ -57,6 +57,19 @@ class NodeArg:
     name: str
     type: str
     shape: list[int | str | None]
+
+
+@dataclass(frozen=True)
+class ModelMetadata:
+    """What the file says about itself."""
+
+    custom_metadata_map: dict[str, str]
+    description: str
+    domain: str
+    graph_description: str
+    graph_name: str
+    producer_name: str
+    version: int
 
 
 def get_available_providers() -> list[str]:
@@ -128,11 +141,10 @@ class InferenceSession:
                 raise
         source = path_or_bytes
         self._source = source if isinstance(source, bytes) else os.path.abspath(source)
-        self._header = _native.OnnxHeader(
-            source if isinstance(source, bytes) else read_file(source)
-        )
-        self._inputs = _ports(self._header.inputs, self._model.inputs if self._model else None)
-        self._outputs = _ports(self._header.outputs, self._model.outputs if self._model else None)
+        header = _native.OnnxHeader(source if isinstance(source, bytes) else read_file(source))
+        self._metadata = ModelMetadata(*(getattr(header, x.name) for x in fields(ModelMetadata)))
+        self._inputs = _ports(header.inputs, self._model.inputs if self._model else None)
+        self._outputs = _ports(header.outputs, self._model.outputs if self._model else None)
         self._places = {port.name: i for i, port in enumerate(self._outputs)}
 
     def run(
@@ -163,9 +175,9 @@ class InferenceSession:
         """In the order in which `run` returns them."""
         return list(self._outputs)
 
-    def get_modelmeta(self) -> _native.OnnxHeader:
-        """Has `custom_metadata_map`, `producer_name`, `graph_name`, `version` and the like."""
-        return self._header
+    def get_modelmeta(self) -> ModelMetadata:
+        """The file's names, descriptions and `metadata_props`."""
+        return self._metadata
 
     def get_providers(self) -> list[str]:
         """The one in use comes first."""

@@ -21,9 +21,14 @@ Weights = FilePath | Mapping[str, Any]
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
+def scratch_folder(shown_as: str = "") -> Iterator[Path]:
+    """Messages leave out its name, which would tell the user nothing."""
     with TemporaryDirectory(prefix="nnc-") as folder:
-        yield Path(folder)
+        try:
+            yield Path(folder)
+        except Error as error:
+            error.args = (str(error).replace(f"{folder}/", shown_as),)
+            raise
 
 
 def weights_file(weights: Weights, folder: Path) -> Path:
@@ -101,7 +106,7 @@ class Snapshot:
     @contextmanager
     def words(self, options: Mapping[str, Any]) -> Iterator[list[str]]:
         """A command line that names copies of the files."""
-        with scratch_folder() as folder:
+        with scratch_folder(shown_as="/") as folder:
             copies = {path: folder / path.relative_to(path.root) for path in self.files}
             for path, copy in copies.items():
                 copy.parent.mkdir(parents=True, exist_ok=True)

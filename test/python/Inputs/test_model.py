@@ -118,6 +118,16 @@ def test_state():
     assert_array_equal(model(x), -x)
 
 
+def test_a_stream():
+    net = b"net n(x: [batch, 1, time]) { x |> c: conv(1, 2) }"
+    weights = {"c.weight": [[[1, 1]]], "c.bias": [0]}
+    model = nnc.compile(net, weights=weights, stream="time", max={"time": 4})
+    assert_array_equal(model([[[1, 2, 3]]]), [[[0, 3, 5]]])
+    with pytest.raises(nnc.Error, match="compiled for 1 to 4"):
+        model(counting(1, 1, 5))
+    assert_array_equal(model([[[4, 5]]]), [[[7, 9]]])
+
+
 def test_threads_call_while_bounds_grow():
     model = nnc.compile(sums(), threads=2)
     inputs = [counting(1 + i % 5, 1 + i % 30) for i in range(300)]
@@ -171,6 +181,16 @@ def test_a_model_keeps_its_files_and_compiling_again_reads_them():
     Path("m.data").unlink()
     for model in old, pickle.loads(pickle.dumps(old)):
         assert_array_equal(model(counting(1, 50)), 2 * counting(1, 50))
+
+
+def test_a_net_keeps_the_files_that_it_uses():
+    Path("nets").mkdir()
+    Path("nets/n.net").write_text('use "../blocks.net"\nnet n(x: [batch, k]) { x |> scaled }')
+    models = []
+    for factor in 2, 3:
+        Path("blocks.net").write_text(f"block scaled(x) {{ x * {factor} }}")
+        models.append(nnc.compile("nets/n.net"))
+    assert [model([[1]]) for model in models] == [2, 3]
 
 
 def test_new_weights_reuse_the_code(cache):
@@ -258,7 +278,7 @@ def test_wrong_indices_and_sizes():
     ("model", "options", "message"),
     [
         ("missing.onnx", {}, "missing.onnx"),
-        (b"\x08\xff", {}, "damaged"),
+        (b"\x08\xff", {}, "^model.onnx is damaged"),
         (b"net n(x: [batch, 3]) { x |> rellu }", {}, "rellu"),
         (3, {}, "a model is a path"),
         (DENSE, {}, "does not carry its weights"),

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import onnx
 import pytest
@@ -33,6 +35,7 @@ def test_a_typical_script():
     assert_array_equal(y, counting(2, 3) + [1, 2, 3])
     assert_array_equal(z, counting(2, 3) < [1, 2, 3])
     assert_array_equal(session.run(["z"], feed), [z])
+    assert_array_equal(pickle.loads(pickle.dumps(session)).run(["y"], feed), [y])
     with pytest.raises(ort.UsageError, match="there is no output 'w'"):
         session.run(["w"], feed)
 
