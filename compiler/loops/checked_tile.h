@@ -2,7 +2,7 @@
 
 #include "loops/kernel_buffers.h"
 #include "loops/kernel_builder.h"
-#include "target/schedule.h"
+#include "schedule/schedule.h"
 
 namespace nnc::loops {
 

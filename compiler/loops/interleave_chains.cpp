@@ -1,7 +1,7 @@
 #include "loops/interleave_chains.h"
 
 #include "loops/each_block.h"
-#include "target/costs.h"
+#include "schedule/costs.h"
 
 #include <algorithm>
 #include <map>

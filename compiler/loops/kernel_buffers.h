@@ -2,7 +2,7 @@
 
 #include "loops/kernel.h"
 #include "loops/placement.h"
-#include "target/stage.h"
+#include "schedule/stage.h"
 
 #include <map>
 

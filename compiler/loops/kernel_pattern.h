@@ -1,7 +1,7 @@
 #pragma once
 
 #include "loops/placement.h"
-#include "target/group.h"
+#include "schedule/group.h"
 
 namespace nnc::loops {
 

@@ -6,10 +6,10 @@
 #include "loops/lower_scan.h"
 #include "loops/lower_scatter.h"
 #include "loops/plan_memory.h"
+#include "schedule/grouping.h"
+#include "schedule/scheduler.h"
+#include "schedule/stage.h"
 #include "support/error.h"
-#include "target/grouping.h"
-#include "target/scheduler.h"
-#include "target/stage.h"
 
 #include <algorithm>
 #include <set>

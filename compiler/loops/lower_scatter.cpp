@@ -5,8 +5,8 @@
 #include "loops/tile_evaluator.h"
 #include "loops/vector_math.h"
 #include "loops/verify_accesses.h"
+#include "schedule/scatter_schedule.h"
 #include "support/error.h"
-#include "target/scatter_schedule.h"
 
 namespace nnc::loops {
 namespace {

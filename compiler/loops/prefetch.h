@@ -1,7 +1,7 @@
 #pragma once
 
 #include "loops/tile_evaluator.h"
-#include "target/schedule.h"
+#include "schedule/schedule.h"
 
 /// The prefetches that a schedule may ask for. `points` are those of a register tile.
 namespace nnc::loops {

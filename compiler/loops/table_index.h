@@ -1,7 +1,7 @@
 #pragma once
 
 #include "loops/kernel_builder.h"
-#include "target/stage.h"
+#include "schedule/stage.h"
 
 namespace nnc::loops {
 

@@ -2,7 +2,7 @@
 
 #include "loops/kernel.h"
 #include "loops/program.h"
-#include "target/schedule.h"
+#include "schedule/schedule.h"
 
 namespace nnc::loops {
 

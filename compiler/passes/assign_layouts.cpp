@@ -3,10 +3,10 @@
 #include "graph/build.h"
 #include "graph/rewrite.h"
 #include "passes/analysis.h"
-#include "target/lanes.h"
-#include "target/matrix.h"
-#include "target/reduction_order.h"
-#include "target/stage.h"
+#include "schedule/lanes.h"
+#include "schedule/matrix.h"
+#include "schedule/reduction_order.h"
+#include "schedule/stage.h"
 
 #include <algorithm>
 #include <map>

@@ -2,7 +2,7 @@
 
 #include "graph/rewrite.h"
 #include "passes/analysis.h"
-#include "target/stage.h"
+#include "schedule/stage.h"
 
 #include <algorithm>
 #include <set>

@@ -3,9 +3,9 @@
 #include "graph/build.h"
 #include "graph/rewrite.h"
 #include "passes/analysis.h"
+#include "schedule/gpu/strides.h"
+#include "schedule/stage.h"
 #include "target/gpu/gpu.h"
-#include "target/gpu/strides.h"
-#include "target/stage.h"
 
 #include <algorithm>
 #include <map>

@@ -3,8 +3,8 @@
 #include "graph/build.h"
 #include "graph/rewrite.h"
 #include "passes/analysis.h"
-#include "target/matrix.h"
-#include "target/stage.h"
+#include "schedule/matrix.h"
+#include "schedule/stage.h"
 
 #include <algorithm>
 #include <map>

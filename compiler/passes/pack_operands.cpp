@@ -3,9 +3,9 @@
 #include "graph/build.h"
 #include "graph/rewrite.h"
 #include "passes/analysis.h"
-#include "target/costs.h"
-#include "target/lanes.h"
-#include "target/stage.h"
+#include "schedule/costs.h"
+#include "schedule/lanes.h"
+#include "schedule/stage.h"
 
 #include <algorithm>
 

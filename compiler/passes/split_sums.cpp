@@ -4,7 +4,7 @@
 #include "graph/build.h"
 #include "graph/rewrite.h"
 #include "passes/analysis.h"
-#include "target/costs.h"
+#include "schedule/costs.h"
 
 #include <algorithm>
 #include <map>

@@ -8,7 +8,7 @@
 #include "passes/split_sums.h"
 #include "passes/winograd_check.h"
 #include "passes/winograd_form.h"
-#include "target/stage.h"
+#include "schedule/stage.h"
 
 #include <algorithm>
 #include <cmath>

@@ -5,7 +5,7 @@
 #include "passes/analysis.h"
 #include "passes/winograd_check.h"
 #include "passes/winograd_matrices.h"
-#include "target/matrix.h"
+#include "schedule/matrix.h"
 
 #include <algorithm>
 

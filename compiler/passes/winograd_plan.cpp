@@ -2,8 +2,8 @@
 
 #include "graph/access.h"
 #include "passes/winograd_matrices.h"
-#include "target/register_tile.h"
-#include "target/stage.h"
+#include "schedule/register_tile.h"
+#include "schedule/stage.h"
 
 #include <algorithm>
 #include <cmath>

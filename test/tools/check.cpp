@@ -12,7 +12,7 @@
 #include "passes/specialize.h"
 #include "remote_program.h"
 #include "runtime/tensors.h"
-#include "target/costs.h"
+#include "schedule/costs.h"
 #include "tool.h"
 #include "wild_data.h"
 

@@ -2,8 +2,8 @@
 
 #include "driver/report.h"
 #include "loops/lower.h"
-#include "target/group.h"
-#include "target/stage.h"
+#include "schedule/group.h"
+#include "schedule/stage.h"
 
 #include <fmt/core.h>
 

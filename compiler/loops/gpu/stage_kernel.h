@@ -3,7 +3,7 @@
 #include "loops/gpu/walk.h"
 #include "loops/lower_kernel.h"
 #include "loops/tile_evaluator.h"
-#include "target/gpu/schedule.h"
+#include "schedule/gpu/schedule.h"
 
 namespace nnc::loops::gpu {
 
