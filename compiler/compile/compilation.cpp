@@ -75,6 +75,12 @@ void rejectOnFault(Graph& step) {
     loss = select(fault.value, std::numeric_limits<double>::quiet_NaN(), loss);
 }
 
+bool hasQuantizedWeights(const Graph& model) {
+  return std::ranges::any_of(model.nodesOf(Op::Constant), [](Value node) {
+    return isInteger(node->dtype) && bytesOf(node->dtype) == 1;
+  });
+}
+
 /// Only then can the runtime copy a run's samples to a GPU in one piece.
 bool hasSamplesInOnePiece(const TensorInfo& tensor) {
   return tensor.batchAxis().value_or(0) == 0;
@@ -220,7 +226,9 @@ private:
       forward = poolFirst(forward, unpackedContext(targets_.front(), usesGpu()));
     Graph step = withFault(differentiate(forward));
     if (signature_.trainableSize == 0)
-      fail("the model has no parameters to train");
+      fail("the model has no parameters to train{}",
+           hasQuantizedWeights(model_) ? ": it is quantised, so train the float model instead"
+                                       : "");
     if (usesGpu())
       rejectOnFault(step);
     return step;

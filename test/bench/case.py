@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -36,6 +36,7 @@ class Case:
     """A network's name. A torchvision classifier's may add an input size: `resnet34:160x192`."""
     batch: int
     cache: Path
+    precision: str = field(default="f32", kw_only=True)
 
     @property
     def network(self) -> str:
@@ -52,13 +53,17 @@ class Case:
     def folder(self) -> Path:
         return self.cache / f"{self.network}-{'x'.join(map(str, self.shape))}"
 
+    @property
+    def onnx_file(self) -> Path:
+        return self.folder / ("model.int8.onnx" if self.precision == "int8" else "model.onnx")
+
     def arguments(self) -> list[str]:
-        return [self.label, str(self.batch), str(self.cache)]
+        return [self.label, str(self.batch), str(self.cache), self.precision]
 
     @staticmethod
     def from_arguments(arguments: list[str]) -> "Case":
-        label, batch, cache = arguments
-        return Case(label, int(batch), Path(cache))
+        label, batch, cache, precision = arguments
+        return Case(label, int(batch), Path(cache), precision=precision)
 
     def export(self, formats: list[str]) -> None:
         """Writes the formats that the cache lacks, in a process that takes its memory with it."""

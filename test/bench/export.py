@@ -1,4 +1,4 @@
-"""Usage: export.py FORMAT,... NETWORK BATCH CACHE. Writes a case's files for the engines."""
+"""Usage: export.py FORMAT,... NETWORK BATCH CACHE PRECISION. Writes the engines' files."""
 
 import copy
 import importlib.resources
@@ -33,6 +33,38 @@ def onnx(case: Case, model: nn.Module, x: torch.Tensor) -> None:
         opset_version=17,
         dynamo=False,
     )
+
+
+def int8(case: Case, model: nn.Module, x: torch.Tensor) -> None:
+    """Quantised by ONNX Runtime, with the answer of the file's own arithmetic in float32."""
+    import onnxruntime as ort
+    from onnxruntime import quantization
+
+    ort.disable_telemetry_events()
+    samples = iter([{"input": sample.numpy()} for sample in [x, *torch.randn(3, *x.shape)]])
+
+    class Reader(quantization.CalibrationDataReader):
+        def get_next(self) -> object:
+            return next(samples, None)
+
+    with tempfile.TemporaryDirectory(dir=case.folder) as scratch:
+        prepared = Path(scratch, "model.onnx")
+        quantization.quant_pre_process(
+            case.folder / "model.onnx", prepared, skip_symbolic_shape=True
+        )
+        quantization.quantize_static(
+            prepared,
+            case.onnx_file,
+            Reader(),
+            quant_format=quantization.QuantFormat.QDQ,
+            per_channel=True,
+            activation_type=quantization.QuantType.QUInt8,
+            weight_type=quantization.QuantType.QInt8,
+        )
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    (y,) = ort.InferenceSession(case.onnx_file, options).run(None, {"input": x.numpy()})
+    y.astype("f8").tofile(case.folder / "output.int8.f64")
 
 
 def torchscript(case: Case, model: nn.Module, x: torch.Tensor) -> None:
@@ -110,7 +142,8 @@ def iree(case: Case, model: nn.Module, x: torch.Tensor) -> None:
 
 def main() -> None:
     writers = {
-        write.__name__: write for write in [reference, weights, onnx, torchscript, ncnn, mnn, iree]
+        write.__name__: write
+        for write in [reference, weights, onnx, int8, torchscript, ncnn, mnn, iree]
     }
     case = Case.from_arguments(sys.argv[2:])
     model = seeded(case.network, case.shape[1:])

@@ -105,6 +105,7 @@ def race(
     reference: Callable[[dict[str, Worker]], np.ndarray],
     nnc_tolerance: float,
     options: argparse.Namespace,
+    peer_tolerance: float = PEER_TOLERANCE,
 ) -> None:
     """Fills in `measurement`. An engine whose result is wrong is not timed."""
     workers: dict[str, Worker] = {}
@@ -125,7 +126,7 @@ def race(
         for engine, worker in list(workers.items()):
             with dropping_on_failure(engine):
                 error = worker.facts["error"] = relative_error(worker.result, reference(workers))
-                tolerance = nnc_tolerance if engine == "nnc" else PEER_TOLERANCE
+                tolerance = nnc_tolerance if engine == "nnc" else peer_tolerance
                 if not error <= tolerance:
                     raise Failure(f"wrong result: the error is {error:.2g}, over {tolerance:g}")
         for _ in range(options.rounds):

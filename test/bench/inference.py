@@ -18,6 +18,7 @@ from harness import (
     common_options,
     peer_command,
     race,
+    relative_error,
 )
 
 LARGE = ["squeezenet1_1", "mobilenet_v2", "alexnet", "resnet18", "resnet50", "vgg16"]
@@ -34,15 +35,22 @@ FORMATS = {
     "iree": ["onnx", "iree"],
 }
 OPTIONAL = ["iree"]
+INT8_ENGINES = ["nnc", "onnxruntime", "openvino"]
+# Without VNNI the peers' sums saturate, which is their documented way to be fast.
+INT8_PEER_TOLERANCE = 1.0
+
+
+def formats_for(engine: str, case: Case) -> list[str]:
+    return [*FORMATS[engine], "int8"] if case.precision == "int8" else FORMATS[engine]
 
 
 def launch(
     engine: str, case: Case, threads: int, options: argparse.Namespace, result: Path
 ) -> tuple[list[object], Facts]:
-    case.export(FORMATS[engine])
+    case.export(formats_for(engine, case))
     if engine != "nnc":
         return peer_command(engine, case, threads, result), {}
-    model = case.folder / "model.onnx"
+    model = case.onnx_file
     flags: list[object] = []
     if options.source == "net":
         case.export(["weights"])
@@ -53,7 +61,7 @@ def launch(
 
 def export(case: Case, engines: list[str]) -> None:
     """One process for all formats is quicker. One that fails is reported at its engine's launch."""
-    formats = dict.fromkeys(name for engine in engines for name in FORMATS[engine])
+    formats = dict.fromkeys(name for engine in engines for name in formats_for(engine, case))
     try:
         case.export(["reference", *formats])
     except Failure as failure:
@@ -67,7 +75,14 @@ def measure(case: Case, threads: int, options: argparse.Namespace) -> Measuremen
         engine: partial(launch, engine, case, threads, options) for engine in options.engines
     }
     reference = np.fromfile(case.folder / "output.f64")
-    race(measurement, launchers, lambda _: reference, TOLERANCE, options)
+    if case.precision == "int8":
+        # One sum that rounds the other way changes many later ones. So two right answers may be
+        # as far apart as each is from the float network's, and in opposite directions.
+        quantized = np.fromfile(case.folder / "output.int8.f64")
+        bound = 2 * relative_error(quantized, reference)
+        race(measurement, launchers, lambda _: quantized, bound, options, INT8_PEER_TOLERANCE)
+    else:
+        race(measurement, launchers, lambda _: reference, TOLERANCE, options)
     return measurement
 
 
@@ -99,10 +114,18 @@ def main() -> int:
     add = parser.add_argument
     add("--batch", type=int, default=1, help="samples in a call")
     add("--source", choices=["onnx", "net"], default="onnx", help="net: compile examples/NAME.net")
+    add("--precision", choices=["f32", "int8"], default="f32", help="int8: one quantised file")
     add("--export-only", action="store_true", help="fill the cache and time nothing")
     options = parser.parse_args()
+    if options.precision == "int8":
+        if options.source == "net":
+            parser.error("--precision int8 times an ONNX file, so it does not go with --source net")
+        options.engines = [engine for engine in options.engines if engine in INT8_ENGINES]
 
-    cases = [Case(label, options.batch, options.cache) for label in options.networks]
+    cases = [
+        Case(label, options.batch, options.cache, precision=options.precision)
+        for label in options.networks
+    ]
     for case in cases:
         export(case, options.engines)
     if options.export_only:
@@ -111,7 +134,7 @@ def main() -> int:
         measure(case, threads, options) for case in cases for threads in options.threads
     ]
     print_tables(measurements, options.engines)
-    report.save(measurements, options.json or options.cache / "inference.json")
+    report.save(measurements, options.json or options.cache / f"inference-{options.precision}.json")
     return report.exit_status(measurements)
 
 

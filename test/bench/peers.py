@@ -1,6 +1,7 @@
-"""Usage: peers.py ENGINE THREADS NETWORK BATCH CACHE RESULT. A worker, as harness.py describes.
+"""Usage: peers.py ENGINE THREADS NETWORK BATCH CACHE PRECISION RESULT.
 
-Each engine runs at its best float32 settings, with its buffers bound once where it allows that.
+A worker, as harness.py describes. Each engine runs at its best settings for that precision, with
+its buffers bound once where it allows that.
 """
 
 import os
@@ -24,7 +25,7 @@ def onnxruntime(case: Case, x: np.ndarray, threads: int) -> Engine:
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_free_dimension_override_by_name("batch", case.batch)
-    session = ort.InferenceSession(case.folder / "model.onnx", options, ["CPUExecutionProvider"])
+    session = ort.InferenceSession(case.onnx_file, options, ["CPUExecutionProvider"])
     y = np.empty(session.get_outputs()[0].shape, np.float32)
     binding = session.io_binding()
     binding.bind_cpu_input("input", x)
@@ -38,14 +39,15 @@ def openvino(case: Case, x: np.ndarray, threads: int) -> Engine:
     import openvino as ov
 
     core = ov.Core()
-    model = core.read_model(case.folder / "model.onnx")
+    model = core.read_model(case.onnx_file)
     model.reshape(list(x.shape))
     settings = {
-        "INFERENCE_PRECISION_HINT": "f32",
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": threads,
         "ENABLE_HYPER_THREADING": True,
     }
+    if case.precision == "f32":
+        settings["INFERENCE_PRECISION_HINT"] = "f32"
     request = core.compile_model(model, "CPU", settings).create_infer_request()
     request.set_input_tensor(ov.Tensor(x, shared_memory=True))
     # The native method, without the Python wrapper that sorts through its arguments on each call.

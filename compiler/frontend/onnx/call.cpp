@@ -105,7 +105,7 @@ DType Call::typeAttribute(const std::string& name, std::optional<DType> absent) 
   const std::optional<DType> type =
       absent && !attribute(name) ? absent : typeNumbered(integer(name));
   if (!type)
-    fail("{}={} is not a supported element type", name, integer(name));
+    fail("{}={} is not a supported element type", name, nameOfTypeNumbered(integer(name)));
   return *type;
 }
 

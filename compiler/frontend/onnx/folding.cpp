@@ -83,6 +83,11 @@ Value Folder::changing(Value x) {
   return copy;
 }
 
+void Folder::keepFormula(Value x) {
+  sourcesOf(x);
+  sources_[x->id].obstacles = true;
+}
+
 std::vector<Value> Folder::upstreamOf(Value x, const std::function<bool(Value)>& isLeaf) {
   std::map<size_t, Value> found;
   for (std::vector<Value> pending{x}; !pending.empty();) {

@@ -31,6 +31,9 @@ public:
   /// A copy of `x` that counts as an input, since it stands for every step of a loop.
   Value changing(Value x);
 
+  /// Exempts the newest node `x`, and what is later computed from it, from being folded.
+  void keepFormula(Value x);
+
   /// If `x` is small and reads neither inputs nor parameters: the same elements, as a constant or
   /// straight from the sizes that they depend on. Else `x`.
   Value folded(Value x);

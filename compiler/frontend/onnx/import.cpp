@@ -1,6 +1,7 @@
 #include "frontend/onnx/import.h"
 
 #include "frontend/onnx/advice.h"
+#include "frontend/onnx/operators.h"
 #include "frontend/onnx/signature.h"
 #include "frontend/onnx/translator.h"
 #include "graph/build.h"
@@ -21,7 +22,9 @@ bool startsWithOne(const Shape& shape) {
 
 DType typeOf(const Port& input) {
   if (!input.type)
-    fail("an input must be a tensor of floats with at least 16 bits, of integers or of bool");
+    fail("an input must be a tensor of floats with at least 16 bits, of integers with at least 8 "
+         "or of bool{}",
+         input.typeNumber == 0 ? "" : ", not of " + nameOfTypeNumbered(input.typeNumber));
   return *input.type;
 }
 
@@ -58,13 +61,19 @@ Tensor settingOf(const Port& port, const Elements& numbers, Graph& graph) {
   return Tensor(broadcastTo(given, shape));
 }
 
+bool isQuantized(const Needs& needs) {
+  return std::ranges::any_of(needs.nodes, [](const ModelNode* node) {
+    return std::ranges::count(quantizedOperators(), node->type, &Operator::type) != 0;
+  });
+}
+
 /// One attempt to import a model.
 class Importer {
 public:
   Importer(const Model& model, const Signature& signature, const ImportOptions& options,
            Graph& graph, std::string prefix, bool isForOneSample)
       : signature_(signature), options_(options),
-        destination_{graph, std::move(prefix), isForOneSample},
+        destination_{graph, std::move(prefix), isForOneSample, isQuantized(signature.needs)},
         scope_(destination_, model.opsets, model.body), translator_(model, destination_, faults_) {
     addInputs();
     translator_.addNodes(scope_, signature.needs);

@@ -99,12 +99,16 @@ Window transposedWindow(const Call& call, const Shape& input, const Dims& kernel
 }
 
 template <auto kLayer, auto kWindow>
+Value convolved(const Call& call, Value x, Value weight, Value bias) {
+  const Window window = kWindow(call, x->shape, fixed(spaceOf(weight->shape)));
+  return kLayer(x, weight, bias, window, call.integer("group", 1));
+}
+
+template <auto kLayer, auto kWindow>
 void convolve(Call& call) {
   const Value x = call.input(0);
   const Value weight = call.input(1, Use::Weight);
-  const Value bias = call.optionalInput(2, Use::Weight);
-  const Window window = kWindow(call, x->shape, fixed(spaceOf(weight->shape)));
-  call.yield(kLayer(x, weight, bias, window, call.integer("group", 1)));
+  call.yield(convolved<kLayer, kWindow>(call, x, weight, call.optionalInput(2, Use::Weight)));
 }
 
 Rounding roundingOf(const Call& call) {
@@ -113,11 +117,6 @@ Rounding roundingOf(const Call& call) {
 
 Value maxPoolOf(Value x, const Call& call) {
   return maxPool(x, slidingWindow(call, x->shape), roundingOf(call));
-}
-
-Value averagePoolOf(Value x, const Call& call) {
-  return averagePool(x, slidingWindow(call, x->shape), roundingOf(call),
-                     call.flag("count_include_pad"));
 }
 
 Value normPoolOf(Value x, const Call& call) {
@@ -237,18 +236,19 @@ void dropoutNode(Call& call) {
 
 /// Before opset 13, all axes from `axis` on count as one.
 template <Value (*kSoftmax)(Value, size_t)>
-void softmaxNode(Call& call) {
-  const Value x = call.input(0);
-  const bool isOld = call.opset() < 13;
-  const size_t axis = axisIn(x->rank(), call.integer("axis", isOld ? 1 : -1));
+Value softmaxIn(int64_t opset, Value x, size_t axis) {
   Shape merged = x->shape;
-  for (size_t later = axis + 1; isOld && later < x->rank(); ++later)
+  for (size_t later = axis + 1; opset < 13 && later < x->rank(); ++later)
     merged[axis] = merged[axis] * std::exchange(merged[later], 1);
-  call.yield(reshape(kSoftmax(reshape(x, merged), axis), x->shape));
+  return reshape(kSoftmax(reshape(x, merged), axis), x->shape);
 }
 
-#define NNC_WINDOW                                                                                 \
-  "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations kernel_shape pads strides "
+template <Value (*kSoftmax)(Value, size_t)>
+void softmaxNode(Call& call) {
+  const Value x = call.input(0);
+  const size_t axis = axisIn(x->rank(), call.integer("axis", call.opset() < 13 ? 1 : -1));
+  call.yield(softmaxIn<kSoftmax>(call.opset(), x, axis));
+}
 
 // "storage_order" concerns only MaxPool's second output, which is refused, and "seed" only Dropout
 // in training mode.
@@ -276,6 +276,19 @@ constexpr std::array kOperators = std::to_array<Operator>({
 });
 
 } // namespace
+
+Value convolutionOf(const Call& call, Value x, Value weight, Value bias) {
+  return convolved<convolution, slidingWindow>(call, x, weight, bias);
+}
+
+Value averagePoolOf(Value x, const Call& call) {
+  return averagePool(x, slidingWindow(call, x->shape), roundingOf(call),
+                     call.flag("count_include_pad"));
+}
+
+Value softmaxOf(Value x, int64_t axis, int64_t opset) {
+  return softmaxIn<softmax>(opset, x, axisIn(x->rank(), axis));
+}
 
 std::span<const Operator> layerOperators() {
   return kOperators;

@@ -47,7 +47,9 @@ Opsets opsetsOf(const auto& proto) {
 
 Port decodePort(const ::onnx::ValueInfoProto& proto) {
   const auto& tensor = proto.type().tensor_type();
-  Port port{.name = proto.name(), .type = typeNumbered(tensor.elem_type())};
+  Port port{.name = proto.name(),
+            .type = typeNumbered(tensor.elem_type()),
+            .typeNumber = tensor.elem_type()};
   if (!tensor.has_shape())
     return port;
   checkRank(tensor.shape().dim_size());
@@ -179,6 +181,24 @@ std::optional<DType> typeNumbered(int64_t number) {
       {TensorProto::BOOL, DType::Bool}};
   const auto found = kTypes.find(number);
   return found == kTypes.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string nameOfTypeNumbered(int64_t number) {
+  static const std::map<int64_t, std::string> kNames = {{8, "string"},
+                                                        {14, "complex64"},
+                                                        {15, "complex128"},
+                                                        {17, "float8e4m3fn"},
+                                                        {18, "float8e4m3fnuz"},
+                                                        {19, "float8e5m2"},
+                                                        {20, "float8e5m2fnuz"},
+                                                        {21, "uint4"},
+                                                        {22, "int4"},
+                                                        {23, "float4e2m1"},
+                                                        {24, "float8e8m0"},
+                                                        {25, "uint2"},
+                                                        {26, "int2"}};
+  const auto found = kNames.find(number);
+  return found == kNames.end() ? std::to_string(number) : found->second;
 }
 
 Model readModel(std::string_view bytes, const std::filesystem::path& path) {

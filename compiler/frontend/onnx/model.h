@@ -14,10 +14,13 @@ namespace nnc::onnx {
 
 /// The meaning of one of ONNX's numbers for element types, if nnc has that type.
 std::optional<DType> typeNumbered(int64_t number);
+/// For a message about a type that nnc does not have: "int4".
+std::string nameOfTypeNumbered(int64_t number);
 
 /// A tensor that is stored in the file. Copies share the elements.
 struct Data {
   std::optional<DType> type;
+  int64_t typeNumber = 0;
   Dims dims;
   /// The elements of a tensor of 16-bit or 32-bit floats.
   std::shared_ptr<const std::vector<float>> floats;
@@ -62,6 +65,7 @@ struct ModelNode {
 struct Port {
   std::string name;
   std::optional<DType> type;
+  int64_t typeNumber = 0;
   /// A symbolic axis is a size of the name that the file gives it, or else of the name INPUT_AXIS.
   /// Absent if not even the rank is declared.
   std::optional<Shape> shape;

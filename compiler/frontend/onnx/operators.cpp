@@ -23,7 +23,8 @@ const Operator* operatorFor(const ModelNode& node) {
        {attentionOperators(), constantOperators(), elementwiseOperators(), gatherOperators(),
         indexingOperators(), layerOperators(), logicOperators(), lossOperators(),
         machineLearningOperators(), mathOperators(), movementOperators(), normalizationOperators(),
-        recurrentOperators(), reductionOperators(), resizeOperators(), signalOperators()})
+        quantizedOperators(), recurrentOperators(), reductionOperators(), resizeOperators(),
+        signalOperators()})
     if (const auto row = std::ranges::find(family, node.type, &Operator::type); row != family.end())
       return &*row;
   return nullptr;

@@ -33,6 +33,7 @@ std::span<const Operator> machineLearningOperators();
 std::span<const Operator> mathOperators();
 std::span<const Operator> movementOperators();
 std::span<const Operator> normalizationOperators();
+std::span<const Operator> quantizedOperators();
 std::span<const Operator> recurrentOperators();
 std::span<const Operator> reductionOperators();
 std::span<const Operator> resizeOperators();
@@ -56,6 +57,15 @@ inline constexpr std::string_view kOldBroadcast = "axis broadcast";
 std::pair<Value, Value> operandPair(Call& call, Use first, Use second);
 /// Throws UserError if it is a constant with an integer zero.
 void checkDivisor(Value divisor);
+
+/// The attributes of a sliding window, to be followed by others.
+#define NNC_WINDOW                                                                                 \
+  "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations kernel_shape pads strides "
+
+// The formulas that quantised operators share with those on floats.
+Value convolutionOf(const Call& call, Value x, Value weight, Value bias);
+Value averagePoolOf(Value x, const Call& call);
+Value softmaxOf(Value x, int64_t axis, int64_t opset);
 
 /// Null if there is no such row.
 const Operator* operatorFor(const ModelNode& node);

@@ -46,7 +46,8 @@ bool isTrainedFor(Use use, const Data& data, bool isInitializer) {
 
 Tensor tensorLike(const Data& data, Value value = {}) {
   if (!data.type)
-    fail("a stored tensor has an element type that is not supported, such as an 8-bit float");
+    fail("a stored tensor has the element type {}, which is not supported",
+         nameOfTypeNumbered(data.typeNumber));
   Tensor tensor(toShape(data.dims), *data.type);
   tensor.value = value;
   return tensor;
@@ -139,7 +140,8 @@ Value Scope::addParameter(const Entry& entry, Use use) {
   std::string unique = entry.name;
   while (destination_.parameterNames[unique]++ != 0)
     unique = fmt::format("{}.{}", unique, destination_.parameterNames[unique]);
-  const bool isTrained = isTrainedFor(use, *entry.data, entry.isInitializer);
+  const bool isTrained =
+      !destination_.isQuantized && isTrainedFor(use, *entry.data, entry.isInitializer);
   return param(graph(), destination_.prefix + unique, toShape(entry.data->dims),
                {.role = isTrained ? Parameter::Role::Trainable : Parameter::Role::Fixed,
                 .init = Parameter::Init::Given,
@@ -148,12 +150,15 @@ Value Scope::addParameter(const Entry& entry, Use use) {
 
 Tensor tensorOf(Graph& graph, const Data& data) {
   Tensor tensor = tensorLike(data);
-  checkTable(data.dims);
-  if (!isEmpty(tensor.shape))
-    tensor.value =
-        constant(graph, tensor.shape,
-                 data.floats ? Literal::ofBytes(DType::F32, std::as_bytes(std::span(*data.floats)))
-                             : *data.others);
+  if (isEmpty(tensor.shape))
+    return tensor;
+  // Quantised weights are constants, and as large as any others.
+  if (bytesOf(tensor.type) > 1)
+    checkTable(data.dims);
+  tensor.value =
+      data.floats ? constant(graph, tensor.shape,
+                             Literal::ofBytes(DType::F32, std::as_bytes(std::span(*data.floats))))
+                  : graph.add({.dtype = tensor.type, .shape = tensor.shape, .values = data.others});
   return tensor;
 }
 

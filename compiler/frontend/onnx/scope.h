@@ -24,6 +24,8 @@ struct Destination {
   std::string prefix;
   /// The graph is made for one sample, and gets its batch afterwards (see graph/samples.h).
   bool isForOneSample = false;
+  /// No gradient passes through rounding, so none of the parameters is trained.
+  bool isQuantized = false;
 
   Folder folder{graph};
   /// How many parameters have asked for each name.

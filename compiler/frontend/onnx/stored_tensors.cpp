@@ -163,6 +163,7 @@ void TensorReader::announce(const TensorProto& tensor) {
 
 Data TensorReader::take(TensorProto& tensor) const {
   Data data{.type = typeNumbered(tensor.data_type()),
+            .typeNumber = tensor.data_type(),
             .dims = dimsOf(tensor),
             .isText = tensor.data_type() == TensorProto::STRING};
   if (data.isText) {

@@ -31,7 +31,7 @@ SET_ASIDE = {
     "test_resize_downsample_scales_linear_align_corners",
 }
 CASE_COUNT = 891
-LEAST_PASSES = 822
+LEAST_PASSES = 836
 # An input that must be known when compiling is made a constant if it has at most so many elements.
 SMALL = 16
 

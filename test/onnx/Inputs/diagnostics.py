@@ -64,7 +64,7 @@ def test_malformed_nodes():
         (node("Reshape", "x odd", "y"), "cannot reshape [batch, 1, 4, 4]"),
         (node("Reshape", "w x", "y"), 'depends on the input "x"'),
         (node("Dropout", "x _ yes", "y"), "export the model in evaluation mode"),
-        (node("Cast", "x", "y", to=TensorProto.STRING), "to=8 is not a supported element type"),
+        (node("Cast", "x", "y", to=TensorProto.STRING), "to=string is not a supported"),
     ]:
         assert_refused(model([faulty], IMAGE, stored), phrase)
 
@@ -72,7 +72,7 @@ def test_malformed_nodes():
 def test_element_types():
     proto = model([node("Relu", "x", "y")], IMAGE)
     proto.graph.input[0].type.tensor_type.elem_type = TensorProto.STRING
-    assert_refused(proto, 'of integers or of bool (input "x")')
+    assert_refused(proto, 'or of bool, not of string (input "x")')
     add = [node("Add", "x b", "y")]
     assert_refused(model(add, IMAGE, {"b": random(4).astype("c8")}), "element type that is not")
     assert_refused(model(add, IMAGE, {"b": np.array([b"word"], object)}), "holds strings")

@@ -19,7 +19,8 @@ def model_of(nodes, inputs, constants=None, axes=None, opset=23):
         [helper.make_empty_tensor_value_info(name) for node in nodes for name in node.output],
         [stored(name, values) for name, values in (constants or {}).items()],
     )
-    opsets = [helper.make_opsetid("", opset), helper.make_opsetid("ai.onnx.ml", 1)]
+    versions = {"": opset, "ai.onnx.ml": 1, "com.microsoft": 1}
+    opsets = [helper.make_opsetid(*each) for each in versions.items()]
     return helper.make_model(graph, opset_imports=opsets)
 
 
