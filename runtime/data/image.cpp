@@ -3,6 +3,7 @@
 #include "data/error.h"
 #include "runtime/file_format.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstdio>
 #include <cstring>
@@ -76,6 +77,8 @@ public:
     png_read_info(png_, info_);
     if (pixels == Pixels::Colors)
       showOnWhite();
+    else if (hasInvertedPalette())
+      png_set_palette_to_rgb(png_);
     else
       png_set_packing(png_);
     if constexpr (std::endian::native == std::endian::little)
@@ -100,6 +103,20 @@ public:
   }
 
 private:
+  /// Programs that shrink a black and white image may put white first in its palette.
+  bool hasInvertedPalette() const {
+    png_colorp colors = nullptr;
+    int count = 0;
+    if (png_get_color_type(png_, info_) != PNG_COLOR_TYPE_PALETTE ||
+        png_get_PLTE(png_, info_, &colors, &count) == 0)
+      return false;
+    const auto isGrey = [](png_color color, png_byte level) {
+      return color.red == level && color.green == level && color.blue == level;
+    };
+    return isGrey(colors[0], UINT8_MAX) &&
+           std::all_of(colors + 1, colors + count, [&](png_color each) { return isGrey(each, 0); });
+  }
+
   void showOnWhite() {
     png_set_expand(png_);
     const png_uint_16 full = png_get_bit_depth(png_, info_) == 16 ? UINT16_MAX : UINT8_MAX;

@@ -21,7 +21,8 @@ struct Image {
 Image decodeImage(const File& file);
 
 /// Decodes a PNG file whose pixels stand for classes, to the numbers that it stores: a palette's
-/// indices in place of its colors. Any alpha channel comes last.
+/// indices in place of its colors, unless those are just white and then black. Any alpha channel
+/// comes last.
 Image decodeMask(const File& file);
 
 } // namespace nnc::data

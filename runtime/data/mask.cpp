@@ -3,8 +3,10 @@
 #include "data/error.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -23,8 +25,11 @@ public:
 
   bool hasColor() const { return hasColor_; }
   uint16_t largest() const { return std::ranges::max(levels_); }
+  bool hasTwoColors() const { return hasColor_ && colors_.size() == 2; }
+  /// An array of 0 and 255 is often saved with 16 bits.
   bool isBlackAndWhite() const {
-    return std::ranges::all_of(levels_, [&](uint16_t x) { return x == 0 || x == white_; });
+    const uint16_t white = largest() == UINT8_MAX ? UINT8_MAX : white_;
+    return std::ranges::all_of(levels_, [&](uint16_t x) { return x == 0 || x == white; });
   }
   bool hasTwoLevels() const { return largest() <= 1 || isBlackAndWhite(); }
 
@@ -46,12 +51,16 @@ private:
       level = pixel[0];
       hasColor_ |= channels >= 3 && (pixel[1] != level || pixel[2] != level);
       isTransparent_ |= channels % 2 == 0 && pixel[channels - 1] != white_;
+      if (channels >= 3 && colors_.size() <= 2)
+        colors_.insert({pixel[0], pixel[1], pixel[2]});
       pixel += channels;
     }
   }
 
   Image image_;
   std::vector<uint16_t> levels_;
+  /// The first three that differ.
+  std::set<std::array<uint16_t, 3>> colors_;
   uint16_t white_ = 0;
   bool hasColor_ = false;
   bool isTransparent_ = false;
@@ -82,6 +91,10 @@ void readBinaryMask(const File& file, ImageShape shape, float* values) {
       mask.fit(shape, 1, values);
       return;
     }
+    if (mask.hasTwoColors())
+      fail("{} has two colors, so it is unclear which marks the positive class; save the mask in "
+           "black and white",
+           file.path);
     if (!mask.hasColor() && mask.largest() < kFewClasses)
       fail("{} has the class {}, but a binary mask has 0 and 1, or 0 and 255; for more classes, "
            "use cross_entropy",

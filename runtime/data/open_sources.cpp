@@ -266,10 +266,17 @@ private:
     const nnc_label& label = target.label;
     if (std::optional<Table>& table = origin.table) {
       const std::vector<size_t> columns = defaultLabelColumns(*table, label, {});
-      if (columns.size() < table->namedColumns().size())
+      const bool hasSpareColumns = columns.size() < table->namedColumns().size();
+      if (hasSpareColumns)
         notes_.push_back(fmt::format("{} has columns to spare; the labels are taken from {} on",
                                      origin.path, quote(table->names()[columns.front()])));
-      return labelColumns(*table, columns, label, target.classes, notes_);
+      try {
+        return labelColumns(*table, columns, label, target.classes, notes_);
+      } catch (const Error& error) {
+        if (!hasSpareColumns)
+          throw;
+        fail("{} (in a file of labels, they must be the last column)", error.what());
+      }
     }
     if (label.kind == NNC_LABEL_VALUES && label.tensor.size > 1)
       return pixelsIn(origin, label.tensor);
