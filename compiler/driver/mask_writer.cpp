@@ -4,6 +4,7 @@
 #include "driver/command_line.h"
 #include "driver/output_file.h"
 #include "driver/pictures/encode_png.h"
+#include "driver/printable.h"
 
 #include <nnc/abi.h>
 
@@ -44,7 +45,7 @@ public:
       fail(
           "a mask needs the scores of up to {} classes, as [classes, height, width], which '{}' of "
           "shape {} does not hold; write a .npy file",
-          kMaxClasses, output_.name(), toString(shape));
+          kMaxClasses, printable(output_.name()), toString(shape));
     for (const std::string& input : inputs_)
       if (fs::is_directory(input) && liesWithin(path_, input))
         failUsage("the masks would lie among the images in {}; choose a folder outside it", input);

@@ -74,10 +74,11 @@ void flushStandardOutput() {
     fail("cannot write to standard output");
 }
 
-void requireExtension(std::string_view flag, const std::string& path, std::string_view extension) {
+void requireExtension(std::string_view flag, const std::string& path, std::string_view extension,
+                      std::string_view others) {
   const std::string given = llvm::StringRef(fs::path(path).extension().native()).lower();
   if (given != extension && std::ranges::count(kKnownExtensions, given) != 0)
-    failUsage("{} writes a {} file, not '{}'", flag, extension, path);
+    failUsage("{} writes a {}{} file, not '{}'", flag, extension, others, path);
 }
 
 void refuseOverwriting(std::span<const std::string> outputs, std::span<const std::string> inputs) {

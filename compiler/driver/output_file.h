@@ -17,8 +17,10 @@ void writeFile(const std::string& path, std::string_view bytes);
 /// Throws UserError if anything that was printed has not reached standard output.
 void flushStandardOutput();
 
-/// Throws UsageError if the name promises another format.
-void requireExtension(std::string_view flag, const std::string& path, std::string_view extension);
+/// Throws UsageError if the name promises another format. `others` tells the user what else the
+/// option can write.
+void requireExtension(std::string_view flag, const std::string& path, std::string_view extension,
+                      std::string_view others = {});
 
 /// Throws UsageError if an output is, under any name, another output, an input, or a data file in a
 /// folder that is an input.

@@ -27,18 +27,17 @@ std::optional<int32_t> labelKindOf(const Signature& signature, size_t output) {
 
 OutputPrinter::OutputPrinter(const Signature& signature, size_t output, const Sizes& sizes,
                              const data::Names& names, std::optional<size_t> top, float threshold)
-    : name_(printable(signature.outputs[output].name)),
+    : name_(signature.outputs[output].name),
       shape_(dimsAt(signature.outputs[output].sampleShape(), sizes)),
       labelKind_(labelKindOf(signature, output)), dtype_(signature.outputs[output].dtype),
       size_(static_cast<size_t>(signature.outputs[output].sampleSize(sizes))),
       threshold_(threshold) {
   const TensorInfo& tensor = signature.outputs[output];
   if (signature.outputs.size() > 1)
-    prefix_ = name_ + ": ";
+    prefix_ = printable(name_) + ": ";
   if (const auto named = names.classes.find(tensor.name);
       named != names.classes.end() && named->second.size() == std::max<size_t>(size_, 2))
-    for (const std::string& name : named->second)
-      classes_.push_back(printable(name));
+    classes_ = named->second;
   // A binary output without names prints its value, which says more than "0" or "1".
   const bool showsClasses = classifies() && (size_ > 1 || !classes_.empty());
   top_ = std::min(size_, top.value_or(showsClasses ? kDefaultTop : 0));
@@ -105,7 +104,7 @@ void OutputPrinter::printClass(std::string& text, size_t index, float score) con
   char* end =
       std::to_chars(digits.begin(), digits.end(), score, std::chars_format::general, kScoreDigits)
           .ptr;
-  text += nameOfClass(index);
+  text += printable(nameOfClass(index));
   text.append(" (").append(digits.begin(), end).append(")");
 }
 

@@ -3,6 +3,7 @@
 #include "data/csv_number.h"
 #include "driver/output_file.h"
 #include "driver/printable.h"
+#include "driver/report.h"
 
 #include <fmt/format.h>
 #include <llvm/Support/JSON.h>
@@ -50,7 +51,7 @@ public:
 
 private:
   static std::string quoted(const std::string& text) {
-    return llvm::to_string(llvm::json::Value(printable(text)));
+    return printable(llvm::to_string(llvm::json::Value(jsonText(text))));
   }
 
   static std::string fieldsOf(const OutputPrinter& output, const void* elements) {

@@ -233,7 +233,7 @@ void checkOutputs(const Arguments& arguments, const Signature& signature) {
     return;
   requireOneEach(arguments, kOutput, "output", signature.outputs);
   for (const std::string& path : arguments.all(kOutput))
-    requireExtension(kOutput.flag, path, ".npy");
+    requireExtension(kOutput.flag, path, ".npy", ", .csv or .png");
   for (const TensorInfo& output : signature.outputs)
     if (data::numpyName(codeOf(output.dtype)).empty())
       fail("a .npy file cannot hold '{}', which is {}", output.name, nameOf(output.dtype));
