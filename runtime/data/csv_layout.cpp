@@ -110,6 +110,25 @@ bool isHeader(const Row& first, std::span<const Row> below) {
   return wordsAboveNumbers >= numbers.size() || (wordsAboveNumbers > 0 && inOrder);
 }
 
+/// Whether the numbers of a row go up in equal steps from 100 or more, as years and wavelengths do.
+/// Any two numbers have equal steps, so those must be neighbours.
+bool hasSeries(const Row& row) {
+  constexpr double kLeastStart = 100;
+  const std::vector<double> numbers = examine(row, {}).numbers;
+  if (numbers.size() < 2 || numbers[0] < kLeastStart)
+    return false;
+  const double step = numbers.size() == 2 ? 1 : numbers[1] - numbers[0];
+  const auto isOtherStep = [&](double a, double b) { return b - a != step; };
+  return step > 0 && std::ranges::adjacent_find(numbers, isOtherStep) == numbers.end();
+}
+
+/// In `country,2019,2020`, the word stands above other words and so proves nothing.
+bool mayBeHeaderOfSeries(const Row& first, std::span<const Row> below) {
+  const FirstRow cells = examine(first, below);
+  return cells.numbers.size() < first.size() && !cells.hasRecurringWord && !below.empty() &&
+         hasSeries(first) && std::ranges::none_of(below, hasSeries);
+}
+
 /// A short row above a table without a header could be its header, or a row that lacks a cell.
 /// Above two columns even a single cell could: the name of one column with decimal commas.
 bool isSurelyTitle(const Row& row, size_t width) {
@@ -139,6 +158,10 @@ CsvLayout detectLayout(const File& file) {
     fail("{} starts with the row 0, 1, 2 and so on, which may be data or the header that pandas "
          "writes; give the columns names that are not numbers",
          file.path);
+  if (mayBeHeaderOfSeries(first, rows.subspan(top + 1)))
+    fail("{} starts with the row {}, which may be data or a header; give the columns names that "
+         "are not numbers",
+         file.path, listWords(first));
   return {best.separator, top, best.commonWidth};
 }
 
