@@ -35,6 +35,10 @@ endif()
 install(TARGETS nnc)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
+# Only their sources: running the examples leaves data, weights and headers beside them.
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples TYPE DOC USE_SOURCE_PERMISSIONS FILES_MATCHING
+  REGEX "\\.(c|cpp|cu|md|mjs|net|py)$" PATTERN xor.csv
+  REGEX "/examples/(data|voice/package)$" EXCLUDE)
 
 # Installs what nnc-manual writes in `format` as `path`.
 function(nnc_install_manual format path)

@@ -1,8 +1,10 @@
 /* Classifies Fashion-MNIST images with a compiled LeNet-5. It needs no library but libc.
+   Train first, with the command in lenet5.net.
 
-     nnc examples/lenet5.net --weights lenet5.safetensors -o lenet5.o
-     cc -I. examples/classify/classify.c lenet5.o -o classify
-     ./classify t10k-images-idx3-ubyte t10k-labels-idx1-ubyte */
+     nnc ../lenet5.net --weights ../lenet5.safetensors -o lenet5.o
+     cc -I. classify.c lenet5.o -o classify
+     data=/usr/share/datasets/fashion-mnist
+     ./classify <(zcat $data/t10k-images*) <(zcat $data/t10k-labels*) */
 #include "lenet5.h"
 
 #include <stdio.h>

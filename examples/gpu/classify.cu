@@ -1,7 +1,7 @@
 // Runs LeNet-5 on data that never leaves the GPU, in the application's own stream: a kernel of ours
 // draws the images, the model scores them, and another kernel of ours picks the classes.
 //
-//   nnc lenet5.net --weights lenet5.safetensors --device cuda --batch 28 -o lenet5.o
+//   nnc ../lenet5.net --weights ../lenet5.safetensors --device cuda --batch 28 -o lenet5.o
 //   nvcc classify.cu lenet5.o -I. -lnnc_runtime -o classify
 #include "lenet5.h"
 
