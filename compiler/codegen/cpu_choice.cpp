@@ -4,6 +4,8 @@
 
 #include <llvm/IR/InlineAsm.h>
 
+#include <map>
+
 namespace nnc {
 namespace {
 
@@ -12,33 +14,44 @@ enum Register : unsigned { Eax, Ebx, Ecx, Edx };
 /// In ECX of CPUID's leaf 1: XGETBV may be executed.
 constexpr uint32_t kOsxsave = 1U << 27;
 
+using Word = X86Feature::Word;
+
 /// The bits that must be set.
 struct Requirements {
-  uint32_t leaf1Ecx = 0;
-  uint32_t leaf7Ebx = 0;
+  std::map<Word, uint32_t> words;
   uint32_t savedState = 0;
 };
 
 Requirements requirementsOf(const Cpu& cpu) {
   Requirements needs;
   for (const X86Feature& feature : cpu.extensions) {
-    uint32_t& word = feature.word == X86Feature::Word::Leaf1Ecx ? needs.leaf1Ecx : needs.leaf7Ebx;
-    word |= 1U << feature.bit;
+    needs.words[feature.word] |= 1U << feature.bit;
     needs.savedState |= feature.savedState;
   }
   if (needs.savedState != 0)
-    needs.leaf1Ecx |= kOsxsave;
+    needs.words[Word::Leaf1Ecx] |= kOsxsave;
   return needs;
 }
 
 /// Executes an instruction that takes EAX and ECX, and yields one of the registers after it.
-llvm::Value* query(FunctionBuilder& b, llvm::StringRef instruction, uint32_t eax, Register result) {
+llvm::Value* query(FunctionBuilder& b, llvm::StringRef instruction, uint32_t eax, Register result,
+                   uint32_t ecx = 0) {
   llvm::Type* word = b.getInt32Ty();
   auto* type =
       llvm::FunctionType::get(llvm::StructType::get(word, word, word, word), {word, word}, false);
   auto* code = llvm::InlineAsm::get(type, instruction, "={ax},={bx},={cx},={dx},{ax},{cx}",
                                     /*hasSideEffects=*/true);
-  return b.CreateExtractValue(b.CreateCall(code, {b.getInt32(eax), b.getInt32(0)}), result);
+  return b.CreateExtractValue(b.CreateCall(code, {b.getInt32(eax), b.getInt32(ecx)}), result);
+}
+
+/// Returns false from the function if the CPU has no such leaf. A missing subleaf reads as zeros.
+llvm::Value* read(FunctionBuilder& b, Word word) {
+  if (word == Word::Leaf1Ecx)
+    return query(b, "cpuid", 1, Ecx);
+  b.returnIf(b.CreateICmpULT(query(b, "cpuid", 0, Eax), b.getInt32(7)), b.getFalse());
+  if (word == Word::Leaf7Subleaf1Eax)
+    return query(b, "cpuid", 7, Eax, 1);
+  return query(b, "cpuid", 7, word == Word::Leaf7Ebx ? Ebx : Ecx);
 }
 
 void requireBits(FunctionBuilder& b, llvm::Value* word, uint32_t bits) {
@@ -47,14 +60,10 @@ void requireBits(FunctionBuilder& b, llvm::Value* word, uint32_t bits) {
 
 llvm::Function* emitDetection(llvm::Module& module, const Requirements& needs) {
   FunctionBuilder b(module, "cpu.detect", llvm::Type::getInt1Ty(module.getContext()), {});
-  requireBits(b, query(b, "cpuid", 1, Ecx), needs.leaf1Ecx);
+  for (const auto& [word, bits] : needs.words)
+    requireBits(b, read(b, word), bits);
   if (needs.savedState != 0)
     requireBits(b, query(b, "xgetbv", 0, Eax), needs.savedState);
-  if (needs.leaf7Ebx != 0) {
-    llvm::Value* lastLeaf = query(b, "cpuid", 0, Eax);
-    b.returnIf(b.CreateICmpULT(lastLeaf, b.getInt32(7)), b.getFalse());
-    requireBits(b, query(b, "cpuid", 7, Ebx), needs.leaf7Ebx);
-  }
   b.CreateRet(b.getTrue());
   return b.function();
 }

@@ -1,6 +1,7 @@
 #include "codegen/emit_kernel.h"
 
 #include "codegen/emit_arithmetic.h"
+#include "codegen/emit_dot.h"
 #include "codegen/emit_index.h"
 #include "codegen/function_builder.h"
 #include "codegen/gpu/intrinsics.h"
@@ -78,7 +79,7 @@ public:
 
   void operator()(const Load& s) {
     const Access& source = s.source;
-    llvm::Type* element = elementOf(source);
+    llvm::Type* element = llvmTypeOf(typeOf(s.result), function_.getContext());
     const int64_t lanes = kernel_.space.lanesOf(source.offset);
     llvm::Value* mask = lanesThatPass(s.guards, lanes);
     const auto load = [&](llvm::Type* type, int64_t lane) {
@@ -86,7 +87,7 @@ public:
     };
     if (lanes == 1)
       set(s.result, splat(load(element, 0)));
-    else if (kernel_.space.laneStride(source.offset) != 1)
+    else if (kernel_.space.laneStride(source.offset) != s.run)
       set(s.result, fromLanes(element, lanes, [&](int64_t lane) { return load(element, lane); }));
     else if (mask)
       set(s.result, resize(builder_.CreateMaskedLoad(
@@ -173,6 +174,11 @@ public:
   }
 
   void operator()(const Dot& s) {
+    if (!triple_.isNVPTX()) {
+      set(s.results[0],
+          emitDot(builder_, s.instruction, get(s.left[0]), get(s.right[0]), get(s.addends[0])));
+      return;
+    }
     llvm::SmallVector<llvm::Value*> factors = getAll(s.left);
     factors.append(getAll(s.right));
     llvm::Value* sums = nvptx::dot(builder_, s.instruction, factors, getAll(s.addends));

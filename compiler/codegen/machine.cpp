@@ -36,6 +36,9 @@ constexpr X86Feature kX86Features[] = {
     {"avx512dq", Leaf7Ebx, 17, kZmmState},
     {"avx512bw", Leaf7Ebx, 30, kZmmState},
     {"avx512vl", Leaf7Ebx, 31, kZmmState},
+    {"avxvnni", Leaf7Subleaf1Eax, 4, kYmmState, true},
+    {"avx512vnni", Leaf7Ecx, 11, kZmmState, true},
+    {"avx512bf16", Leaf7Subleaf1Eax, 5, kZmmState, true},
 };
 
 /// Every engine with SIMD has the others too. With bulk memory, objects need no libc at all.
@@ -55,16 +58,25 @@ std::string baselineOf(const llvm::Triple& triple) {
 using FeatureTest = llvm::function_ref<bool(std::string_view)>;
 
 Target x86Target(FeatureTest has) {
+  // Only AMD's CPUs, which have SSE4A, multiply BF16 faster than float32.
+  if (has("avx512vnni") && has("avx512bf16") && has("sse4a"))
+    return Target::avx512().withVnni().withBf16Dot();
   if (has("avx512f"))
-    return Target::avx512();
+    return has("avx512vnni") ? Target::avx512().withVnni() : Target::avx512();
+  if (has("avxvnni"))
+    return Target::avx2().withVnni();
   if (has("avx"))
     return has("fma") ? Target::avx2() : Target::avx();
   return Target::sse();
 }
 
 Cpu describe(const llvm::Triple& triple, std::string name, FeatureTest has) {
-  if (!triple.isX86())
-    return {std::move(name), {}, triple.isWasm() ? Target::wasm() : Target::neon()};
+  if (triple.isWasm())
+    return {std::move(name), {}, Target::wasm()};
+  if (triple.isAArch64() && has("dotprod"))
+    return {.name = std::move(name), .target = Target::neon().withNeonDot(), .hasNeonDot = true};
+  if (triple.isAArch64())
+    return {std::move(name), {}, Target::neon()};
   Cpu cpu{std::move(name), {}, x86Target(has)};
   std::ranges::copy_if(kX86Features, std::back_inserter(cpu.extensions),
                        [&](const X86Feature& feature) { return has(feature.name); });
@@ -106,6 +118,8 @@ void sortBestFirst(std::vector<Cpu>& cpus) {
   std::ranges::sort(cpus, std::greater(), [](const Cpu& cpu) {
     return std::tuple(cpu.extensions.size(), cpu.featureString(), cpu.name);
   });
+  if (cpus.size() > 1 && cpus.front().hasNeonDot)
+    fail("only x86 CPUs can be told apart at run time, so name only one");
   const auto twin = std::ranges::adjacent_find(cpus, {}, &Cpu::featureString);
   if (twin != cpus.end())
     fail("the CPUs '{}' and '{}' have the same vector instructions, so name only one of them",
@@ -152,7 +166,7 @@ void registerBackEnds() {
 }
 
 std::string Cpu::featureString() const {
-  std::string text;
+  std::string text = hasNeonDot ? "+dotprod" : "";
   for (const X86Feature& feature : extensions)
     text += fmt::format("{}+{}", text.empty() ? "" : ",", feature.name);
   // This needs no test at run time: the CPUs with AVX that lack it ignore it.
@@ -173,6 +187,13 @@ Machine Machine::named(const std::string& triple, const std::vector<std::string>
     machine.cpus = {cpuNamed(parsed, triple.empty() ? "native" : machine.baselineCpu)};
   sortBestFirst(machine.cpus);
   return machine;
+}
+
+Machine Machine::withoutDotExtensions() const {
+  Machine plain = *this;
+  for (Cpu& cpu : plain.cpus)
+    std::erase_if(cpu.extensions, [](const X86Feature& feature) { return feature.isForDots; });
+  return plain;
 }
 
 bool Machine::linksLikeHost() const {

@@ -15,7 +15,7 @@ namespace nnc {
 
 /// An x86 extension that generated code may use, and how a program finds out whether it is there.
 struct X86Feature {
-  enum class Word { Leaf1Ecx, Leaf7Ebx };
+  enum class Word { Leaf1Ecx, Leaf7Ebx, Leaf7Ecx, Leaf7Subleaf1Eax };
 
   /// As LLVM spells it.
   std::string_view name;
@@ -24,6 +24,8 @@ struct X86Feature {
   unsigned bit;
   /// The bits of XCR0 by which the operating system says that it saves the registers.
   uint32_t savedState = 0;
+  /// Whether only a loops::Dot has a use for it.
+  bool isForDots = false;
 };
 
 /// What one version of a model's code is made for.
@@ -33,6 +35,8 @@ struct Cpu {
   /// All that code may use beyond the architecture's baseline.
   std::vector<X86Feature> extensions;
   Target target;
+  /// On AArch64. There is no portable way to test for it.
+  bool hasNeonDot = false;
 
   /// `extensions` as a function's "target-features".
   std::string featureString() const;
@@ -50,6 +54,9 @@ struct Machine {
   /// An empty triple is this machine's. With it, no CPU or "native" is this machine's too;
   /// otherwise no CPU is the baseline. Throws UserError if a name is unknown.
   static Machine named(const std::string& triple, const std::vector<std::string>& cpus);
+
+  /// Code without a loops::Dot then runs on more CPUs.
+  Machine withoutDotExtensions() const;
 
   /// Whether this machine's C compiler can link its objects.
   bool linksLikeHost() const;

@@ -1,5 +1,7 @@
 #include "codegen/model_plan.h"
 
+#include "loops/kernel.h"
+
 #include <nnc/abi.h>
 
 #include <map>
@@ -75,6 +77,15 @@ std::vector<TensorInfo> Signature::tensors() const {
   for (const LabelInfo& label : labels)
     all.push_back(label.tensor);
   return all;
+}
+
+bool ModelPlan::usesDots() const {
+  const auto hasDots = [](const loops::Call& call) { return call.kernel->hasDots; };
+  for (const auto& [label, routine] : routines())
+    for (const loops::Program& program : routine->versions)
+      if (!program.isForGpu && std::ranges::any_of(program.calls, hasDots))
+        return true;
+  return false;
 }
 
 std::vector<std::pair<std::string, const Routine*>> ModelPlan::routines() const {

@@ -167,6 +167,7 @@ struct ModelPlan {
   int device = 0;
 
   bool usesGpu() const { return infer && infer->runsOnGpu(); }
+  bool usesDots() const;
   /// Those that are present, with their names.
   std::vector<std::pair<std::string, const Routine*>> routines() const;
   std::string descriptorSymbol() const { return name + "_model"; }

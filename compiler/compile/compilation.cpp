@@ -113,6 +113,13 @@ uint64_t fingerprintOf(const Graph& pack) {
   Graph essence = rewrite(pack, [](Rewriter& rewriter, Value old) {
     Operation operation = *old;
     operation.parameter = {};
+    if (old->op == Op::Constant && !old->splat()) { // Quantised weights are too many to print.
+      const std::span<const std::byte> bytes = old->values->bytes();
+      operation.op = Op::Param;
+      operation.name = fmt::format(
+          "constant.{}", llvm::xxh3_64bits(llvm::ArrayRef(
+                             reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size())));
+    }
     rewriter.graph().origin = {};
     return rewriter.graph().add(std::move(operation), rewriter.operandsOf(old));
   });
@@ -135,6 +142,16 @@ std::vector<Target> targetsOf(const CompileOptions& options) {
       target.mostGroupMembers = 1;
   }
   return targets;
+}
+
+/// The middle one, with only such instructions as all have.
+Target commonTargetOf(const std::vector<Target>& targets) {
+  Target common = targets[(targets.size() - 1) / 2];
+  for (const Target& target : targets)
+    std::erase_if(common.dots, [&](const MatrixInstruction& dot) {
+      return !target.dotFor(dot.left, dot.right);
+    });
+  return common;
 }
 
 /// Cuts out of a model the graph for each entry point, and lowers it for the arguments that
@@ -205,17 +222,21 @@ private:
     return passes;
   }
 
-  /// All targets read the same packed weights, so they share a graph. It suits the middle one.
+  /// All targets read the same packed weights, so they share a graph.
   PassContext inferenceContext() const {
-    return {usesGpu() ? Target::gpu() : targets_[(targets_.size() - 1) / 2], options_.optimization,
-            true, targets_.size() > 1, usesGpu()};
+    return {.target = usesGpu() ? Target::gpu() : commonTargetOf(targets_),
+            .optimization = options_.optimization,
+            .servesSeveralTargets = targets_.size() > 1,
+            .isForGpu = usesGpu(),
+            .precision = options_.precision};
   }
 
   PassContext unpackedContext(const Target& target, bool onGpu) const {
     return {.target = onGpu ? Target::gpu() : target,
             .optimization = options_.optimization,
             .packsAhead = false,
-            .isForGpu = onGpu};
+            .isForGpu = onGpu,
+            .precision = options_.precision};
   }
 
   Graph gradientGraph() const {

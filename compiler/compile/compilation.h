@@ -21,6 +21,8 @@ struct CompileOptions {
   std::optional<int> threads;
   /// If present, the machine only packs weights and measures parameters, and this runs the rest.
   std::optional<Gpu> gpu;
+  /// For the CPU. TF32 is as F32 there.
+  Precision precision = Precision::F32;
   /// The GPU's number, if one was named.
   std::optional<int> device;
 

@@ -63,8 +63,16 @@ PassObserver printerAfter(std::vector<Pass> watched) {
 
 Target targetNamed(const std::string& name) {
   const std::map<std::string, Target> targets = {
-      {"sse", Target::sse()},       {"avx", Target::avx()},   {"avx2", Target::avx2()},
-      {"avx512", Target::avx512()}, {"neon", Target::neon()}, {"wasm", Target::wasm()}};
+      {"sse", Target::sse()},
+      {"avx", Target::avx()},
+      {"avx2", Target::avx2()},
+      {"avx-vnni", Target::avx2().withVnni()},
+      {"avx512-vnni", Target::avx512().withVnni()},
+      {"avx512-bf16", Target::avx512().withVnni().withBf16Dot()},
+      {"neon-dot", Target::neon().withNeonDot()},
+      {"avx512", Target::avx512()},
+      {"neon", Target::neon()},
+      {"wasm", Target::wasm()}};
   if (!targets.contains(name))
     failUsage("--schedule-for takes {}, not '{}'", fmt::join(std::views::keys(targets), ", "),
               name);
@@ -78,9 +86,9 @@ void chooseDevice(const Arguments& arguments, CompileOptions& options) {
           .value_or(F32);
   const std::string name = arguments.text(kDevice).value_or("cpu");
   if (name == "cpu") {
-    if (precision != F32)
-      failUsage("--precision {} is for tensor cores, and needs --device cuda",
-                *arguments.text(kPrecision));
+    if (precision == TF32)
+      failUsage("--precision tf32 is for tensor cores, and needs --device cuda");
+    options.precision = precision;
     return;
   }
   options.gpu = Gpu{precision};

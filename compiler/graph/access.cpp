@@ -211,7 +211,7 @@ Index offsetOf(IndexSpace& space, const Layout& layout, const Strides& strides,
   for (size_t axis = 0; axis < point.size(); ++axis) {
     if (layout.panel && layout.panel->axis == axis)
       offset = offset + space.quotient(point[axis], layout.panel->size) * strides.ofAxis[axis] +
-               space.remainder(point[axis], layout.panel->size);
+               space.remainder(point[axis], layout.panel->size) * layout.panel->depth;
     else
       offset = offset + point[axis] * strides.ofAxis[axis];
   }

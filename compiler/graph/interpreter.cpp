@@ -354,7 +354,7 @@ Number interpretElement(const Node& node, std::span<const Number> operands) {
     return operands[0] != 0 ? operands[1] : operands[2];
   if (node.op == Op::Cast && !(isHeldAsDouble(first) && isHeldAsDouble(node.dtype)))
     return castNumber(operands[0], first, node.dtype);
-  return apply(node.op, node.dtype, operands);
+  return apply(node.op, node.op == Op::RoundWithin ? first : node.dtype, operands);
 }
 
 std::vector<Elements> interpret(const Graph& graph, const NamedElements& sources,

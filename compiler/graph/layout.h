@@ -16,6 +16,11 @@ struct Layout {
   struct Panel {
     size_t axis;
     int64_t size;
+    /// If above 1, this is the extent of the tensor's last axis, which then lies inside the panel:
+    /// so many terms of a sum are side by side in each lane, as an instruction for them wants.
+    int64_t depth = 1;
+
+    int64_t rowElements() const { return size * depth; }
     bool operator==(const Panel&) const = default;
   };
 

@@ -156,6 +156,9 @@ constexpr std::array kOps = {
              const DType from = y->operands[0]->dtype;
              return isFloat(from) ? cast(g, from) : Value();
            }),
+    floating(Op::RoundWithin, "round_within", 3,
+             [](Floats x) { return x[0] > x[1] ? std::nearbyint(std::min(x[0], x[2])) + 0 : x[1]; },
+             noGradient),
     scalar(Op::Detach, "detach", 1, [](auto x) { return x[0]; }, noGradient),
 
     scalar(Op::Add, "add", 2, [](auto x) { return x[0] + x[1]; },
@@ -238,6 +241,8 @@ bool isDefinedOn(Op op, DType dtype) {
   const OpInfo& info = infoOf(op);
   if (dtype == DType::Bool && std::ranges::count(kArithmetic, op) != 0)
     return false;
+  if (op == Op::RoundWithin)
+    return dtype == DType::F32 || isInteger(dtype);
   return info.kind != OpKind::Elementwise ||
          (isFloat(dtype) ? info.onFloats != nullptr : info.onIntegers != nullptr);
 }

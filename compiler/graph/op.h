@@ -41,7 +41,10 @@ enum class Op {
   Sin,
   Cos,
   Atan,
-  Cast,   ///< To the node's element type; see `castNumber`.
+  Cast, ///< To the node's element type; see `castNumber`.
+  /// Of the F32 operands `x, low, high`: `x` rounded as by Round, but at least `low` and at most
+  /// `high`. NaN gives `low`. The bounds are whole constants that the node's type can hold.
+  RoundWithin,
   Detach, ///< The operand, with no gradient.
   Add,
   Sub,
@@ -81,8 +84,10 @@ enum class Op {
   /// the same `indices` and `axis` would have read for it. The result starts as the combiner's
   /// neutral value. With Add, this is the adjoint of Gather.
   Scatter,
-  Reduce,   ///< `out[i] = combiner over k of x[map(i, k)]`, skipping what lies outside `x`.
-  Contract, ///< `out[i] = sum over k of a[mapA(i, k)] * b[mapB(i, k)]`, zero outside either.
+  Reduce, ///< `out[i] = combiner over k of x[map(i, k)]`, skipping what lies outside `x`.
+  /// `out[i] = sum over k of a[mapA(i, k)] * b[mapB(i, k)]`, zero outside either. An I32 result may
+  /// have narrower integers as operands, and an F32 result BF16.
+  Contract,
 
   /// `out[0]` is the first operand, and `out[t + 1]` is what `body` makes of the state `out[t]` and
   /// the other operands. Of an operand with one axis more than its argument, step `t` gets `x[t]`.
@@ -93,6 +98,9 @@ enum class Op {
 namespace checked {
 inline constexpr size_t kFloor = 0, kBias = 1, kEstimate = 2, kExact = 3;
 } // namespace checked
+
+/// The bounds of an Op::RoundWithin are at most this large.
+inline constexpr int64_t kLargestRoundingBound = 1 << 21;
 
 enum class OpKind { Source, Elementwise, Movement, Reduction, Loop };
 

@@ -243,7 +243,7 @@ Layout parseLayout(Scanner& in) {
     } else if (in.acceptKey("panel")) {
       const size_t axis = parseAxis(in);
       in.expect(':');
-      layout.panel = {axis, in.natural()};
+      layout.panel = {axis, in.natural(), in.accept('*') ? in.natural() : 1};
     } else if (in.acceptKey("halo")) {
       layout.halo = parseList(in, [&] { return parseMargin(in); });
     } else if (in.acceptKey("fill")) {

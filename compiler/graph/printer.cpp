@@ -112,7 +112,8 @@ void printPlacement(std::ostream& out, Storage storage, const Layout& layout) {
   if (!layout.order.empty())
     fields.push_back("order=" + listText(layout.order));
   if (layout.panel)
-    fields.push_back(fmt::format("panel={}:{}", layout.panel->axis, layout.panel->size));
+    fields.push_back(fmt::format("panel={}:{}", layout.panel->axis, layout.panel->size) +
+                     (layout.panel->depth > 1 ? fmt::format("*{}", layout.panel->depth) : ""));
   if (!layout.halo.empty()) {
     std::vector<std::string> margins;
     margins.reserve(layout.halo.size());

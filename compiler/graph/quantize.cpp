@@ -2,17 +2,27 @@
 
 #include "graph/build.h"
 
-#include <limits>
-
 namespace nnc {
 
+Value roundWithin(Value x, Interval bounds, DType dtype) {
+  return x->graph->add({.op = Op::RoundWithin, .dtype = dtype, .shape = x->shape},
+                       {x, scalarLike(x, bounds.low), scalarLike(x, bounds.high)});
+}
+
+Interval roundingBoundsOf(Value rounding) {
+  return {static_cast<int64_t>(*rounding->operands[1]->splat()),
+          static_cast<int64_t>(*rounding->operands[2]->splat())};
+}
+
+Interval limitsOf(DType dtype) {
+  const int64_t end = int64_t{1} << infoOf(dtype).digits;
+  return {isSignedInteger(dtype) ? -end : 0, end - 1};
+}
+
 Value quantize(Value x, Value scale, Value zeroPoint) {
-  constexpr Number kInfinity = std::numeric_limits<Number>::infinity();
-  const DType type = zeroPoint->dtype;
   const Value steps = elementwise(Op::Round, {x / scale});
-  const Value shifted = steps + cast(zeroPoint, DType::F32);
-  return cast(
-      minimum(maximum(shifted, convertedTo(type, -kInfinity)), convertedTo(type, kInfinity)), type);
+  return roundWithin(steps + cast(zeroPoint, DType::F32), limitsOf(zeroPoint->dtype),
+                     zeroPoint->dtype);
 }
 
 Value dequantize(Value q, Value scale, Value zeroPoint) {

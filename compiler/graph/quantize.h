@@ -9,8 +9,14 @@
 /// operands of elementwise ops do, and may be computed at run time.
 namespace nnc {
 
-/// `cast(min(max(round(x / scale) + cast<f32>(zeroPoint), lowest), highest))`, to the type of the
-/// zero point and within its limits.
+/// See Op::RoundWithin.
+Value roundWithin(Value x, Interval bounds, DType dtype);
+Interval roundingBoundsOf(Value rounding);
+/// The values of an integer type of at most 32 bits.
+Interval limitsOf(DType dtype);
+
+/// `round(x / scale) + zeroPoint`, in the type of the zero point and within its limits. NaN gives
+/// the lowest value.
 Value quantize(Value x, Value scale, Value zeroPoint);
 
 /// `(cast<f32>(q) - cast<f32>(zeroPoint)) * scale`. A null zero point is not subtracted.

@@ -5,6 +5,7 @@
 #include "support/error.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -138,16 +139,37 @@ void checkIndexing(const Node& node) {
   checkStretches(node.operands[1]->shape, picked);
 }
 
+void checkRoundingBounds(const Node& node) {
+  const std::optional<Number> low = node.operands[1]->splat();
+  const std::optional<Number> high = node.operands[2]->splat();
+  const auto isBound = [&](Number x) {
+    return std::abs(x) <= kLargestRoundingBound && x == std::rint(x) &&
+           x == convertedTo(node.dtype, x);
+  };
+  if (!low || !high || !isBound(*low) || !isBound(*high) || *low > *high)
+    fail("the bounds of round_within must be whole constants, in order, that fit in {}",
+         nameOf(node.dtype));
+}
+
+bool takesType(const Node& node, size_t operand) {
+  const DType dtype = node.operands[operand]->dtype;
+  if (node.op == Op::RoundWithin)
+    return dtype == DType::F32;
+  if (node.op == Op::Contract && bytesOf(dtype) < bytesOf(node.dtype))
+    return node.dtype == (isInteger(dtype) ? DType::I32 : DType::F32) &&
+           (isInteger(dtype) || dtype == DType::BF16);
+  return dtype == node.dtype || node.op == Op::Cast || node.op == Op::Scan ||
+         (node.op == Op::Select && operand == 0);
+}
+
 void checkOperandTypes(const Node& node) {
   for (size_t i = 0; i < node.operands.size(); ++i) {
     const Value operand = node.operands[i];
     ensure(operand && operand->graph == node.graph, "operands belong to their user's graph");
-    const bool takesAnyType =
-        node.op == Op::Cast || node.op == Op::Scan || (node.op == Op::Select && i == 0);
     if (takesIndices(node.op) && i == 1) {
       if (!isInteger(operand->dtype))
         fail("indices must be integers, not {}", nameOf(operand->dtype));
-    } else if (!takesAnyType && operand->dtype != node.dtype) {
+    } else if (!takesType(node, i)) {
       fail("{} on {} has an operand of type {}", infoOf(node.op).name, nameOf(node.dtype),
            nameOf(operand->dtype));
     }
@@ -197,6 +219,8 @@ void checkTypes(const Node& node) {
   checkArithmetic(node);
   checkOperandTypes(node);
   checkShape(node.shape);
+  if (node.op == Op::RoundWithin)
+    checkRoundingBounds(node);
 
   if (info.kind == OpKind::Source)
     checkSource(node);

@@ -25,6 +25,10 @@ void checkLayout(const Layout& layout, const Shape& shape) {
   if (layout.panel && (layout.panel->axis >= shape.size() || layout.panel->size < 1))
     fail("{} has no panels of {} along axis {}", toString(shape), layout.panel->size,
          layout.panel->axis);
+  if (layout.panel && layout.panel->depth != 1 &&
+      (shape.back() != layout.panel->depth || layout.panel->axis + 1 == shape.size() ||
+       !layout.halo.empty()))
+    fail("the depth of a panel must be a last axis of its own in {}", toString(shape));
   if (!layout.halo.empty() && layout.halo.size() != shape.size())
     fail("the halo must have one margin for each axis of {}", toString(shape));
   for (const Layout::Margin margin : layout.halo)

@@ -2,6 +2,7 @@
 
 #include "graph/index_space.h"
 #include "target/gpu/gpu.h"
+#include "target/matrix_instruction.h"
 
 #include <algorithm>
 #include <numeric>
@@ -69,6 +70,11 @@ inline int64_t commonFactorOf(const Index& index) {
   return factor;
 }
 
+/// The integer that holds so many neighbouring elements of a type.
+inline DType wordOf(DType element, int64_t run) {
+  return bytesOf(element) * run == 2 ? DType::U16 : DType::U32;
+}
+
 struct Statement;
 using Block = std::vector<Statement>;
 
@@ -111,6 +117,8 @@ struct Load {
   bool mayOverread = false;
   /// A lane for which one of these fails is not read.
   std::vector<Guard> guards;
+  /// So many neighbouring elements go into each lane, as one integer.
+  int64_t run = 1;
 };
 
 /// Stores only the lanes that matter.
@@ -150,6 +158,18 @@ struct IfNonZero {
   Block body;
 };
 
+/// `results = left * right + addends`. On a CPU each is one register, and a lane of an operand has
+/// all its terms in one integer, the first in the low bits. On a GPU each matrix is spread over the
+/// threads of a warp, and these are one thread's elements: floats, to be truncated to tf32 or
+/// rounded to bf16.
+struct Dot {
+  MatrixInstruction instruction;
+  std::vector<Register> results;
+  std::vector<Register> left;
+  std::vector<Register> right;
+  std::vector<Register> addends;
+};
+
 // The rest are for GPUs.
 
 /// Waits for all threads of the block, whose stores to shared memory then show.
@@ -170,16 +190,6 @@ struct CommitCopies {};
 /// Waits for all but the thread's latest `pending` groups of copies.
 struct AwaitCopies {
   int64_t pending = 0;
-};
-
-/// `results = left * right + addends`. Each matrix is spread over the threads of a warp, and these
-/// are one thread's elements. Operands are truncated to tf32, or rounded to bf16.
-struct Dot {
-  MatrixInstruction instruction;
-  std::vector<Register> results;
-  std::vector<Register> left;
-  std::vector<Register> right;
-  std::vector<Register> addends;
 };
 
 struct Statement : std::variant<Constant, IndexValue, IndexOf, Within, Compute, Load, Store,
@@ -221,6 +231,7 @@ struct Kernel {
   std::string description;
 
   Block body;
+  bool hasDots = false;
 
   int64_t scratchBytes() const {
     int64_t total = 0;

@@ -79,6 +79,12 @@ Register KernelBuilder::load(const Access& source, bool mayOverread, std::vector
   return result;
 }
 
+Register KernelBuilder::loadWords(const Access& source, int64_t run, bool mayOverread) {
+  const Register result = newRegister(wordOf(kernel_.buffers[source.buffer].dtype, run));
+  append(Load{.result = result, .source = source, .mayOverread = mayOverread, .run = run});
+  return result;
+}
+
 void KernelBuilder::store(const Access& destination, Register value, std::vector<Guard> guards) {
   kernel_.buffers[destination.buffer].isWritten = true;
   append(Store{destination, value, std::move(guards)});
@@ -108,7 +114,8 @@ std::vector<Register> KernelBuilder::dot(const MatrixInstruction& instruction,
                                          std::vector<Register> left, std::vector<Register> right,
                                          std::vector<Register> addends) {
   std::vector<Register> results(addends.size());
-  std::ranges::generate(results, [&] { return newRegister(DType::F32); });
+  std::ranges::generate(results, [&] { return newRegister(typeOf(addends.front())); });
+  kernel_.hasDots = true;
   append(Dot{instruction, results, std::move(left), std::move(right), std::move(addends)});
   return results;
 }

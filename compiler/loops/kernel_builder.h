@@ -31,6 +31,8 @@ public:
   Register compute(Opcode opcode, const std::vector<Register>& operands,
                    std::optional<DType> dtype = std::nullopt);
   Register load(const Access& source, bool mayOverread, std::vector<Guard> guards = {});
+  /// Each lane gets `run` neighbouring elements, as one integer.
+  Register loadWords(const Access& source, int64_t run, bool mayOverread);
   void store(const Access& destination, Register value, std::vector<Guard> guards = {});
   void prefetch(const Access& source, bool forWriting = false);
   void freeRegisters();

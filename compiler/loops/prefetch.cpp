@@ -10,6 +10,10 @@ using NextPanel = ReductionSchedule::NextPanel;
 /// Memory delivers more from two places at once than from one.
 constexpr int64_t kStreams = 2;
 
+int64_t elementsInLine(Value tensor) {
+  return kCacheLineFloats * bytesOf(DType::F32) / bytesOf(tensor->dtype);
+}
+
 int64_t vectorsOf(Value product, const std::vector<Point>& points) {
   const size_t columns = *product->maps[1][product->operands[1]->layout.panel->axis].asVariable();
   std::set<Index> vectors;
@@ -38,7 +42,8 @@ void prefetchPanel(TileEvaluator& tile, Value product, const std::vector<Point>&
     return tile.buffers().access(panels, point);
   };
   Point firstTaps(taps.size());
-  int64_t steps = elementCount(plannedReduction(product));
+  const int64_t depth = panels->layout.panel->depth;
+  int64_t steps = elementCount(plannedReduction(product)) / depth;
   if (tileOfPanel.part) {
     const size_t variable = schedule.order.loops.front();
     firstTaps[variable] = tileOfPanel.part->span.start;
@@ -46,8 +51,9 @@ void prefetchPanel(TileEvaluator& tile, Value product, const std::vector<Point>&
             space.range(tileOfPanel.part->span.count).high;
   }
   const Access first = startOfRow(firstTaps, panel);
-  const Index step = space.quotient(startOfRow(taps, panel).offset - first.offset, width);
-  const int64_t columns = roundUp(vectorsOf(product, points) * builder.lanes(), width);
+  const Index step = space.quotient(startOfRow(taps, panel).offset - first.offset, width * depth);
+  // The elements that a step reads.
+  const int64_t columns = roundUp(vectorsOf(product, points) * builder.lanes(), width) * depth;
 
   Index ahead = first.offset + steps * columns;
   if (schedule.prefetchedPanel == NextPanel::OfPart) {
@@ -56,7 +62,7 @@ void prefetchPanel(TileEvaluator& tile, Value product, const std::vector<Point>&
     const Index wraps = space.quotient(space.remainder(panel, count) + 1, count);
     const int64_t stride =
         (startOfRow(firstTaps, 1).offset - startOfRow(firstTaps, 0).offset).constant();
-    ahead = first.offset + stride + wraps * (steps * width - count * stride) +
+    ahead = first.offset + stride + wraps * (steps * width * depth - count * stride) +
             space.clamp(wraps + isLast - 1, {0, 1}) * ((count - 1) * stride);
   } else if (schedule.prefetchedPanel ==
              NextPanel::AlongColumns) { // After the last panel comes the next group's first.
@@ -69,7 +75,7 @@ void prefetchPanel(TileEvaluator& tile, Value product, const std::vector<Point>&
   ahead = ahead + space.product(tileOfPanel.number * steps, share) + space.product(step, share);
   const int64_t largestShare = ceilDiv(columns, space.range(takers).low);
   for (int64_t stream = 0; stream < kStreams; ++stream)
-    for (int64_t line = 0; line < largestShare; line += kCacheLineFloats)
+    for (int64_t line = 0; line < largestShare; line += elementsInLine(panels))
       builder.prefetch({first.buffer, ahead + stream * steps * columns / kStreams + line});
 }
 
@@ -105,9 +111,9 @@ void prefetchResults(KernelBuilder& builder, KernelBuffers& buffers, Value stage
   std::optional<Index> last;
   for (const Point& point : points) {
     const Access result = buffers.access(stage, point);
-    const Index distance = last ? result.offset - *last : kCacheLineFloats;
+    const Index distance = last ? result.offset - *last : elementsInLine(stage);
     const bool isInLastLine =
-        distance.isConstant() && std::abs(distance.constant()) < kCacheLineFloats;
+        distance.isConstant() && std::abs(distance.constant()) < elementsInLine(stage);
     if (builder.space().laneStride(result.offset) == 1 && !isInLastLine) {
       builder.prefetch(result, /*forWriting=*/true);
       last = result.offset;

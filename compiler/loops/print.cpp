@@ -56,6 +56,7 @@ public:
     const int64_t lanes = kernel_.space.lanesOf(s.source.offset);
     const bool overreads = s.mayOverread && lanes > 1 && lanes < kernel_.lanes;
     define(s.result, (lanes == 1 && kernel_.lanes > 1 ? "broadcast " : "load ") + text(s.source) +
+                         (s.run > 1 ? fmt::format(" run {}", s.run) : "") +
                          (overreads ? " overread" : "") + text(s.guards));
   }
   void operator()(const Store& s) {

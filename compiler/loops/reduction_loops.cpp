@@ -151,8 +151,8 @@ private:
         // Summed apart, the rows leave the long sum fewer terms to round.
         std::optional<Register> sum;
         for (const Row& row : rows) {
-          const Register weights =
-              builder_.load({buffer, offset + row.number * panels->layout.panel->size}, true);
+          const Register weights = widened(
+              builder_.load({buffer, offset + row.number * panels->layout.panel->size}, true));
           sum = sum ? builder_.compute(Opcode::MulAdd, {row.factor, weights, *sum})
                     : builder_.compute(Opcode::Mul, {row.factor, weights});
         }
@@ -169,10 +169,21 @@ private:
     tile_.scoped([&] { forNonZeroRows(builder_, termsInSample(node_), factorOf, multiply); });
   }
 
+  Register widened(Register factor) {
+    return emitElementwise(builder_, Op::Cast, {factor}, node_->dtype);
+  }
+
   void addTerm(const Point& point, Register total) {
+    if (schedule_.dot) {
+      const Register left = tile_.termsAt(node_, 0, point);
+      const Register right = tile_.termsAt(node_, 1, point);
+      builder_.update(total, Opcode::Copy, builder_.dot(*schedule_.dot, {left}, {right}, {total}));
+      return;
+    }
     std::vector<Register> factors;
     for (size_t i = 0; i < node_->operands.size(); ++i) {
-      factors.push_back(tile_.operandAt(node_, i, point));
+      const Register factor = tile_.operandAt(node_, i, point);
+      factors.push_back(hasNarrowOperands(node_) ? widened(factor) : factor);
       if (activeLanes_ != 0 && activeLanes_ != builder_.lanes()) {
         const Register active =
             builder_.within(builder_.space().lane(builder_.lanes()), {0, activeLanes_ - 1});

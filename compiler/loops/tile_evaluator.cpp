@@ -109,12 +109,42 @@ Register TileEvaluator::valueAt(Value node, const Point& point) {
 
 Register TileEvaluator::operandAt(Value node, size_t operand, const Point& point) {
   const Read read = locate(node, operand, point);
+  const Value tensor = node->operands[operand];
   if (read.isOutside)
-    return builder_.constant(node->outsideValue(), node->dtype);
-  Register value = valueAt(node->operands[operand], read.point);
+    return builder_.constant(node->outsideValue(), tensor->dtype);
+  Register value = valueAt(tensor, read.point);
   for (const Guard& guard : read.guards)
-    value = builder_.select(guard, value, builder_.constant(node->outsideValue(), node->dtype));
+    value = builder_.select(guard, value, builder_.constant(node->outsideValue(), tensor->dtype));
   return value;
+}
+
+Register TileEvaluator::termsAt(Value node, size_t operand, Point point) {
+  const Value tensor = node->operands[operand];
+  const int64_t count = node->reduction.back().fixed();
+  const auto at = [&](int64_t term) -> const Point& {
+    point.back() = term;
+    return point;
+  };
+  std::vector<Read> reads;
+  for (int64_t term = 0; term < count; ++term)
+    reads.push_back(locate(node, operand, at(term)));
+  const auto isInPlace = [&](size_t term) {
+    return reads[term].guards.empty() &&
+           buffers_.access(tensor, reads[term].point).offset ==
+               buffers_.access(tensor, reads[0].point).offset + static_cast<int64_t>(term);
+  };
+  if (isLoaded(tensor) && !buffers_.isTight(tensor) &&
+      std::ranges::all_of(allAxes(reads.size()), isInPlace)) {
+    const auto [known, isNew] = knownTerms_.try_emplace({tensor->id, reads[0].point});
+    if (isNew)
+      known->second = builder_.loadWords(buffers_.access(tensor, reads[0].point), count,
+                                         tensor->layout.panel && buffers_.mayOverread(tensor));
+    return known->second;
+  }
+  std::vector<Register> terms;
+  for (int64_t term = 0; term < count; ++term)
+    terms.push_back(operandAt(node, operand, at(term)));
+  return emitWord(builder_, terms);
 }
 
 Register TileEvaluator::load(Value node, const Point& point) {
@@ -183,9 +213,9 @@ Register TileEvaluator::computeUnrolled(Value node, const Point& point) {
 }
 
 void TileEvaluator::scoped(const std::function<void()>& emit) {
-  auto outer = known_;
+  auto outer = std::pair(known_, knownTerms_);
   emit();
-  known_ = std::move(outer);
+  std::tie(known_, knownTerms_) = std::move(outer);
 }
 
 } // namespace nnc::loops

@@ -32,6 +32,8 @@ public:
   Read locate(Value node, size_t operand, const Point& point);
   Register valueAt(Value node, const Point& point);
   Register operandAt(Value node, size_t operand, const Point& point);
+  /// The operand's elements for all values of the node's last variable, as Dot takes them.
+  Register termsAt(Value node, size_t operand, Point point);
 
   /// Runs `emit`, which opens a scope, and forgets the values made inside.
   void scoped(const std::function<void()>& emit);
@@ -48,6 +50,8 @@ private:
   Value root_;
   Value finite_;
   std::map<std::pair<size_t, Point>, Register> known_;
+  /// By tensor and first element.
+  std::map<std::pair<size_t, Point>, Register> knownTerms_;
 };
 
 /// `taps` with each combination of values for the given reduction variables.

@@ -12,7 +12,7 @@ namespace {
 
 const Access* accessOf(const Statement& statement) {
   if (const auto* load = std::get_if<Load>(&statement))
-    return &load->source;
+    return load->run == 1 ? &load->source : nullptr;
   const auto* store = std::get_if<Store>(&statement);
   return store != nullptr ? &store->destination : nullptr;
 }

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -67,22 +68,48 @@ Vector cast(Vector x, DType dtype) {
   return isHalf(dtype) ? toHalf(x.as(DType::F32), dtype) : x.as(dtype);
 }
 
+Vector roundWithin(Vector x, Vector low, Vector high, DType dtype) {
+  // Near this number floats are one apart, and hold a small addend in their low bits.
+  constexpr float kShifter = 0x1.8p23;
+  // In this form, each bound is one instruction on x86.
+  const Vector raised = select(low.apply(Opcode::Less, x), x, low);
+  const Vector bounded = select(raised.apply(Opcode::Less, high), raised, high);
+  const Vector shifted = bounded.apply(Opcode::Add, kShifter);
+  if (isFloat(dtype))
+    return shifted.apply(Opcode::Sub, kShifter);
+  return shifted.bitsAs(DType::I32).apply(Opcode::Sub, std::bit_cast<int32_t>(kShifter)).as(dtype);
+}
+
 /// Adds up the terms, leaving a common factor for the caller's multiply-add.
 ScaledTerm sumUpToFactor(KernelBuilder& builder, std::vector<ScaledTerm> terms, DType dtype,
                          bool mayLeaveFactor) {
   const auto isUnit = [](const ScaledTerm& term) { return term.coefficient == 1; };
   if (const auto unit = std::ranges::find_if(terms, isUnit); unit != terms.end() && !mayLeaveFactor)
     std::iter_swap(unit, terms.end() - 1);
+  const auto dividesAll = [&](const ScaledTerm& divisor) {
+    return std::ranges::all_of(terms, [&](const ScaledTerm& term) {
+      return isFloat(dtype) || std::fmod(term.coefficient, divisor.coefficient) == 0;
+    });
+  };
+  if (mayLeaveFactor && !dividesAll(terms.back())) {
+    const auto divisor = std::ranges::find_if(terms, dividesAll);
+    mayLeaveFactor = divisor != terms.end();
+    std::iter_swap(mayLeaveFactor ? divisor : terms.begin(), terms.end() - 1);
+  }
+  // The ratio of the lowest integer and -1 has to wrap around.
+  const auto constant = [&](double x) {
+    return builder.constant(isFloat(dtype) ? x : castNumber(x, DType::I64, dtype), dtype);
+  };
   auto [factor, sum] = terms.back();
   terms.pop_back();
   if (!mayLeaveFactor && factor != 1)
-    sum = builder.compute(Opcode::Mul, {builder.constant(std::exchange(factor, 1), dtype), sum});
+    sum = builder.compute(Opcode::Mul, {constant(std::exchange(factor, 1)), sum});
   for (const ScaledTerm& term : terms) {
     const double ratio = term.coefficient / factor;
     if (std::abs(ratio) == 1)
       sum = builder.compute(ratio > 0 ? Opcode::Add : Opcode::Sub, {sum, term.value});
     else
-      sum = builder.compute(Opcode::MulAdd, {builder.constant(ratio, dtype), term.value, sum});
+      sum = builder.compute(Opcode::MulAdd, {constant(ratio), term.value, sum});
   }
   return {factor, sum};
 }
@@ -123,6 +150,8 @@ Register emitElementwise(KernelBuilder& builder, Op op, const std::vector<Regist
     return x.value;
   if (op == Op::Cast)
     return cast(x, dtype).value;
+  if (op == Op::RoundWithin)
+    return roundWithin(x, {&builder, operands[1]}, y, dtype).value;
   if (op == Op::Floor)
     return floor(x).value;
   if (op == Op::Rem)
@@ -132,6 +161,18 @@ Register emitElementwise(KernelBuilder& builder, Op op, const std::vector<Regist
   if (isTranscendental(op))
     return transcendental(op, x.as(DType::F32), y.as(DType::F32)).as(dtype).value;
   return builder.compute(opcodeOf(op), operands, dtype);
+}
+
+Register emitWord(KernelBuilder& builder, const std::vector<Register>& terms) {
+  const DType element = builder.typeOf(terms.front());
+  const DType bits = bytesOf(element) == 1 ? DType::U8 : DType::U16;
+  const DType type = wordOf(element, std::ssize(terms));
+  Vector word{&builder, builder.constant(0, type)};
+  for (size_t i = 0; i < terms.size(); ++i) {
+    const Vector term = Vector{&builder, terms[i]}.bitsAs(bits).as(type);
+    word = word.apply(Opcode::Or, term.apply(Opcode::ShiftLeft, i * infoOf(bits).digits));
+  }
+  return word.value;
 }
 
 Register emitAcrossLanes(KernelBuilder& builder, Op combiner, Register value) {

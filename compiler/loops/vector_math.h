@@ -12,6 +12,9 @@ Register emitElementwise(KernelBuilder& builder, Op op, const std::vector<Regist
 /// The opcode of an elementwise op that has one.
 Opcode opcodeOf(Op op);
 
+/// One integer with the bits of all the terms, the first lowest.
+Register emitWord(KernelBuilder& builder, const std::vector<Register>& terms);
+
 /// Combines all lanes with a combiner, and leaves the result in each of them.
 Register emitAcrossLanes(KernelBuilder& builder, Op combiner, Register value);
 

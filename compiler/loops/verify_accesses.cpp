@@ -166,6 +166,7 @@ public:
     for (const Statement& statement : block) {
       if (const auto* load = std::get_if<Load>(&statement)) {
         add(families, load->source);
+        add(families, {load->source.buffer, load->source.offset + (load->run - 1)});
       } else if (const auto* store = std::get_if<Store>(&statement)) {
         add(families, store->destination);
       } else if (const auto* loop = std::get_if<Loop>(&statement)) {

@@ -46,6 +46,25 @@ std::vector<bool> findInvariants(const Graph& graph) {
   return invariant;
 }
 
+Value withTypeOfOperands(Value movement, const std::vector<Value>& operands) {
+  Operation operation = *movement;
+  operation.dtype = operands.front()->dtype;
+  return operands.front()->graph->add(operation, operands);
+}
+
+bool hasColumns(Value contraction, size_t operand) {
+  const IndexMap& own = contraction->maps[operand];
+  return std::ranges::any_of(allAxes(contraction->rank()), [&](size_t axis) {
+    const auto isAxis = [&](const Affine& index) { return index.coefficient(axis) != 0; };
+    const auto slides = [&](const Affine& index) {
+      return isAxis(index) && index.terms().back().variable >= contraction->rank();
+    };
+    return contraction->shape[axis] != 1 && contraction->shape[axis] != kBatch &&
+           dependsOn(own, axis) && std::ranges::none_of(own, slides) &&
+           !dependsOn(contraction->maps[1 - operand], axis);
+  });
+}
+
 size_t PlainOperand::axisOf(size_t variable) const {
   return std::ranges::find(map, Affine::variable(variable)) - map.begin();
 }

@@ -28,6 +28,13 @@ private:
 /// By node id: whether the node is the same in every call, for given parameters.
 std::vector<bool> findInvariants(const Graph& graph);
 
+/// A node like `movement` that reads other operands, and has their graph and type.
+Value withTypeOfOperands(Value movement, const std::vector<Value>& operands);
+
+/// Whether a contraction has an axis along which only this operand changes, as a matrix product has
+/// and a depthwise convolution has not.
+bool hasColumns(Value contraction, size_t operand);
+
 /// An operand of a contraction with exactly one axis for each variable that it depends on.
 struct PlainOperand {
   Value tensor;

@@ -72,6 +72,10 @@ private:
   /// Where a stage's lanes are settled already, what it reads over and over should suit them.
   void noteWantedLanes(Value root) {
     const Value anchor = anchorOf(root);
+    // The terms of an instruction are loaded as one.
+    for (size_t i = 0; anchor && termsAtOnce(anchor) > 1 && i < anchor->maps[0].size(); ++i)
+      if (anchor->maps[0][i].coefficient(anchor->domain().size() - 1) != 0)
+        wantedLanes_[anchor->operands[0]->id] = i;
     std::optional<size_t> axis;
     if (anchor && anchor->op == Op::Contract && anchor->operands[1]->layout.panel)
       axis = chooseLanes(root, context_.target).axis;
@@ -149,6 +153,7 @@ private:
     const Value operand = node->operands[1];
     const PlainOperand plain = plainOperand(node, 1);
     const size_t panelAxis = operand->layout.panel->axis;
+    const int64_t depth = operand->layout.panel->depth;
     const auto [loops, unrolled] = reductionOrderOf(node);
     Axes reduced;
     for (const size_t k : joined(loops, unrolled))
@@ -165,11 +170,11 @@ private:
     if (std::ranges::count(reduced, panelAxis) != 0 ||
         (padsWeights && isPackedAhead && context_.optimization == Optimization::Size)) {
       layout.order = movedLast(layout.order, {panelAxis});
-      layout.panel = {panelAxis, columns};
+      layout.panel = {panelAxis, columns, depth};
     } else {
       std::erase(layout.order, panelAxis);
       layout.order.insert(layout.order.begin(), panelAxis);
-      layout.panel = {panelAxis, width};
+      layout.panel = {panelAxis, width, depth};
     }
     return node->graph->add(*node, {node->operands[0], stored(operand, operand->storage, layout)});
   }

@@ -18,7 +18,8 @@ namespace {
 bool needsOwnLayout(Value user, size_t operand) {
   if (user->op != Op::Contract)
     return false;
-  return overhangs(user, operand) || (operand == 0 && (loadsTwoVectors(user) || !needsLoop(user)));
+  return overhangs(user, operand) ||
+         (operand == 0 && (loadsTwoVectors(user) || !needsLoop(user) || termsAtOnce(user) > 1));
 }
 
 /// So that reports do not show the copy as one more run of the layer that asked for it.

@@ -50,6 +50,8 @@ private:
     const auto isLaneAxis = [&](const Affine& index) { return index.coefficient(variable) == 1; };
     if (domain[variable] == 1 || node->domain()[variable] == kBatch || !dependsOn(map, variable))
       return std::nullopt;
+    if (hasNarrowOperands(node) && (operand == 0 || isShared)) // Those were chosen for columns.
+      return std::nullopt;
     // Only weights are worth rearranging to match the other operand, and only if it is dense there.
     if (isShared && !(isInvariant_[tensor->id] && std::ranges::any_of(other, isLaneAxis)))
       return std::nullopt;

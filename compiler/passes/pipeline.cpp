@@ -5,17 +5,22 @@
 #include "graph/sizes.h"
 #include "graph/verifier.h"
 #include "passes/assign_layouts.h"
+#include "passes/fold_requantization.h"
 #include "passes/fold_scales.h"
 #include "passes/fold_views.h"
 #include "passes/fuse.h"
 #include "passes/gpu_layouts.h"
+#include "passes/group_terms.h"
 #include "passes/hoist_from_scans.h"
+#include "passes/integer_operands.h"
+#include "passes/integer_products.h"
 #include "passes/invert_scatters.h"
 #include "passes/isolate.h"
 #include "passes/narrow.h"
 #include "passes/pack_operands.h"
 #include "passes/pool_first.h"
 #include "passes/prepare_bodies.h"
+#include "passes/round_operands.h"
 #include "passes/simplify.h"
 #include "passes/split_sums.h"
 #include "passes/widen_halves.h"
@@ -43,6 +48,15 @@ constexpr Pass kNarrow{"narrow", "compute only the parts that are sliced out lat
 constexpr Pass kFoldViews{"fold-views", "move views and reshapes into index maps", foldViews};
 constexpr Pass kFoldScales{"fold-scales", "fold batch norm into the weights before it", foldScales};
 constexpr Pass kPoolFirst{"pool-first", "pool before bias, ReLU and pointwise products", poolFirst};
+constexpr Pass kIntegerProducts{"integer-products", "take scales out of quantised products",
+                                useIntegerProducts};
+constexpr Pass kRequantization{"fold-requantization", "shorten the arithmetic before each rounding",
+                               foldRequantization};
+constexpr Pass kIntegerOperands{
+    "integer-operands", "give integers the types that instructions take", chooseIntegerOperands};
+constexpr Pass kRoundOperands{"round-operands", "round the operands of products to bfloat16",
+                              roundOperands};
+constexpr Pass kGroupTerms{"group-terms", "group the terms that one instruction takes", groupTerms};
 constexpr Pass kWinograd{"winograd", "convolve with fewer multiplications", useWinograd};
 constexpr Pass kSplitSums{"split-sums", "sum each sample before summing the batch", splitSums};
 constexpr Pass kPackOperands{"pack-operands", "choose each contraction's vectors", packOperands};
@@ -52,10 +66,12 @@ constexpr Pass kLayout{"layout", "choose axis orders, halos and panels", assignL
 constexpr Pass kGpuLayout{"gpu-layout", "choose axis orders for a GPU", assignGpuLayouts};
 constexpr Pass kBodies{"prepare-bodies", "run all passes on the body of each loop", prepareBodies};
 
-constexpr std::array kAllPasses = {
-    kHoist,     kFactorAxes, kWidenHalves, kInvertScatters, kSimplify,  kNarrow,
-    kFoldViews, kFoldScales, kPoolFirst,   kWinograd,       kSplitSums, kPackOperands,
-    kIsolate,   kFuse,       kLayout,      kGpuLayout,      kBodies};
+constexpr std::array kAllPasses = {kHoist,         kFactorAxes, kWidenHalves,    kInvertScatters,
+                                   kSimplify,      kNarrow,     kFoldViews,      kIntegerProducts,
+                                   kFoldScales,    kPoolFirst,  kRequantization, kIntegerOperands,
+                                   kRoundOperands, kWinograd,   kSplitSums,      kPackOperands,
+                                   kGroupTerms,    kIsolate,    kFuse,           kLayout,
+                                   kGpuLayout,     kBodies};
 
 } // namespace
 
@@ -65,16 +81,18 @@ std::span<const Pass> allPasses() {
 
 std::vector<Pass> defaultPipeline(Optimization optimization, bool isForGpu) {
   if (optimization == Optimization::None)
-    return {kFactorAxes, kWidenHalves, kInvertScatters, kIsolate, kFuse, kBodies};
+    return {kFactorAxes, kWidenHalves, kInvertScatters, kRoundOperands, kIsolate, kFuse, kBodies};
   // First the cleaning up that lets the later passes find their patterns.
-  const std::vector forAllDevices{kHoist,  kFactorAxes, kWidenHalves, kInvertScatters, kSimplify,
-                                  kNarrow, kFoldViews,  kSimplify,    kFoldScales,     kPoolFirst};
+  const std::vector forAllDevices{kHoist,    kFactorAxes, kWidenHalves, kInvertScatters,
+                                  kSimplify, kNarrow,     kFoldViews,   kSimplify};
   if (isForGpu)
-    return joined(forAllDevices, {kIsolate, kFuse, kGpuLayout, kBodies});
+    return joined(forAllDevices, {kFoldScales, kPoolFirst, kIsolate, kFuse, kGpuLayout, kBodies});
   return joined(
       forAllDevices,
-      {// Then algorithms. Nothing is simplified after them: their copies and views are deliberate.
-       kWinograd, kSplitSums, kPackOperands,
+      {// Scales must leave quantised products before they could be folded into the weights.
+       kIntegerProducts, kFoldScales, kPoolFirst, kRequantization, kIntegerOperands, kRoundOperands,
+       // Then algorithms. Nothing is simplified after them: their copies and views are deliberate.
+       kWinograd, kSplitSums, kPackOperands, kGroupTerms,
        // Layouts come last, because a kernel's register tile depends on what was fused into it.
        kIsolate, kFuse, kLayout, kBodies});
 }

@@ -24,6 +24,8 @@ struct PassContext {
   bool servesSeveralTargets = false;
   /// If so, `target` means nothing.
   bool isForGpu = false;
+  /// On a GPU, the instructions do this rounding.
+  Precision precision = Precision::F32;
 };
 
 struct Pass {

@@ -12,8 +12,11 @@ namespace {
 
 /// Whether `step` never lets a smaller element of a window of `pool` overtake a larger one.
 bool keepsWinner(Value step, Value pool) {
-  if ((step->op != Op::Add && step->op != Op::Max && step->op != Op::Min) ||
-      isBroadcast(step->operands[0], step) || step->rank() != pool->rank())
+  const bool isMonotonic =
+      step->op == Op::Add || step->op == Op::Max || step->op == Op::Min ||
+      (step->op == Op::RoundWithin && step->dtype == pool->dtype && step->dtype == DType::F32) ||
+      (step->op == Op::Mul && isFloat(step->dtype) && step->operands[1]->splat().value_or(0) > 0);
+  if (!isMonotonic || isBroadcast(step->operands[0], step) || step->rank() != pool->rank())
     return false;
   const Value other = step->operands[1];
   return std::ranges::all_of(allAxes(other->rank()), [&](size_t axis) {
@@ -36,7 +39,8 @@ bool windowsAreNeverEmpty(Value pool) {
 
 /// `pool` of a product that treats each position alone, as the product of the pooled operand.
 Value sumBeforeProduct(Value pool, Value product) {
-  if (product->op != Op::Contract || product->rank() != pool->rank() || overhangs(product, 0))
+  if (product->op != Op::Contract || !isFloat(product->dtype) || product->rank() != pool->rank() ||
+      overhangs(product, 0))
     return {};
   const Value image = product->operands[0];
   Shape shape = image->shape;
@@ -85,7 +89,9 @@ Graph poolFirst(const Graph& graph, const PassContext& /*context*/) {
     Value result = rewriter.graph().add(*pool, {rewriter[x]});
     for (const Value step : steps) {
       rewriter.graph().origin = step->origin;
-      result = elementwise(step->op, {result, rewriter[step->operands[1]]});
+      std::vector<Value> operands = rewriter.operandsOf(step);
+      operands[0] = result;
+      result = elementwise(step->op, {operands.begin(), operands.end()});
     }
     return result;
   });

@@ -6,6 +6,7 @@
 #include "graph/rewrite.h"
 #include "passes/analysis.h"
 #include "passes/split_sums.h"
+#include "passes/whole_numbers.h"
 #include "passes/winograd_check.h"
 #include "passes/winograd_form.h"
 #include "schedule/stage.h"
@@ -70,6 +71,13 @@ private:
   std::map<size_t, Value> copies_;
 };
 
+/// Bytes have a faster instruction, and BF16 is there to keep the weights small.
+bool hasTypesForWinograd(Value node) {
+  if (node->dtype == DType::I32)
+    return node->operands[0]->dtype == DType::I16 && largestSumOf(node);
+  return node->dtype == DType::F32 && !hasNarrowOperands(node);
+}
+
 bool hasSeveralTaps(Value node) {
   const std::optional<Convolution> convolution = asConvolution(node);
   return convolution && std::ranges::any_of(convolution->windows, [&](const SlidingWindow& window) {
@@ -110,7 +118,7 @@ Graph useWinograd(const Graph& graph, const PassContext& context) {
       return copy;
     const Value node = rewriter.copy(old);
     std::optional<Convolution> convolution = asConvolution(node);
-    if (!convolution || isBuffer(node) || node->dtype != DType::F32)
+    if (!convolution || isBuffer(node) || !hasTypesForWinograd(node))
       return node;
     if (consumers.hasOne(old) && isTilingPool(consumers.usersOf(old).front()))
       for (SlidingWindow& window : convolution->windows)

@@ -8,6 +8,7 @@
 #include "schedule/matrix.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace nnc {
 namespace {
@@ -99,7 +100,8 @@ public:
         around_(around), weights_(plainOperand(node_, 1)) {
     std::ranges::sort(tiled_, {}, [](const TiledWindow& each) { return each.window.position; });
     for (const TiledWindow& each : tiled_)
-      matrices_.push_back(winogradMatrices(each.outputs, each.taps));
+      matrices_.push_back(
+          (isExact() ? integerWinogradMatrices : winogradMatrices)(each.outputs, each.taps));
   }
 
   Value build(Value bias) const {
@@ -108,12 +110,29 @@ public:
     for (size_t i = 0; i < tiled_.size(); ++i)
       y = transformBack(y, sums->rank() - tiled_.size() + i, tiled_[i].window.position + i,
                         matrices_[i].output);
+    if (isExact())
+      return withoutMultiples(untiled(y));
     // In this order, the product is the last Scratch stage of its kernel.
     return elementwise(Op::Checked, {floorFor(sums, y->shape), bias, untiled(y), directSum()});
   }
 
 private:
   bool cutsTaps() const { return tiled_.front().cutsTaps; }
+
+  bool isExact() const { return isInteger(node_->dtype); }
+
+  /// Multiplying by the inverse of an odd number undoes it even after a sum has wrapped around.
+  Value withoutMultiples(Value y) const {
+    uint32_t multiple = 1;
+    for (const WinogradMatrices& matrices : matrices_)
+      multiple *= matrices.multiple;
+    const uint32_t powerOfTwo = 1U << std::countr_zero(multiple);
+    const uint32_t odd = multiple / powerOfTwo;
+    uint32_t inverse = 1;
+    while (inverse * odd != 1) // Each step doubles the bits that are right.
+      inverse *= 2 - inverse * odd;
+    return y * static_cast<int32_t>(inverse) / powerOfTwo;
+  }
 
   /// Puts the outputs of the tiles side by side.
   Value untiled(Value y) const {
@@ -186,8 +205,9 @@ private:
       transforms.push_back(
           {weights_.axisOf(each.window.tap), matrix, cutsTaps() ? each.tiles : 1, each.taps});
     }
-    const DType exact = around_.weightsAreAhead ? DType::F64 : node_->dtype;
-    return cast(transformTiles(cast(weights_.tensor, exact), transforms), node_->dtype);
+    const DType dtype = node_->operands[0]->dtype;
+    const DType exact = around_.weightsAreAhead && !isExact() ? DType::F64 : dtype;
+    return cast(transformTiles(cast(weights_.tensor, exact), transforms), dtype);
   }
 
   /// One matrix product for each point of a tile.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <span>
 
 namespace nnc {
 namespace {
@@ -37,11 +38,8 @@ std::vector<double> withRoots(const std::vector<double>& roots, size_t length) {
   return coefficients;
 }
 
-} // namespace
-
-// Toom-Cook multiplication, transposed: evaluate at the points, multiply, and interpolate.
-WinogradMatrices winogradMatrices(int64_t outputs, int64_t taps) {
-  const std::vector<double>& points = pointsOf(outputs + taps - 1);
+/// Toom-Cook multiplication, transposed: evaluate at the points, multiply, and interpolate.
+WinogradMatrices matricesAt(const std::vector<double>& points, int64_t outputs, int64_t taps) {
   const size_t count = points.size() + 1;
   WinogradMatrices matrices{.taps = Matrix(count, std::vector<double>(taps)),
                             .output = Matrix(outputs, std::vector<double>(count))};
@@ -61,6 +59,36 @@ WinogradMatrices winogradMatrices(int64_t outputs, int64_t taps) {
   matrices.taps.back().back() = 1;
   matrices.output.back().back() = 1;
   return matrices;
+}
+
+} // namespace
+
+WinogradMatrices winogradMatrices(int64_t outputs, int64_t taps) {
+  return matricesAt(pointsOf(outputs + taps - 1), outputs, taps);
+}
+
+WinogradMatrices integerWinogradMatrices(int64_t outputs, int64_t taps) {
+  std::vector<double> points{0, 1, -1, 2, -2};
+  points.resize(outputs + taps - 2);
+  WinogradMatrices matrices = matricesAt(points, outputs, taps);
+  // Each row of `taps` but the last has one denominator, which its first entry shows.
+  const std::span rows(matrices.taps.data(), points.size());
+  for (const std::vector<double>& row : rows)
+    matrices.multiple = std::lcm(matrices.multiple, std::lround(1 / row.front()));
+  const auto multiple = static_cast<double>(matrices.multiple);
+  for (std::vector<double>& row : rows)
+    for (double& entry : row)
+      entry = std::round(entry * multiple);
+  matrices.output.back().back() = multiple;
+  return matrices;
+}
+
+double gainOf(const Matrix& matrix) {
+  double gain = 0;
+  for (const std::vector<double>& row : matrix)
+    gain = std::max(gain, std::transform_reduce(row.begin(), row.end(), 0.0, std::plus(),
+                                                [](double x) { return std::abs(x); }));
+  return gain;
 }
 
 double WinogradMatrices::errorGrowth() const {

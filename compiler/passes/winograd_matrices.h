@@ -17,11 +17,21 @@ struct WinogradMatrices {
   Matrix image;
   Matrix taps;
   Matrix output;
+  int64_t multiple = 1;
 
   /// How many times larger rounding errors become than in a direct sum.
   double errorGrowth() const;
 };
 
 WinogradMatrices winogradMatrices(int64_t outputs, int64_t taps);
+
+/// The most products along one axis for which transformed bytes can fit in 16 bits.
+inline constexpr int64_t kMostIntegerWinogradPoints = 6;
+
+/// With whole numbers only, which give `multiple` times the result.
+WinogradMatrices integerWinogradMatrices(int64_t outputs, int64_t taps);
+
+/// How many times larger than any element of a vector one of its transform can be.
+double gainOf(const Matrix& matrix);
 
 } // namespace nnc

@@ -1,12 +1,15 @@
 #include "passes/winograd_plan.h"
 
 #include "graph/access.h"
+#include "passes/whole_numbers.h"
 #include "passes/winograd_matrices.h"
 #include "schedule/register_tile.h"
 #include "schedule/stage.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <limits>
 
 namespace nnc {
 namespace {
@@ -82,8 +85,31 @@ Products productsOf(const Convolution& convolution, const std::vector<TiledWindo
   return products;
 }
 
+/// Transformed operands must fit in 16 bits. Sums may wrap around, as long as the result does not
+/// when it is multiplied by the powers of two in the matrices.
+bool isExact(const Convolution& convolution, const std::vector<TiledWindow>& tiled) {
+  const auto largestIn = [&](size_t operand) {
+    return static_cast<double>(magnitudeOf(*wholeRangeOf(convolution.direct->operands[operand])));
+  };
+  double image = largestIn(0);
+  double weights = largestIn(1);
+  double result = *largestSumOf(convolution.direct);
+  for (const TiledWindow& each : tiled) {
+    if (each.cutsTaps || each.points() > kMostIntegerWinogradPoints)
+      return false;
+    const WinogradMatrices matrices = integerWinogradMatrices(each.outputs, each.taps);
+    image *= gainOf(matrices.image);
+    weights *= gainOf(matrices.taps);
+    result = std::ldexp(result, std::countr_zero(static_cast<uint64_t>(matrices.multiple)));
+  }
+  return std::max(image, weights) <= std::numeric_limits<int16_t>::max() &&
+         result <= std::numeric_limits<int32_t>::max();
+}
+
 bool isAccurate(const Convolution& convolution, const std::vector<TiledWindow>& tiled,
                 const Surroundings& around) {
+  if (isInteger(convolution.node->dtype))
+    return isExact(convolution, tiled);
   const MatrixShape matrix = productsOf(convolution, tiled, convolution.node->graph->sizes).matrix;
   const auto terms = static_cast<double>(std::min(matrix.terms, kLongestSum));
   double error = kTransformError * std::sqrt(1 + terms / kTermsPerTransformError);
@@ -111,10 +137,12 @@ double cyclesAt(const Sizes& sizes, const Convolution& convolution,
   const auto [count, matrix] = productsOf(convolution, tiled, sizes);
   const auto terms = static_cast<double>(matrix.terms);
   const double vectors = count * static_cast<double>(ceilDiv(matrix.columns, target.lanes));
+  const DType left = convolution.node->operands[0]->dtype;
+  const DType right = tiled.empty() ? convolution.node->operands[1]->dtype : left;
+  const double speedup = target.dotFor(left, right).value_or(MatrixInstruction{}).speedup;
   const double multiplying =
-      count * (terms + kTileOverheadSteps) * bestRegisterTile(matrix, target).cycles;
-  const double weightBytes =
-      vectors * terms * static_cast<double>(bytesOf(DType::F32) * target.lanes);
+      count * (terms / speedup + kTileOverheadSteps) * bestRegisterTile(matrix, target).cycles;
+  const double weightBytes = vectors * terms * static_cast<double>(bytesOf(right) * target.lanes);
   // Weights are prefetched, but never perfectly.
   const double fetching = weightBytes / around.weightBytesPerCycle;
   double cycles = std::max(multiplying, fetching) + std::min(multiplying, fetching) / 4;
@@ -160,7 +188,8 @@ std::vector<TiledWindow> tilingsOf(const Convolution& convolution, const Sliding
   const size_t cut = cutsTaps ? window.tap : window.position;
   const int64_t longest = plannedDomain(convolution.node)[cut];
   std::vector<TiledWindow> tilings;
-  if (window.mayBeCausal || window.stride != 1 || whole < 2 ||
+  // Integers have no rounding errors for later inputs to change.
+  if ((window.mayBeCausal && isFloat(convolution.node->dtype)) || window.stride != 1 || whole < 2 ||
       (cutsTaps && (window.isFlipped || window.dilation != 1)))
     return tilings;
   for (int64_t size = 2; size <= longest && size + whole - 1 <= kMostWinogradPoints; ++size)

@@ -18,7 +18,8 @@ constexpr int64_t kMostSkippedColumns = 2048;
 /// Whether each element of the first operand meets one row of the second, once.
 bool isVectorTimesMatrix(Value product) {
   return matrixAxesOf(product) && !isTransform(product->operands[0]) && rowCountOf(product) == 1 &&
-         product->dtype == DType::F32 && !overhangs(product, 0) && isFixed(product->reduction) &&
+         product->operands[0]->dtype == DType::F32 && !overhangs(product, 0) &&
+         isFixed(product->reduction) &&
          elementCount(plannedShape(product->operands[1])) ==
              elementCount(plannedSample(product)) * termsInSample(product);
 }
@@ -48,11 +49,19 @@ std::optional<MatrixAxes> matrixAxesOf(Value node) {
   return axes;
 }
 
+int64_t termsAtOnce(Value product) {
+  if (product->op != Op::Contract)
+    return 1;
+  const std::optional<Layout::Panel>& panel = product->operands[1]->layout.panel;
+  return panel ? panel->depth : 1;
+}
+
 MatrixShape matrixOf(Value stage, Value product, const MatrixAxes& axes, const Dims& extents) {
   return {.rows = elementCount(pick(extents, axes.rows)),
           .columns = extents[axes.columns],
           .window = elementCount(plannedSample(product)) / elementCount(plannedSample(stage)),
-          .terms = elementCount(plannedReduction(product))};
+          .terms = elementCount(plannedReduction(product)) / termsAtOnce(product),
+          .needsSpareRegister = product->operands[1]->dtype != DType::F32};
 }
 
 int64_t bytesPerRow(Value product, const MatrixAxes& axes) {
@@ -60,7 +69,7 @@ int64_t bytesPerRow(Value product, const MatrixAxes& axes) {
   const int64_t operand = elementCount(plannedShape(product->operands[0]));
   const int64_t read = elementCount(plannedReduction(product)) *
                        elementCount(pick(plannedShape(product), axes.groups));
-  return std::min(ceilDiv(operand, rows), read) * bytesOf(product->dtype);
+  return std::min(ceilDiv(operand, rows), read) * bytesOf(product->operands[0]->dtype);
 }
 
 Dims stripOf(Value product, const MatrixAxes& axes, const Target& target) {
@@ -117,10 +126,10 @@ int64_t bestPanelWidth(Value product, int64_t window, const Target& target) {
     return target.lanes;
   const Dims whole = plannedShape(product);
   const Dims extents = isTransform(product->operands[0]) ? stripOf(product, *axes, target) : whole;
-  const int64_t rows = std::max<int64_t>(elementCount(pick(extents, axes->rows)) / window, 1);
-  const int64_t terms = elementCount(plannedReduction(product));
-  return bestRegisterTile({rows, whole[axes->columns], window, terms}, target).vectors *
-         target.lanes;
+  MatrixShape matrix = matrixOf(product, product, *axes, extents);
+  matrix.rows = std::max<int64_t>(matrix.rows / window, 1);
+  matrix.window = window;
+  return bestRegisterTile(matrix, target).vectors * target.lanes;
 }
 
 std::optional<int64_t> panelForSkipping(Value product, const Target& target) {
@@ -139,7 +148,7 @@ bool skipsZeros(Value product) {
   if (!isVectorTimesMatrix(product))
     return false;
   const Value weights = product->operands[1];
-  const auto [axis, width] = *weights->layout.panel;
+  const auto [axis, width, depth] = *weights->layout.panel;
   return width >= kFewestSkippedColumns && width < plannedShape(weights)[axis] &&
          width % kCacheLineFloats == 0;
 }

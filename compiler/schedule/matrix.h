@@ -19,6 +19,9 @@ struct MatrixAxes {
 /// second.
 std::optional<MatrixAxes> matrixAxesOf(Value node);
 
+/// How many terms of a sum one instruction takes. If several, they are the product's last variable.
+int64_t termsAtOnce(Value product);
+
 /// The product that a stage with this anchor computes for a region of those extents.
 MatrixShape matrixOf(Value stage, Value product, const MatrixAxes& axes, const Dims& extents);
 

@@ -38,6 +38,8 @@ std::string text(const ReductionSchedule& reduction) {
     line += " unroll " + named('k', reduction.order.unrolled);
   if (reduction.broadcasts)
     line += " broadcast";
+  if (const auto& dot = reduction.dot)
+    line += fmt::format(" dot {} {}*{}", dot->terms, nameOf(dot->left), nameOf(dot->right));
   if (reduction.prefetchedPanel != ReductionSchedule::NextPanel::None)
     line += " prefetch_panel";
   if (reduction.prefetchedRows)

@@ -23,6 +23,8 @@ ReductionOrder reductionOrderOf(Value node) {
   Axes variables = allAxes(node->reduction.size());
   if (!needsLoop(node))
     return {.unrolled = variables};
+  if (termsAtOnce(node) > 1)
+    variables.pop_back();
   std::erase_if(variables, [&](size_t k) { return node->reduction[k] == 1; });
   std::ranges::sort(variables, {}, [&](size_t k) {
     return std::pair(-strideOfVariable(node, 0, node->rank() + k), k);

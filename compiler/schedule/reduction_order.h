@@ -5,7 +5,8 @@
 namespace nnc {
 
 /// Which of a reduction's variables are loops, outermost first, and which are unrolled inside them.
-/// Both count from the node's first reduction variable.
+/// Both count from the node's first reduction variable. One that an instruction takes whole is
+/// neither.
 struct ReductionOrder {
   Axes loops;
   Axes unrolled;

@@ -38,10 +38,11 @@ double cyclesOf(const MatrixShape& matrix, int64_t rows, int64_t vectors, const 
          cyclesOfPanel(allVectors % vectors) * cost::kShortPanelFactor;
 }
 
-bool fits(int64_t broadcasts, int64_t vectors, const Target& target) {
+bool fits(const MatrixShape& matrix, int64_t rows, int64_t vectors, const Target& target) {
+  const int64_t broadcasts = rows * matrix.window;
   // A single broadcast multiplies straight from memory; several keep the vectors in registers.
   const int64_t operands = broadcasts == 1 ? 2 : vectors + 1;
-  return broadcasts * vectors + operands <= target.registers;
+  return broadcasts * vectors + operands + (matrix.needsSpareRegister ? 1 : 0) <= target.registers;
 }
 
 /// Each tile passes over a whole panel while the next is fetched, so both should stay in L2.
@@ -69,7 +70,7 @@ bool isNeedlesslyWide(const MatrixShape& matrix, int64_t vectors, const Target& 
 RegisterTile bestRegisterTile(const MatrixShape& matrix, int64_t vectors, const Target& target) {
   RegisterTile best{1, vectors, cyclesOf(matrix, 1, vectors, target)};
   const int64_t mostRows = std::min(matrix.rows, std::max(kMostRows, target.multiplyAddsInFlight));
-  for (int64_t rows = 2; rows <= mostRows && fits(rows * matrix.window, vectors, target); ++rows)
+  for (int64_t rows = 2; rows <= mostRows && fits(matrix, rows, vectors, target); ++rows)
     if (const double cycles = cyclesOf(matrix, rows, vectors, target); cycles < best.cycles)
       best = {rows, vectors, cycles};
   return best;
@@ -79,8 +80,7 @@ RegisterTile bestRegisterTile(const MatrixShape& matrix, const Target& target,
                               const std::function<bool(int64_t)>& allows) {
   RegisterTile best = bestRegisterTile(matrix, 1, target);
   const int64_t allVectors = ceilDiv(matrix.columns, target.lanes);
-  for (int64_t vectors = 2; vectors <= allVectors && fits(matrix.window, vectors, target);
-       ++vectors)
+  for (int64_t vectors = 2; vectors <= allVectors && fits(matrix, 1, vectors, target); ++vectors)
     if (const RegisterTile tile = bestRegisterTile(matrix, vectors, target);
         tile.cycles < best.cycles && !isNeedlesslyWide(matrix, vectors, target) &&
         (!allows || allows(vectors * target.lanes)))

@@ -13,8 +13,10 @@ struct MatrixShape {
   int64_t columns = 1;
   /// Accumulators that each row needs for one vector: the window of a pool that is fused on.
   int64_t window = 1;
-  /// The length of each sum.
+  /// The length of each sum, in instructions.
   int64_t terms = 1;
+  /// For products on their way to the sums, or for operands that are being widened.
+  bool needsSpareRegister = false;
 };
 
 /// The results that one pass over the reduction keeps in registers.

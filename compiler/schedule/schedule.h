@@ -3,6 +3,7 @@
 #include "schedule/group.h"
 #include "schedule/reduction_order.h"
 #include "schedule/tiling.h"
+#include "target/matrix_instruction.h"
 
 #include <iosfwd>
 
@@ -15,6 +16,8 @@ struct ReductionSchedule {
   ReductionOrder order;
   /// Whether a step broadcasts scalars of the first operand over a panel of the second.
   bool broadcasts = false;
+  /// If present, a step takes all of the last variable with this instruction.
+  std::optional<MatrixInstruction> dot;
   /// Which panel the tiles that pass over one prefetch: the one that the loops come to next.
   enum class NextPanel { None, InMemory, AlongColumns, OfPart } prefetchedPanel = NextPanel::None;
   /// The axis along which a tile prefetches the first operand's rows for the tiles after it.

@@ -16,6 +16,10 @@ std::optional<ReductionSchedule> scheduleReduction(Value stage) {
   if (!anchor)
     return std::nullopt;
   ReductionSchedule reduction{reductionOrderOf(anchor), matrixAxesOf(anchor).has_value()};
+  if (termsAtOnce(anchor) > 1)
+    reduction.dot = {.terms = termsAtOnce(anchor),
+                     .left = anchor->operands[0]->dtype,
+                     .right = anchor->operands[1]->dtype};
   reduction.skipsZeros = reduction.broadcasts && skipsZeros(anchor);
   return reduction;
 }

@@ -58,12 +58,18 @@ std::vector<Value> scratchStagesOf(Value root) {
   return stages;
 }
 
+bool hasNarrowOperands(Value node) {
+  return node->op == Op::Contract &&
+         (node->operands[0]->dtype != node->dtype || node->operands[1]->dtype != node->dtype);
+}
+
 bool isTransform(Value node) {
-  if (node->op != Op::Contract || node->reduction.size() != 1 || !isFloat(node->dtype))
+  if (node->op != Op::Contract || node->reduction.size() != 1 ||
+      (isInteger(node->dtype) && bytesOf(node->dtype) > bytesOf(DType::I32)))
     return false;
   const Value matrix = node->operands[1];
-  return matrix->op == Op::Constant && matrix->rank() == 2 && !overhangs(node, 1) &&
-         isFixed(matrix->shape) && isFixed(node->reduction) &&
+  return matrix->op == Op::Constant && !hasNarrowOperands(node) && matrix->rank() == 2 &&
+         !overhangs(node, 1) && isFixed(matrix->shape) && isFixed(node->reduction) &&
          std::ranges::max(fixed(matrix->shape)) <= kLargestTransformAxis;
 }
 

@@ -15,6 +15,9 @@ std::vector<Value> nodesOfStage(Value root);
 /// The Scratch nodes behind `root`, operands first.
 std::vector<Value> scratchStagesOf(Value root);
 
+/// A contraction whose result is wider than an operand.
+bool hasNarrowOperands(Value node);
+
 /// A contraction with a small constant matrix. Its loop is unrolled and the matrix folded into the
 /// code, so it costs about as much as an elementwise op.
 bool isTransform(Value node);

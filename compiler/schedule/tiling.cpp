@@ -61,7 +61,7 @@ std::vector<Dimension> tileMatrix(Value root, Value product, const MatrixAxes& a
     const int64_t groups = elementCount(pick(extents, axes.groups));
     const int64_t tileBytes = ceilDiv(bytesPerRow(product, axes), groups) * matrix.window * tile;
     const int64_t weightBytes =
-        elementCount(plannedSample(product->operands[1])) * bytesOf(product->dtype);
+        elementCount(plannedSample(product->operands[1])) * bytesOf(product->operands[1]->dtype);
     // Small weights stay in L2 anyway, so the rows can be kept closer.
     const bool weightsStay = weightBytes <= target.level2Bytes / 4;
     const int64_t cacheBytes = weightsStay ? target.level1Bytes : target.level2Bytes;
@@ -162,7 +162,8 @@ void blockLongSums(Value root, Value product, const MatrixAxes& axes, Tiling& ti
       ceilDiv(plannedReduction(product)[order.loops.front()], partOfLoop(product, order, 0));
   const int64_t groups = elementCount(pick(plannedShape(product), axes.groups));
   const int64_t rowBytes = ceilDiv(bytesPerRow(product, axes), groups);
-  const int64_t panelBytes = matrix.terms * columns.tile * bytesOf(product->dtype);
+  const int64_t panelBytes =
+      matrix.terms * columns.tile * termsAtOnce(product) * bytesOf(product->operands[1]->dtype);
   const int64_t cacheBytes = target.level2Bytes / 2;
   const int64_t wantedRows = std::min(matrix.rows, cost::kRowsForEachLane * target.lanes);
   if (parts == 1 || (wantedRows * rowBytes <= cacheBytes && panelBytes <= cacheBytes))

@@ -28,7 +28,11 @@ void verifyTiling(const Tiling& tiling, Value stage, int64_t lanes) {
 }
 
 void verifyReduction(const ReductionSchedule& reduction, Value anchor) {
-  const Axes listed = joined(reduction.order.loops, reduction.order.unrolled);
+  Axes listed = joined(reduction.order.loops, reduction.order.unrolled);
+  if (reduction.dot) {
+    ensure(anchor->reduction.back() == reduction.dot->terms, "an instruction takes all its terms");
+    listed.push_back(anchor->reduction.size() - 1);
+  }
   for (size_t k = 0; k < anchor->reduction.size(); ++k)
     ensure(std::ranges::count(listed, k) == (anchor->reduction[k] == 1 ? 0 : 1),
            "a reduction walks each of its variables once");

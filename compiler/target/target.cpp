@@ -1,29 +1,79 @@
 #include "target/target.h"
 
+#include <algorithm>
+
 namespace nnc {
+namespace {
+
+using enum DType;
+
+/// `pmaddwd`, whose sums take an addition of their own. `pmaddubsw` is faster, but saturates.
+constexpr MatrixInstruction kPairs{.terms = 2, .left = I16, .right = I16, .speedup = 1.5};
+/// NEON's `smlal`.
+constexpr MatrixInstruction kWidening{.left = I16, .right = I16};
+/// `vpdpwssd` and `vpdpbusd`.
+constexpr MatrixInstruction kVnniPairs{.terms = 2, .left = I16, .right = I16, .speedup = 2};
+constexpr MatrixInstruction kVnniBytes{.terms = 4, .left = U8, .right = I8, .speedup = 4};
+/// `sdot`.
+constexpr MatrixInstruction kSignedBytes{.terms = 4, .left = I8, .right = I8, .speedup = 4};
+/// `vdpbf16ps`.
+constexpr MatrixInstruction kBf16Pairs{.terms = 2, .left = BF16, .right = BF16, .speedup = 2};
+
+Target with(Target target, const MatrixInstruction& fastest) {
+  target.dots.insert(target.dots.begin(), fastest);
+  return target;
+}
+
+} // namespace
+
+std::optional<MatrixInstruction> Target::dotFor(DType left, DType right) const {
+  const auto row = std::ranges::find_if(
+      dots, [&](const MatrixInstruction& dot) { return dot.takes(left, right); });
+  return row == dots.end() ? std::nullopt : std::optional(*row);
+}
+
+Target Target::withVnni() const {
+  Target target = with(*this, kVnniBytes);
+  target.dots.back() = kVnniPairs;
+  return target;
+}
+
+Target Target::withNeonDot() const {
+  return with(*this, kSignedBytes);
+}
+
+Target Target::withBf16Dot() const {
+  return with(*this, kBf16Pairs);
+}
 
 Target Target::sse() {
-  return {.lanes = 4, .registers = 15, .level2Bytes = 256 << 10}; // One register holds products.
+  // One register holds products.
+  return {.lanes = 4, .registers = 15, .level2Bytes = 256 << 10, .dots = {kPairs}};
 }
 
 Target Target::avx() {
-  return {.registers = 15, .level2Bytes = 256 << 10};
+  return {.registers = 15, .level2Bytes = 256 << 10, .dots = {kPairs}};
 }
 
 Target Target::avx2() {
-  return {};
+  return {.dots = {kPairs}};
 }
 
 Target Target::avx512() {
-  return {.lanes = 16, .registers = 32, .level2Bytes = 1 << 20};
+  return {.lanes = 16, .registers = 32, .level2Bytes = 1 << 20, .dots = {kPairs}};
 }
 
 Target Target::neon() {
-  return {.lanes = 4, .registers = 32, .multiplyAddsInFlight = 16, .level1Bytes = 64 << 10};
+  return {.lanes = 4,
+          .registers = 32,
+          .multiplyAddsInFlight = 16,
+          .level1Bytes = 64 << 10,
+          .dots = {kWidening}};
 }
 
 Target Target::wasm() {
-  return {.lanes = 4, .registers = 14}; // On x86, engines keep a register for themselves too.
+  // On x86, engines keep a register for themselves too.
+  return {.lanes = 4, .registers = 14, .dots = {kPairs}};
 }
 
 Target Target::gpu() {

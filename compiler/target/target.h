@@ -1,6 +1,10 @@
 #pragma once
 
+#include "target/matrix_instruction.h"
+
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 namespace nnc {
 
@@ -19,6 +23,9 @@ struct Target {
   double level3BytesPerCycle = 16;
   double memoryBytesPerCycle = 6;
 
+  /// For products of narrow types, fastest first. The last takes I16, and so any 8-bit numbers.
+  std::vector<MatrixInstruction> dots;
+
   /// The largest pool that the code has to be fast on. It is correct on any.
   int64_t mostThreads = INT64_MAX;
   /// Skipping the weights of inputs that are zero makes a call's time depend on its data.
@@ -33,6 +40,14 @@ struct Target {
   bool tilesHoldWindows = true;
   /// Whether a product is fast only if it has a say in the layout and halo of its first operand.
   bool productsChooseLayouts = true;
+
+  /// The row that takes such operands.
+  std::optional<MatrixInstruction> dotFor(DType left, DType right) const;
+
+  // The same CPU with an extension.
+  Target withVnni() const;
+  Target withNeonDot() const;
+  Target withBf16Dot() const;
 
   static Target sse();
   static Target avx();

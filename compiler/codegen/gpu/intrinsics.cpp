@@ -67,7 +67,7 @@ void awaitCopies(llvm::IRBuilder<>& builder, int64_t pending) {
 llvm::Value* dot(llvm::IRBuilder<>& builder, const MatrixInstruction& instruction,
                  llvm::ArrayRef<llvm::Value*> factors, llvm::ArrayRef<llvm::Value*> addends) {
   llvm::SmallVector<llvm::Value*> arguments;
-  const bool takesPairs = instruction.operands == Precision::BF16;
+  const bool takesPairs = instruction.left == DType::BF16;
   for (size_t i = 0; i < factors.size(); i += takesPairs ? 2 : 1) {
     llvm::Value* word =
         takesPairs ? call(builder, nvvm_ff2bf16x2_rn, {factors[i + 1], factors[i]}) : factors[i];

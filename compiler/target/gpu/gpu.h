@@ -1,21 +1,11 @@
 #pragma once
 
+#include "target/matrix_instruction.h"
+
 #include <cstdint>
 #include <numeric>
 
 namespace nnc {
-
-/// What the operands of products are rounded to. Sums are always float32.
-enum class Precision { F32, TF32, BF16 };
-
-/// An instruction with which a warp multiplies `rows x terms` by `terms x columns` elements.
-struct MatrixInstruction {
-  int64_t rows = 1;
-  int64_t columns = 1;
-  int64_t terms = 1;
-  /// What it takes its operands as.
-  Precision operands = Precision::F32;
-};
 
 /// What the scheduler knows about a GPU. The limits hold from Ampere on, so any schedule runs on
 /// all such GPUs; the counts are an H100's.
@@ -37,8 +27,8 @@ struct Gpu {
   int64_t schedulersPerMultiprocessor = 4;
 
   MatrixInstruction matrixInstruction() const {
-    return precision == Precision::BF16 ? MatrixInstruction{16, 8, 16, Precision::BF16}
-                                        : MatrixInstruction{16, 8, 8, Precision::TF32};
+    return precision == Precision::BF16 ? MatrixInstruction{16, 8, 16, DType::BF16, DType::BF16}
+                                        : MatrixInstruction{16, 8, 8};
   }
 };
 
