@@ -83,8 +83,8 @@ int report(ExitStatus status, std::string_view prefix, std::string_view message)
 
 std::vector<Command> allCommands() {
   return {
-      compileCommand(), runCommand(),  trainCommand(),     evalCommand(),
-      benchCommand(),   showCommand(), visualizeCommand(),
+      compileCommand(), runCommand(),       trainCommand(), evalCommand(),   benchCommand(),
+      showCommand(),    visualizeCommand(), checkCommand(), exportCommand(),
   };
 }
 

@@ -143,9 +143,14 @@ std::vector<Option> withDeviceOptions(std::vector<Option> options) {
   return options;
 }
 
+std::vector<Option> withGraphOptions(std::vector<Option> options) {
+  options.insert(options.end(), {kCut, kShape, kSet});
+  return options;
+}
+
 std::vector<Option> withModelOptions(std::vector<Option> options) {
-  options.insert(options.end(),
-                 {kCut, kLoss, kShape, kSet, kMax, kLevel, kPasses, kPrintAfter, kScheduleFor});
+  options = withGraphOptions(std::move(options));
+  options.insert(options.end(), {kLoss, kMax, kLevel, kPasses, kPrintAfter, kScheduleFor});
   return options;
 }
 

@@ -27,8 +27,10 @@ inline constexpr int64_t kDefaultTrainingBatch = 64;
 /// `options`, then --device and --precision.
 std::vector<Option> withDeviceOptions(std::vector<Option> options);
 
-/// `options`, then those that every command has: --cut, --loss, --shape, --set, --max, -O,
-/// --passes and --print-after.
+/// `options`, then those that change what a model computes: --cut, --shape and --set.
+std::vector<Option> withGraphOptions(std::vector<Option> options);
+
+/// Those, then what every command that compiles has: --loss, --max, -O, --passes and --print-after.
 std::vector<Option> withModelOptions(std::vector<Option> options);
 
 /// From --cut, --loss, --shape and --set.

@@ -2,6 +2,8 @@
 
 #include "compile/weights.h"
 #include "driver/model_options.h"
+#include "frontend/onnx/metadata.h"
+#include "runtime/files.h"
 
 namespace nnc {
 
@@ -24,8 +26,12 @@ data::Names namesIn(const runtime::Metadata& metadata) {
 }
 
 data::Names namesOfWeights(const Arguments& arguments) {
-  const auto path = arguments.text(kWeights);
-  return path ? namesIn(runtime::SafetensorsFile(*path).metadata()) : data::Names{};
+  if (const auto path = arguments.text(kWeights))
+    return namesIn(runtime::SafetensorsFile(*path).metadata());
+  const std::string& model = arguments.model();
+  if (std::error_code ignored; !isOnnx(model) || !std::filesystem::is_regular_file(model, ignored))
+    return {};
+  return data::decodeNames(onnx::metadataEntry(runtime::MappedFile(model).bytes(), data::namesKey));
 }
 
 } // namespace nnc

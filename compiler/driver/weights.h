@@ -19,7 +19,7 @@ runtime::Parameters loadParameters(const Arguments& arguments, const nnc_model& 
 /// The class and column names that were saved with the weights.
 data::Names namesIn(const runtime::Metadata& metadata);
 
-/// Likewise, in the file of --weights if there is one.
+/// Likewise, in the file of --weights, or else in an ONNX model that nnc exported.
 data::Names namesOfWeights(const Arguments& arguments);
 
 } // namespace nnc

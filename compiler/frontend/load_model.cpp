@@ -151,6 +151,10 @@ LoadedModel readText(ModelFile file, const ModelOptions& options, const ImportOp
 
 } // namespace
 
+bool isOnnx(const fs::path& path) {
+  return formatOf(path) == Format::Onnx;
+}
+
 LoadedModel loadModel(ModelFile file, const ModelOptions& options) {
   const fs::path path = file.path;
   const ImportOptions parsed = parseOptions(options);

@@ -53,6 +53,9 @@ struct ModelFile {
   std::string bytes;
 };
 
+/// By its name. Throws UserError if that is no model's.
+bool isOnnx(const std::filesystem::path& path);
+
 /// Takes a `.net` file, an `.onnx` file or printed IR (`.nnir`). The graph is not pruned: it keeps
 /// the parameters of layers that were cut off, which a weights file may still hold.
 ///

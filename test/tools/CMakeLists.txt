@@ -3,7 +3,7 @@ target_link_libraries(nnc_test_tool PUBLIC nnc_driver)
 
 add_executable(nnc-interpret interpret.cpp)
 add_executable(nnc-gradcheck gradcheck.cpp)
-add_executable(nnc-check check.cpp differences.cpp guarded_buffer.cpp harness.cpp wild_data.cpp remote_program.cpp)
+add_executable(nnc-check check.cpp guarded_buffer.cpp harness.cpp wild_data.cpp remote_program.cpp)
 foreach(tool nnc-interpret nnc-gradcheck nnc-check)
   target_link_libraries(${tool} PRIVATE nnc_test_tool)
 endforeach()

@@ -1,6 +1,6 @@
+#include "check/differences.h"
 #include "codegen/object.h"
 #include "compile/signature.h"
-#include "differences.h"
 #include "driver/data_shapes.h"
 #include "driver/model_options.h"
 #include "graph/build.h"
@@ -37,19 +37,8 @@ constexpr Option kRun{"--run", "COMMAND", "what that program runs under"};
 constexpr int kFewThreads = 5;
 /// Enough for every kernel to run its schedule for many threads, if it has one.
 constexpr int kManyThreads = cost::kManyThreads;
-/// Rounding to this many errs by about a third of the 1e-5 that one layer may.
-constexpr int kFewestBits = 18;
 
 using Run = std::function<NamedElements(const Trial&, const Graph& meaning)>;
-
-NamedElements interpretByName(const Graph& graph, const Trial& trial,
-                              int precision = kFullPrecision) {
-  std::vector<Elements> results = interpret(graph, trial.sources, trial.sizes, precision);
-  NamedElements named;
-  for (size_t i = 0; i < results.size(); ++i)
-    named[graph.results[i].name] = std::move(results[i]);
-  return named;
-}
 
 bool hasBadIndex(const Graph& meaning, const NamedElements& sources, const Sizes& sizes) {
   const Graph checked = withFault(meaning);
@@ -109,9 +98,9 @@ public:
     const bool isWellConditioned = illConditioned_.empty();
     check("wild inference", runInference, meaning, wild, sizes);
     const Trial trial{compiled_, remote_, wild, sizes};
-    const NamedElements onTame = interpretByName(meaning, {compiled_, remote_, tame, sizes});
+    const NamedElements onTame = interpretByName(meaning, tame, sizes);
     const NamedElements unaffected =
-        unaffectedPart(runInference(trial, meaning), interpretByName(meaning, trial), onTame);
+        unaffectedPart(runInference(trial, meaning), interpretByName(meaning, wild, sizes), onTame);
     for (const auto& [name, difference] : differences(unaffected, onTame, meaning, tolerance_))
       if (isWellConditioned && !difference.fault.empty())
         fail("{} spoil elements of {} that do not depend on them: {}",
@@ -160,40 +149,28 @@ private:
   /// Returns the largest relative error.
   double compare(const std::string& context, const NamedElements& actual, const Graph& meaning,
                  const Trial& trial) {
-    NamedElements expected = interpretByName(meaning, trial);
+    const auto interpretWith = [&](int precision) {
+      return interpretByName(meaning, trial.sources, trial.sizes, precision);
+    };
+    NamedElements expected = interpretWith(kFullPrecision);
     for (const auto& [name, before] : trial.sources)
       if (actual.contains(updateName(name)))
         expected.try_emplace(updateName(name), before);
 
     double largest = 0;
-    std::map<std::string, double> errors;
     std::string faults;
-    for (const auto& [name, difference] : differences(actual, expected, meaning, tolerance_)) {
+    const Differences found = differences(actual, expected, meaning, tolerance_);
+    for (const auto& [name, difference] : found) {
       largest = std::max(largest, difference.error);
-      if (!difference.fault.empty()) {
-        errors[name] = difference.error;
+      if (!difference.fault.empty())
         faults += fmt::format("\n  {}: {}", name, difference.fault);
-      }
     }
-    if (errors.empty())
+    if (faults.empty())
       return largest;
-    if (!roundingExplains(errors, meaning, trial))
+    if (!roundingExplains(found, meaning, interpretWith))
       fail("{} differs from the interpreter{}", context, faults);
     illConditioned_ += fmt::format("\n{}{}", context, faults);
     return largest;
-  }
-
-  /// Whether the interpreter, with fewer bits, errs as much in each of these results.
-  bool roundingExplains(std::map<std::string, double> errors, const Graph& meaning,
-                        const Trial& trial) const {
-    const NamedElements exact = interpretByName(meaning, trial);
-    for (int precision = kFewestBits;
-         precision <= std::numeric_limits<float>::digits && !errors.empty(); ++precision)
-      for (const auto& [name, noise] :
-           differences(interpretByName(meaning, trial, precision), exact, meaning, tolerance_))
-        if (errors.contains(name) && errors[name] <= noise.error)
-          errors.erase(name);
-    return errors.empty();
   }
 
   const nnc_model& compiled_;
@@ -406,7 +383,7 @@ void run(const Arguments& arguments) {
 
   const JitModel jit = loadIntoJit(plan, remote ? Machine::host() : options.machine);
   Checker checker(*jit.descriptor(), remote ? &*remote : nullptr,
-                  arguments.number(kTolerance, 0, 1).value_or(1e-4));
+                  arguments.number(kTolerance, 0, 1).value_or(kDefaultTolerance));
   if (plan.signature.streaming)
     checkStream(checker, arguments, model, plan.signature);
   else

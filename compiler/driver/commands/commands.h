@@ -12,5 +12,7 @@ Command evalCommand();
 Command benchCommand();
 Command showCommand();
 Command visualizeCommand();
+Command checkCommand();
+Command exportCommand();
 
 } // namespace nnc

@@ -9,15 +9,13 @@
 #include "driver/model_options.h"
 #include "driver/output_file.h"
 #include "driver/prediction_writer.h"
+#include "driver/runner.h"
 #include "driver/training/data_options.h"
 #include "driver/weights.h"
 #include "graph/sizes.h"
-#include "runtime/executor.h"
 #include "runtime/files.h"
 
-#include <fmt/format.h>
 #include <llvm/ADT/StringRef.h>
-#include <nnc/nnc.hpp>
 
 #include <algorithm>
 #include <deque>
@@ -25,7 +23,6 @@
 namespace nnc {
 namespace {
 
-constexpr Option kInput{"--input", "FILE", "samples, once for each of the model's inputs", true};
 constexpr Option kOutput{
     "-o", "FILE", "a .npy file for each output, one .csv, or a .png or FOLDER/ for masks", true};
 constexpr Option kTop{"--top", "N", "print the N best classes (default 5, for a classifier)"};
@@ -35,19 +32,6 @@ constexpr int64_t kElementsPerRead = 1 << 16;
 
 std::optional<size_t> topOf(const Arguments& arguments) {
   return arguments.integer(kTop, 0, kMaxElements);
-}
-
-void requireOneEach(const Arguments& arguments, const Option& option, std::string_view noun,
-                    const std::vector<TensorInfo>& tensors) {
-  const size_t given = arguments.all(option).size();
-  if (given == tensors.size())
-    return;
-  std::vector<std::string> names;
-  names.reserve(tensors.size());
-  for (const TensorInfo& tensor : tensors)
-    names.push_back(tensor.name);
-  failUsage("the model needs one {} for each {} ({}), but got {}", option.flag, noun,
-            fmt::join(names, ", "), given);
 }
 
 enum class Format { Text, Json, Npy, Csv, Masks };
@@ -74,7 +58,7 @@ std::unique_ptr<PredictionWriter> writerFor(const Arguments& arguments, OutputPr
   if (samples != 1 && !path.ends_with('/'))
     failUsage("{} can hold one mask, but there are {} samples; name a folder, as in -o masks/",
               path, samples);
-  return maskWriter(std::move(outputs.front()), path, arguments.all(kInput));
+  return maskWriter(std::move(outputs.front()), path, arguments.all(kInputFiles));
 }
 
 /// Takes the outputs of one group of samples after another to their files, or to standard output.
@@ -135,30 +119,6 @@ private:
   std::unique_ptr<PredictionWriter> writer_;
 };
 
-/// A model, compiled and given its weights.
-class Runner {
-public:
-  Runner(const Arguments& arguments, const Graph& graph, CompileOptions options)
-      : pool_(threadCount(arguments)), jit_(compile(graph, std::move(options))),
-        packed_(runtime::pack(*jit_.descriptor(),
-                              loadParameters(arguments, *jit_.descriptor()).block.floats(),
-                              pool_.get())),
-        session_(*jit_.descriptor(), packed_.data(), pool_.get()) {}
-
-  Session& session() { return session_; }
-
-private:
-  JitModel compile(const Graph& graph, CompileOptions options) const {
-    options.threads = pool_.get()->threads;
-    return compileToJit(graph, options);
-  }
-
-  Pool pool_;
-  JitModel jit_;
-  runtime::Buffer packed_;
-  Session session_;
-};
-
 /// A multiple of the batch, so that samples meet in the same chunks as in one call of the object.
 size_t groupSizeFor(const Signature& signature, const Sizes& sizes, int64_t batch) {
   int64_t elements = 1;
@@ -180,7 +140,7 @@ void runSamples(const Arguments& arguments, const Graph& graph, const CompileOpt
   Signature unlabelled = signature;
   unlabelled.labels.clear();
   const data::Request request = requestForSamples(unlabelled, files);
-  Runner runner(arguments, graph, options);
+  Runner runner(graph, options, arguments.text(kWeights), threadCount(arguments));
   const data::Dataset data(request);
   Sizes sizes = graph.sizes.withBatch(static_cast<int64_t>(data.size()));
   for (size_t i = 0; i < sizes.others.size(); ++i)
@@ -207,7 +167,7 @@ void runOneCall(const Arguments& arguments, const Graph& model, const CompileOpt
   const WholeInputs whole =
       readWholeInputs({.inputs = signatureOf(model).inputs, .bounds = model.sizes}, files);
   const Graph graph = substituteSizes(model, {{std::string(kBatchName), whole.sizes.batch}});
-  Runner runner(arguments, graph, options);
+  Runner runner(graph, options, arguments.text(kWeights), threadCount(arguments));
   Results results(arguments, graph, signatureOf(graph), files.names, whole.sizes.withBatch(1), 1);
   std::vector<const void*> inputs;
   inputs.reserve(whole.inputs.size());
@@ -240,7 +200,7 @@ void checkOutputs(const Arguments& arguments, const Signature& signature) {
 }
 
 void checkCall(const Arguments& arguments, const Signature& signature) {
-  requireOneEach(arguments, kInput, "input", signature.inputs);
+  requireOneEach(arguments, kInputFiles, "input", signature.inputs);
   checkOutputs(arguments, signature);
   if (!signature.states.empty() &&
       (signature.inputs.empty() ||
@@ -253,7 +213,7 @@ void checkCall(const Arguments& arguments, const Signature& signature) {
 }
 
 void run(const Arguments& arguments) {
-  LoadedModel model = loadModelWithFiles(arguments, {kInput}, SizesFrom::Data);
+  LoadedModel model = loadModelWithFiles(arguments, {kInputFiles}, SizesFrom::Data);
   const CompileOptions options = compileOptions(arguments, model.graph.sizes.batch);
   Signature signature = signatureFor(model.graph, options);
   signature.labels.clear();
@@ -262,7 +222,7 @@ void run(const Arguments& arguments) {
   std::erase_if(outputs, [](const std::string& path) { return path.ends_with('/'); });
   checkFiles(outputs, model.filesRead, Streams::Allow);
 
-  data::Request files = inputFiles(arguments, kInput, model.graph);
+  data::Request files = inputFiles(arguments, kInputFiles, model.graph);
   files.names = namesOfWeights(arguments);
   const auto runOnData =
       options.states.empty() && isOneCall(signature, files) ? runOneCall : runSamples;
@@ -275,8 +235,8 @@ void run(const Arguments& arguments) {
 Command runCommand() {
   return {"run", "MODEL --input FILE ... [-o FILE ...] [options]",
           "compute a model's outputs for the samples in files",
-          withModelOptions(withDeviceOptions({kInput, kColumns, kEncoding, kOutput, kJson, kWeights,
-                                              kTop, kBatchSize, kState, kThreads, kCpu})),
+          withModelOptions(withDeviceOptions({kInputFiles, kColumns, kEncoding, kOutput, kJson,
+                                              kWeights, kTop, kBatchSize, kState, kThreads, kCpu})),
           run};
 }
 

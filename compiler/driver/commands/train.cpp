@@ -122,7 +122,7 @@ public:
         warn(note);
     if (cluster_.leads() && !arguments_.has(kLabels))
       announceLabelColumns(samples.training.names());
-    if (cluster_.leads() && llvm::StringRef(arguments_.model()).ends_with_insensitive(".onnx"))
+    if (cluster_.leads() && isOnnx(arguments_.model()))
       announceWeights(signatureOf(graph_, options_.frozen));
     RunState state = startingState(resumed, samples);
     requireEnoughSamples(samples.training);

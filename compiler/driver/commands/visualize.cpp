@@ -139,7 +139,7 @@ void visualize(const Arguments& arguments) {
     // The last input is the seed.
     const data::Dataset data({.inputs = {compiled.inputs, compiled.input_count - 1},
                               .paths = arguments.all(kInput),
-                              .names = namesIn(parameters.metadata)});
+                              .names = namesOfWeights(arguments)});
     Projector projector(plan.signature, compiled, parameters.block.floats(), data, pool.get());
     addResponses(sheet, projector);
   }

@@ -31,12 +31,15 @@ is a .net file, an .onnx file or printed IR (.nnir).
 Results go to standard output, and progress and diagnostics to standard error.
 .SH COMMANDS
 {commands}.SH EXIT STATUS
-0 for success, 1 for a fault in a file, 2 for a wrong call, and 70 for a bug in nnc.
+0 for success, 1 for a fault in a file or a failed check, 2 for a wrong call,
+and 70 for a bug in nnc.
 .SH EXAMPLES
 .nf
 nnc train model.net \-\-data table.csv \-o model.safetensors
 nnc model.net \-\-weights model.safetensors \-o model.o
 cc app.c model.o
+nnc check model.net \-\-weights model.safetensors \-\-input table.csv
+nnc export model.net \-\-weights model.safetensors \-o model.onnx
 .fi
 .SH SEE ALSO
 The manual, which is installed in share/doc/nnc.

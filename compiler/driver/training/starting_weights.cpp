@@ -14,7 +14,8 @@ namespace nnc {
 
 StartingWeights::StartingWeights(const Arguments& arguments, const Signature& signature)
     : path_(arguments.text(kWeights)), hasWeights_(hasWeights(arguments, signature)),
-      choosesColumns_(arguments.has(kColumns)) {
+      choosesColumns_(arguments.has(kColumns)),
+      carriedNames_(path_ ? data::Names() : namesOfWeights(arguments)) {
   std::vector<std::string> names = parameterNames(signature);
   // Patterns may also name layers that only the file has, such as an old head.
   if (arguments.has(kReset) && path_) {
@@ -43,10 +44,9 @@ void StartingWeights::forgetCarriedValues(const Graph& model, Signature& signatu
 }
 
 void StartingWeights::loadInto(runtime::Trainer& trainer) const {
-  if (!path_)
-    return;
-  trainer.load(*path_, reset_);
-  data::Names names = namesIn(trainer.metadata());
+  if (path_)
+    trainer.load(*path_, reset_);
+  data::Names names = path_ ? namesIn(trainer.metadata()) : carriedNames_;
   // A new head may have new classes, and with a choice of columns the inputs may be new too.
   if (!reset_.empty()) {
     names.classes.clear();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "codegen/model_plan.h"
+#include "data/names.h"
 #include "driver/command_line.h"
 #include "runtime/trainer.h"
 
@@ -25,6 +26,7 @@ private:
   std::vector<std::string> reset_;
   bool hasWeights_;
   bool choosesColumns_;
+  data::Names carriedNames_;
 };
 
 } // namespace nnc

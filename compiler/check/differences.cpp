@@ -1,4 +1,4 @@
-#include "differences.h"
+#include "check/differences.h"
 
 #include "passes/differentiate.h"
 #include "support/error.h"
@@ -7,12 +7,14 @@
 #include <cmath>
 #include <limits>
 
-namespace nnc::test {
+namespace nnc {
 namespace {
 
 /// A gradient can cancel to nothing, as that of a bias before batch norm does. Its error is then
 /// measured against this share of the largest gradient.
 constexpr double kSmallestGradientShare = 0.01;
+/// Rounding to this many errs by about a third of the 1e-5 that one layer may.
+constexpr int kFewestBits = 18;
 
 bool isGradient(const std::string& name) {
   return name.starts_with(gradientName(""));
@@ -55,11 +57,13 @@ Difference differenceOf(const Elements& actual, const Elements& expected, DType 
       wrong.push_back(i);
   }
   const int digits = isFloat(dtype) ? 7 : 20;
-  if (!wrong.empty())
-    difference.fault =
-        fmt::format("error {:.1e}; {} of {} elements are wrong; element {} is {:.{}g}, not {:.{}g}",
-                    difference.error, wrong.size(), actual.size(), wrong[0], actual[wrong[0]],
-                    digits, expected[wrong[0]], digits);
+  if (wrong.empty())
+    return difference;
+  difference.firstWrong = wrong[0];
+  difference.fault =
+      fmt::format("error {:.1e}; {} of {} elements are wrong; element {} is {:.{}g}, not {:.{}g}",
+                  difference.error, wrong.size(), actual.size(), wrong[0], actual[wrong[0]], digits,
+                  expected[wrong[0]], digits);
   return difference;
 }
 
@@ -70,15 +74,14 @@ DType typeOf(const std::string& name, const Graph& meaning) {
 
 } // namespace
 
-std::map<std::string, Difference> differences(const NamedElements& actual,
-                                              const NamedElements& expected, const Graph& meaning,
-                                              double tolerance) {
+Differences differences(const NamedElements& actual, const NamedElements& expected,
+                        const Graph& meaning, double tolerance) {
   double largestGradient = 0;
   for (const auto& [name, elements] : expected)
     if (isGradient(name))
       largestGradient = std::max(largestGradient, largestMagnitude(elements));
 
-  std::map<std::string, Difference> found;
+  Differences found;
   for (const auto& [name, elements] : expected) {
     const double floor = isGradient(name) ? kSmallestGradientShare * largestGradient : 0;
     const double scale = std::max(largestMagnitude(elements), floor);
@@ -88,6 +91,28 @@ std::map<std::string, Difference> differences(const NamedElements& actual,
   return found;
 }
 
+bool roundingExplains(const Differences& found, const Graph& meaning,
+                      const std::function<NamedElements(int)>& interpretWith) {
+  Differences open = found;
+  std::erase_if(open, [](const auto& each) { return each.second.fault.empty(); });
+  const NamedElements exact = interpretWith(kFullPrecision);
+  for (int precision = kFewestBits;
+       precision <= std::numeric_limits<float>::digits && !open.empty(); ++precision)
+    for (const auto& [name, noise] : differences(interpretWith(precision), exact, meaning, 0))
+      if (open.contains(name) && open[name].error <= noise.error)
+        open.erase(name);
+  return open.empty();
+}
+
+NamedElements interpretByName(const Graph& graph, const NamedElements& sources, const Sizes& sizes,
+                              int precision) {
+  std::vector<Elements> results = interpret(graph, sources, sizes, precision);
+  NamedElements named;
+  for (size_t i = 0; i < results.size(); ++i)
+    named[graph.results[i].name] = std::move(results[i]);
+  return named;
+}
+
 bool haveSameBits(const Elements& first, const Elements& second) {
   const auto bits = [](Number number) {
     return std::pair(toBits(DType::F64, number), toBits(DType::U64, std::abs(number)));
@@ -95,4 +120,4 @@ bool haveSameBits(const Elements& first, const Elements& second) {
   return std::ranges::equal(first, second, {}, bits, bits);
 }
 
-} // namespace nnc::test
+} // namespace nnc
