@@ -75,8 +75,13 @@ void TrainingRun::run() {
   state_.isUseless = false;
   handleStopSignals([](int signal) { caughtSignal = signal; });
   try {
-    while (!finished() && trainEpoch())
+    for (bool isFirst = true; !finished() && trainEpoch(); isFirst = false) {
       finishEpoch();
+      // By now training and validation hold all the memory that they need.
+      if (isFirst && !finished())
+        moveDataToGpu();
+    }
+    resident_.reset();
     save(plan_.files.progress);
   } catch (const Error& error) {
     if (error.code() != NNC_ERROR_NOT_FINITE)
@@ -119,6 +124,16 @@ std::vector<size_t> TrainingRun::remainingSamples() const {
   return order;
 }
 
+void TrainingRun::moveDataToGpu() {
+  // The host augments samples, and ranks compute gradients by calls that take its memory.
+  if (trainer_.model().gpu == nullptr || data_.augmenter != nullptr ||
+      cluster_.transport() != nullptr)
+    return;
+  resident_ = ResidentData::ifItFits(data_.training, trainer_.model(), plan_.batch);
+  if (resident_)
+    progress_.printLine("the data set stays on the GPU from here on");
+}
+
 bool TrainingRun::trainEpoch() {
   progress_.startEpoch();
   trainer_.setLearningRate(learningRate());
@@ -130,14 +145,23 @@ bool TrainingRun::trainEpoch() {
 
 bool TrainingRun::trainOn(std::span<const size_t> samples, size_t batchSize) {
   const Share share = cluster_.shareOf(batchSize, plan_.fewestSamples);
-  data::Loader loader(data_.training, share.pickFrom(samples), std::max<size_t>(share.count, 1),
-                      data_.augmenter, state_.epochsDone);
+  std::optional<data::Loader> loader;
+  if (resident_)
+    resident_->start(samples, batchSize);
+  else
+    loader.emplace(data_.training, share.pickFrom(samples), std::max<size_t>(share.count, 1),
+                   data_.augmenter, state_.epochsDone);
   for (size_t done = 0; done < samples.size(); done += batchSize) {
-    const nnc_any_batch part = share.count == 0 ? nnc_any_batch{} : loader.next()->view();
+    const nnc_any_batch part = resident_          ? resident_->next()
+                               : share.count == 0 ? nnc_any_batch{}
+                                                  : loader->next()->view();
     stopSignal_ = cluster_.meet(caughtSignal);
     if (stopSignal_ != 0)
       break;
-    state_.lossSum += sharedStep(cluster_, trainer_, part, share);
+    if (resident_)
+      trainer_.queueStepOnDevice(part, resident_->stream());
+    state_.lossSum +=
+        resident_ ? trainer_.takeLossSum() : sharedStep(cluster_, trainer_, part, share);
     state_.samplesDone += batchSize;
     progress_.advance(batchSize, state_.epochsDone + 1, state_.samplesDone,
                       state_.lossSum / static_cast<double>(state_.samplesDone));

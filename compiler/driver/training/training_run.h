@@ -4,6 +4,7 @@
 #include "driver/cluster/cluster.h"
 #include "driver/training/evaluator.h"
 #include "driver/training/progress_bar.h"
+#include "driver/training/resident_data.h"
 #include "driver/training/run_files.h"
 #include "driver/training/run_state.h"
 #include "runtime/trainer.h"
@@ -65,6 +66,7 @@ private:
   double learningRate() const;
   std::vector<size_t> remainingSamples() const;
 
+  void moveDataToGpu();
   /// Returns false if a signal cut it short.
   bool trainEpoch();
   /// Likewise, for a whole number of batches.
@@ -89,6 +91,8 @@ private:
   /// The parameters after the epoch `state_.kept`, on the leader. Unless they are the best by
   /// validation, they are held only while the weights file lacks them.
   runtime::Buffer kept_;
+  /// Null while the host prepares the batches.
+  std::unique_ptr<ResidentData> resident_;
   bool keptAnEpoch_ = false;
   int stopSignal_ = 0;
   bool hasAccuracy_;
