@@ -78,6 +78,11 @@ Tensor saturatingCast(Tensor x, DType dtype) {
       dtype);
 }
 
+/// The comparison fails for NaN.
+Tensor roundWithin(Tensor x, Tensor low, Tensor high) {
+  return where(comparison("Less", low, x), pointwise("Round", {pointwise("Min", {x, high})}), low);
+}
+
 /// The result may have another type than the node.
 Tensor compute(const Node& node, const std::vector<Tensor>& x) {
   switch (node.op) {
@@ -109,6 +114,8 @@ Tensor compute(const Node& node, const std::vector<Tensor>& x) {
 Tensor translateElementwise(const Node& node, std::vector<Tensor> operands) {
   if (node.op == Op::Cast)
     return saturatingCast(operands[0], node.dtype);
+  if (node.op == Op::RoundWithin)
+    return cast(roundWithin(operands[0], operands[1], operands[2]), node.dtype);
   if (node.op == Op::Detach || node.op == Op::CheckIndex)
     return expand(operands[0], node.shape);
   if (node.op == Op::Checked)

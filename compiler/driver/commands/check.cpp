@@ -39,7 +39,7 @@ constexpr double kManySteps = 5 * kUsualSteps;
 
 /// Products with rounded operands get ten times what one of them may err by, as float32 does.
 double defaultTolerance(const CompileOptions& options) {
-  const Precision precision = options.gpu ? options.gpu->precision : Precision::F32;
+  const Precision precision = options.gpu ? options.gpu->precision : options.precision;
   return precision == Precision::F32    ? kDefaultTolerance
          : precision == Precision::TF32 ? 1e-2
                                         : 8e-2;
