@@ -1,7 +1,7 @@
 find_package(Boost REQUIRED COMPONENTS program_options)
 find_package(PNG REQUIRED)
 
-nnc_add_component(driver . nnc_compile nnc_check nnc_export nnc_runtime nnc_data
+nnc_add_component(driver . nnc_compile nnc_check nnc_export nnc_quantizer nnc_runtime nnc_data
   Boost::program_options PNG::PNG)
 file(GLOB sources CONFIGURE_DEPENDS cluster/*.cpp commands/*.cpp pictures/*.cpp training/*.cpp)
 target_sources(nnc_driver PRIVATE ${sources})

@@ -2,6 +2,8 @@
 
 #include "compile/bounds.h"
 #include "driver/data_shapes.h"
+#include "driver/int8_options.h"
+#include "graph/access.h"
 #include "graph/printer.h"
 #include "runtime/file_format.h"
 #include "runtime/files.h"
@@ -23,8 +25,6 @@ constexpr Option kLoss{"--loss", "NAME", "the loss, in place of the model's own"
 constexpr Option kShape{"--shape", "INPUT=DIMS", "numbers or names for an ONNX input's axes", true};
 constexpr Option kMax{"--max", "SIZE=N", "the largest value of a run-time size", true};
 constexpr Option kDevice{"--device", "cpu|cuda[:N]", "what runs the model (default cpu)"};
-constexpr Option kPrecision{"--precision", "f32|tf32|bf16",
-                            "what a GPU rounds the operands of products to (default f32)"};
 constexpr Option kLevel{"-O", "0|s|2", "no optimisation | weights never grow | speed (default)"};
 constexpr Option kPasses{"--passes", "A,B,...", "graph passes, in place of the pipeline"};
 constexpr Option kPrintAfter{"--print-after", "PASS", "print the graph after this pass", true};
@@ -81,8 +81,11 @@ Target targetNamed(const std::string& name) {
 
 void chooseDevice(const Arguments& arguments, CompileOptions& options) {
   using enum Precision;
+  // int8 changes the model itself (see int8_options.h), and leaves the rest in float32.
   const Precision precision =
-      arguments.choice<Precision>(kPrecision, {{"f32", F32}, {"tf32", TF32}, {"bf16", BF16}})
+      arguments
+          .choice<Precision>(kPrecision,
+                             {{"f32", F32}, {"tf32", TF32}, {"bf16", BF16}, {"int8", F32}})
           .value_or(F32);
   const std::string name = arguments.text(kDevice).value_or("cpu");
   if (name == "cpu") {
@@ -216,8 +219,7 @@ LoadedModel loadModelWithFiles(const Arguments& arguments, std::initializer_list
   LoadedModel model = loadModel(arguments, options);
   std::vector<std::string>& files = model.filesRead;
   files.push_back(arguments.model());
-  std::ranges::copy(arguments.all(kWeights), std::back_inserter(files));
-  for (const Option& option : inputs)
+  for (const Option& option : joined<Option>({kWeights, kCalibrate}, inputs))
     std::ranges::copy(arguments.all(option), std::back_inserter(files));
   return model;
 }
@@ -233,6 +235,7 @@ CompileOptions compileOptions(const Arguments& arguments, int64_t defaultBatch) 
       arguments.choice<Optimization>(kLevel, {{"0", None}, {"s", Size}, {"2", Speed}})
           .value_or(Speed);
   chooseDevice(arguments, options);
+  checkInt8Options(arguments, options.gpu.has_value());
   for (const std::string& link : arguments.all(kState)) {
     const auto [input, output] = llvm::StringRef(link).split('=');
     if (input.empty() || output.empty())

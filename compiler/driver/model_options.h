@@ -16,6 +16,8 @@ inline constexpr Option kTrain{"--train", "", "compile the training step too"};
 inline constexpr Option kTarget{"--target", "TRIPLE", "default: this machine"};
 inline constexpr Option kCpu{"--cpu", "A,B,...",
                              "the best runs; default: this machine's, or the target's oldest"};
+inline constexpr Option kPrecision{"--precision", "f32|tf32|bf16|int8",
+                                   "what the operands of products are rounded to (default f32)"};
 inline constexpr Option kSet{"--set", "INPUT=X,...", "make an input a constant", true};
 inline constexpr Option kStream{"--stream", "SIZE", "take the sequence along this size in pieces"};
 inline constexpr Option kState{"--state", "IN=OUT", "make an output the next call's input", true};

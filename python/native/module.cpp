@@ -81,6 +81,7 @@ void bindSource(nb::module_& module) {
                    })
       .def_prop_ro("batch", [](const Source& self) { return self.options.batch; })
       .def_prop_ro("mixes_samples", [](const Source& self) { return self.signature.needsOneRun; })
+      .def_ro("calibration", &Source::calibration)
       .def_prop_ro("machine", &Source::describeMachine)
       .def("generate_code", generateCode);
 }

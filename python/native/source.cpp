@@ -5,6 +5,7 @@
 #include "compile/signature.h"
 #include "compile/weights.h"
 #include "driver/commands/commands.h"
+#include "driver/int8_options.h"
 #include "driver/training/parameter_patterns.h"
 #include "driver/training/starting_weights.h"
 #include "driver/training/train_options.h"
@@ -31,11 +32,17 @@ std::shared_ptr<const nnc_pool> sharedPool(int threads) {
   return {pool, pool->get()};
 }
 
+Arguments argumentsOf(const std::vector<std::string>& words, bool trains) {
+  Arguments arguments = parseArguments(trains ? trainCommand() : compileCommand(), words);
+  if (trains)
+    refuseInt8InTraining(arguments);
+  return arguments;
+}
+
 } // namespace
 
 Source::Source(const std::vector<std::string>& words, bool trains)
-    : arguments(parseArguments(trains ? trainCommand() : compileCommand(), words)),
-      model(loadModel(arguments, modelOptions(arguments))),
+    : arguments(argumentsOf(words, trains)), model(loadModel(arguments, modelOptions(arguments))),
       options(compileOptions(arguments, trains ? kDefaultTrainingBatch : model.graph.sizes.batch)),
       signature(signatureOf(model.graph)), pool(sharedPool(threadCount(arguments))) {
   options.name = toIdentifier(model.graph.name, "model");
@@ -47,6 +54,8 @@ Source::Source(const std::vector<std::string>& words, bool trains)
     StartingWeights(arguments, signature).forgetCarriedValues(model.graph, signature);
   } else {
     requireWeights(arguments, signature);
+    calibration = quantizeIfAsked(arguments, model.graph);
+    signature = signatureOf(model.graph);
   }
   if (!options.states.empty())
     separateState(signature, options.states);

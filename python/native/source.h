@@ -20,6 +20,8 @@ struct Source {
   Arguments arguments;
   LoadedModel model;
   CompileOptions options;
+  /// What calibration found, as --calibrated takes it. Empty unless the precision is int8.
+  std::string calibration;
   /// Without the tensors that are state.
   Signature signature;
   /// Shared by all models that ask for as many threads, whose workers would otherwise compete.

@@ -9,7 +9,7 @@ from typing import Any
 from . import _native, _options
 from ._bounds import Bounds, check_sizes, compile_to_fit, exceeds, with_bounds
 from ._errors import UsageError
-from ._source import FilePath, Snapshot, Weights
+from ._source import FilePath, Snapshot, Weights, data_files
 from ._tensors import BATCH, Tensor, converted, in_order, misfit, sizes_of, tensors_of
 from ._torch import compile_module
 
@@ -32,9 +32,14 @@ class Model:
     outputs: tuple[Tensor, ...]
 
     def __init__(self, model: Any, weights: Weights | None, options: Mapping[str, Any]) -> None:
-        checked = _options.checked(options, _options.INFERENCE)
-        with Snapshot.taken(model, weights, checked) as (snapshot, source):
-            self._start(snapshot, checked, source)
+        checked = _options.checked({**options, "calibrate": None}, _options.INFERENCE)
+        with (
+            data_files(options.get("calibrate")) as paths,
+            Snapshot.taken(model, weights, checked | {"calibrate": paths}) as (snapshot, source),
+        ):
+            # Later compilations take what was measured, and need the data no more.
+            calibrated = {"calibrated": [source.calibration]} if source.calibration else {}
+            self._start(snapshot, checked | calibrated, source)
 
     def _start(self, snapshot: Snapshot, options: dict[str, Any], source: _native.Source) -> None:
         self.inputs, self.outputs = tensors_of(source.inputs), tensors_of(source.outputs)
@@ -74,7 +79,7 @@ class Model:
         The options add to those of `compile`, and may also be `name`, `target`, `train`, `loss` and
         `external_weights`. Each run-time size needs its bound in `max`.
         """
-        merged = self._options | _options.checked(options, _options.OBJECT - {"weights"})
+        merged = self._options | _options.checked(options, _options.OBJECT)
         with self._snapshot.words(merged) as words:
             _native.write_object([*words, "-o", os.path.abspath(path)])
 
@@ -145,7 +150,9 @@ def compile(
         example_inputs: For a module, arguments of its `forward`: a tuple, or a dict by name.
         **options: Those of `nnc compile`: `batch`, `cpu`, `cut`, `device`, `max`, `O`, `precision`,
             `set`, `shape`, `state`, `stream` and `threads`. One that repeats takes a list, or a
-            dict if its values are `NAME=VALUE`: `max={"length": 512}`.
+            dict if its values are `NAME=VALUE`: `max={"length": 512}`. With
+            `precision="int8"`, `calibrate` is an array of samples or a path, or a list with one
+            for each input.
 
     Raises:
         Error: If the model or its weights are wrong.

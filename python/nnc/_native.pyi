@@ -19,6 +19,7 @@ class Source:
     bounds: dict[str, int]
     batch: int
     mixes_samples: bool
+    calibration: str
     machine: str
     def __init__(self, words: list[str], trains: bool) -> None: ...
     def generate_code(self) -> bytes: ...

@@ -9,8 +9,9 @@ import numpy as np
 from ._errors import UsageError
 
 _COMMON = {"batch", "cut", "device", "max", "O", "precision", "set", "shape", "threads", "weights"}
-INFERENCE = _COMMON | {"cpu", "state", "stream"}
+INFERENCE = _COMMON | {"calibrate", "cpu", "state", "stream"}
 OBJECT = INFERENCE | {"external_weights", "loss", "name", "target", "train"}
+OBJECT -= {"calibrate", "weights"}
 OPTIMIZER = {"optimizer", "lr", "momentum", "weight_decay", "l1", "clip", "seed"}
 TRAINING = _COMMON | OPTIMIZER | {"freeze", "loss", "reset"}
 

@@ -41,6 +41,18 @@ def weights_file(weights: Weights, folder: Path) -> Path:
     return path
 
 
+@contextmanager
+def data_files(data: Any) -> Iterator[list[str]]:
+    """Takes None, a path or an array, or a list or tuple of those. Arrays are written to files."""
+    parts = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
+    with scratch_folder() as folder:
+        for index, part in enumerate(parts):
+            if not isinstance(part, str | os.PathLike):
+                parts[index] = folder / f"calibrate[{index}].npy"
+                np.save(parts[index], np.ascontiguousarray(as_array(part)))
+        yield [os.fspath(part) for part in parts]
+
+
 def read_file(path: FilePath) -> bytes:
     try:
         return Path(path).read_bytes()

@@ -18,6 +18,7 @@ CHECK_ON = Path(__file__).resolve().parent.parent / "tools" / "check-on"
 SCHEDULES = ["sse", "avx", "avx2", "avx2", "avx512", "avx512", "neon", "wasm"]
 # As in an object for several CPUs. The first is the one that runs.
 SHARED_SCHEDULES = ["sse,avx2,avx512", "avx512,avx2,sse", "avx2,avx512,sse", "sse,avx512"]
+INTEGER_SCHEDULES = ["avx-vnni", "avx512-vnni", "neon-dot", "avx512-vnni,avx-vnni,avx2"]
 WIDE_ONE_IN = 10
 
 
@@ -51,12 +52,41 @@ def case_of(seed, arguments):
     return wide_net(seed) if is_wide else Net(seed).text(), options
 
 
+def quantized_case_of(seed, arguments):
+    """The network's bytes, and the options to check it with."""
+    from quantized_net import QuantizedNet  # Only these need the onnx package.
+
+    pick = random.Random(f"options {seed}").choice
+    net, batch = QuantizedNet(seed), pick([1, 1, 2, 3])
+    options = [
+        pick(["-O0", "-Os", *["-O2"] * 8]),
+        f"--batch={batch}",
+        f"--count={pick([1, batch])}",
+    ]
+    options += [f"--max={size}={bound}" for size, bound in net.bounds.items()]
+    if arguments.on is None:
+        schedules = [*SCHEDULES, *SHARED_SCHEDULES, *INTEGER_SCHEDULES * 2]
+        options += pick([[], *[[f"--schedule-for={pick(schedules)}"]] * 3])
+    return net.serialized(), options
+
+
+def written_case(seed, arguments):
+    """The network's file, and the options to check it with."""
+    if arguments.quantized:
+        path = arguments.folder / f"{seed}.onnx"
+        model, options = quantized_case_of(seed, arguments)
+        path.write_bytes(model)
+    else:
+        path = arguments.folder / f"{seed}.{'nnir' if arguments.graphs else 'net'}"
+        text, options = case_of(seed, arguments)
+        path.write_text(text)
+    return path, options
+
+
 def verdict_on(seed, arguments):
     machine = arguments.on
-    text, options = case_of(seed, arguments)
+    path, options = written_case(seed, arguments)
     options.append(f"--device={arguments.device}")
-    path = arguments.folder / f"{seed}.{'nnir' if arguments.graphs else 'net'}"
-    path.write_text(text)
     command = [*([str(CHECK_ON), machine] if machine else ["nnc-check"]), str(path), *options]
     run = subprocess.run(command, capture_output=True, text=True, check=False)
     if run.returncode == 0:
@@ -75,6 +105,7 @@ def main():
     parser.add_argument("--wild", action="store_true", help="also on wild data")
     parser.add_argument("--graphs", action="store_true", help="with types, lookups and sizes")
     parser.add_argument("--sizes", action="store_true", help="wide ones, with run-time sizes")
+    parser.add_argument("--quantized", action="store_true", help="in 8-bit integers, as ONNX")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     seeds = range(options.first, options.end)

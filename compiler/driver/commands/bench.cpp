@@ -2,6 +2,7 @@
 #include "driver/benchmark.h"
 #include "driver/commands/commands.h"
 #include "driver/data_shapes.h"
+#include "driver/int8_options.h"
 #include "driver/model_options.h"
 #include "driver/output_file.h"
 #include "driver/report.h"
@@ -143,6 +144,7 @@ void bench(const Arguments& arguments) {
     failUsage("--profile takes one --cpu, because each has kernels of its own");
   if (simulates && options.gpu)
     failUsage("--simulate is for a CPU's threads, and does not go with --device cuda");
+  quantizeIfAsked(arguments, model.graph);
   const ModelPlan plan = planModel(graph, options);
   const loops::Program& program = (options.train ? plan.training->gradients : *plan.infer).best();
   const int64_t batch = plan.signature.bounds.batch;
@@ -177,11 +179,11 @@ void bench(const Arguments& arguments) {
 } // namespace
 
 Command benchCommand() {
-  return {
-      "bench", "MODEL [options]", "time inference, or with --train a training step",
-      withModelOptions(withDeviceOptions({kBatchSize, kSize, kInput, kState, kStream, kTrain,
-                                          kProfile, kSimulate, kWeights, kThreads, kCpu, kJson})),
-      bench};
+  return {"bench", "MODEL [options]", "time inference, or with --train a training step",
+          withModelOptions(
+              withDeviceOptions({kBatchSize, kSize, kInput, kState, kStream, kTrain, kProfile,
+                                 kSimulate, kWeights, kThreads, kCpu, kJson, kCalibrate})),
+          bench};
 }
 
 } // namespace nnc

@@ -193,6 +193,9 @@ std::string describeTrial(const TrialInputs& trial, int64_t samples, bool hasOwn
 }
 
 void check(const Arguments& arguments) {
+  if (arguments.text(kPrecision) == "int8")
+    failUsage("check does not take --precision int8; calibrating reports how far the outputs move, "
+              "and nnc eval what that costs");
   const bool interprets = !arguments.has(kExpect);
   const LoadedModel model =
       loadModelWithFiles(arguments, {kInputFiles, kExpect},

@@ -5,6 +5,7 @@
 #include "driver/commands/commands.h"
 #include "driver/depfile.h"
 #include "driver/external_tool.h"
+#include "driver/int8_options.h"
 #include "driver/model_options.h"
 #include "driver/output_file.h"
 #include "driver/weights.h"
@@ -79,6 +80,7 @@ void printStage(std::ostream& out, Stage stage, const Arguments& arguments) {
   auto [model, filesRead, declaredSizes] = loadModelWithFiles(arguments, {}, SizesFrom::Options);
   checkFiles(arguments.all(kOutput), filesRead, Streams::Allow);
   const CompileOptions options = optionsFor(arguments, model);
+  quantizeIfAsked(arguments, model);
   if (stage == Stage::Graph) {
     printGraph(out, std::move(model), options);
   } else if (stage == Stage::Loops) {
@@ -128,6 +130,7 @@ void writeObject(const Arguments& arguments) {
   checkFiles(outputs, filesRead, Streams::Refuse);
 
   const CompileOptions options = optionsFor(arguments, model);
+  quantizeIfAsked(arguments, model);
   std::optional<Description> external;
   if (arguments.has(kExternalWeights)) {
     Signature signature = signatureOf(model);
@@ -178,9 +181,9 @@ void compile(const Arguments& arguments) {
 Command compileCommand() {
   return {"compile", "MODEL -o OBJECT [options]",
           "write an object file and its C header (the default)",
-          withModelOptions(
-              withDeviceOptions({kOutput, kWeights, kExternalWeights, kName, kBatchSize, kState,
-                                 kStream, kTrain, kTarget, kCpu, kEmit, kDepfile, kThreads})),
+          withModelOptions(withDeviceOptions({kOutput, kWeights, kExternalWeights, kName,
+                                              kBatchSize, kState, kStream, kTrain, kTarget, kCpu,
+                                              kEmit, kDepfile, kThreads, kCalibrate, kCalibrated})),
           compile};
 }
 

@@ -1,6 +1,7 @@
 #include "compile/signature.h"
 #include "driver/commands/commands.h"
 #include "driver/data_shapes.h"
+#include "driver/int8_options.h"
 #include "driver/model_options.h"
 #include "driver/output_file.h"
 #include "driver/report.h"
@@ -165,6 +166,7 @@ void eval(const Arguments& arguments) {
   files.classesAreLearned = true;
   files.onePass = true;
 
+  quantizeIfAsked(arguments, model.graph);
   const Graph graph = fittedToData(std::move(model.graph), signature, {&files, 1});
   Evaluator evaluator(graph, options, pool.get());
   const runtime::Parameters parameters = loadParameters(arguments, evaluator.descriptor());
@@ -180,8 +182,8 @@ void eval(const Arguments& arguments) {
 Command evalCommand() {
   return {"eval", "MODEL --data PATH [--labels FILE|COLUMN] [options]",
           "score a model on labelled samples",
-          withModelOptions(withDeviceOptions(
-              {kData, kLabels, kColumns, kEncoding, kWeights, kBatchSize, kThreads, kJson})),
+          withModelOptions(withDeviceOptions({kData, kLabels, kColumns, kEncoding, kWeights,
+                                              kBatchSize, kThreads, kJson, kCalibrate})),
           eval};
 }
 

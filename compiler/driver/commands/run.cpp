@@ -5,6 +5,7 @@
 #include "driver/bad_index.h"
 #include "driver/commands/commands.h"
 #include "driver/data_shapes.h"
+#include "driver/int8_options.h"
 #include "driver/mask_writer.h"
 #include "driver/model_options.h"
 #include "driver/output_file.h"
@@ -221,6 +222,7 @@ void run(const Arguments& arguments) {
   std::vector<std::string> outputs = arguments.all(kOutput);
   std::erase_if(outputs, [](const std::string& path) { return path.ends_with('/'); });
   checkFiles(outputs, model.filesRead, Streams::Allow);
+  quantizeIfAsked(arguments, model.graph);
 
   data::Request files = inputFiles(arguments, kInputFiles, model.graph);
   files.names = namesOfWeights(arguments);
@@ -235,8 +237,9 @@ void run(const Arguments& arguments) {
 Command runCommand() {
   return {"run", "MODEL --input FILE ... [-o FILE ...] [options]",
           "compute a model's outputs for the samples in files",
-          withModelOptions(withDeviceOptions({kInputFiles, kColumns, kEncoding, kOutput, kJson,
-                                              kWeights, kTop, kBatchSize, kState, kThreads, kCpu})),
+          withModelOptions(
+              withDeviceOptions({kInputFiles, kColumns, kEncoding, kOutput, kJson, kWeights, kTop,
+                                 kBatchSize, kState, kThreads, kCpu, kCalibrate})),
           run};
 }
 

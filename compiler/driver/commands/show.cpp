@@ -1,5 +1,6 @@
 #include "driver/commands/commands.h"
 #include "driver/external_tool.h"
+#include "driver/int8_options.h"
 #include "driver/model_options.h"
 #include "driver/output_file.h"
 #include "driver/pictures/diagram.h"
@@ -145,20 +146,21 @@ void show(const Arguments& arguments) {
   const std::optional<std::string> picture = arguments.text(kPicture);
   if (picture)
     requireExtension(kPicture.flag, *picture, ".svg");
-  const auto [model, filesRead, declaredSizes] =
-      loadModelWithFiles(arguments, {}, SizesFrom::Options);
+  auto [model, filesRead, declaredSizes] = loadModelWithFiles(arguments, {}, SizesFrom::Options);
   checkFiles(arguments.all(kPicture), filesRead, Streams::Allow);
 
   const CompileOptions options = compileOptions(arguments, model.sizes.batch);
+  const std::vector<Layer> layers = layersOf(model);
+  quantizeIfAsked(arguments, model);
   const ModelPlan plan = planModel(model, options);
   if (picture)
     writeFile(*picture,
               convertWith("dot", {"-Tsvg"},
                           drawKernels(fusedGraph(model, options), plan.infer->best()), ".dot"));
   if (arguments.has(kJson))
-    printAsJson(plan, layersOf(model));
+    printAsJson(plan, layers);
   else
-    printAsText(plan, layersOf(model));
+    printAsText(plan, layers);
 }
 
 } // namespace
@@ -166,8 +168,8 @@ void show(const Arguments& arguments) {
 Command showCommand() {
   return {"show", "MODEL [-o GRAPH.svg] [options]",
           "list shapes, parameters, work, memory, and what was fused",
-          withModelOptions(
-              withDeviceOptions({kPicture, kBatchSize, kState, kStream, kTarget, kCpu, kJson})),
+          withModelOptions(withDeviceOptions(
+              {kPicture, kBatchSize, kState, kStream, kTarget, kCpu, kJson, kWeights, kCalibrate})),
           show};
 }
 

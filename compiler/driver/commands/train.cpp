@@ -3,6 +3,7 @@
 #include "driver/bad_index.h"
 #include "driver/commands/commands.h"
 #include "driver/data_shapes.h"
+#include "driver/int8_options.h"
 #include "driver/model_options.h"
 #include "driver/output_file.h"
 #include "driver/report.h"
@@ -302,6 +303,7 @@ void train(const Arguments& given) {
   Cluster cluster;
   cluster.run([&] {
     const Arguments arguments = withResumedOptions(given);
+    refuseInt8InTraining(arguments);
     TrainSettings settings(arguments);
     LoadedModel model = loadModelWithFiles(arguments, {kData}, SizesFrom::Data);
     if (cluster.leads())

@@ -292,3 +292,26 @@ def test_wrong_indices_and_sizes():
 def test_wrong_models_and_options(model, options, message):
     with pytest.raises(nnc.Error, match=message):
         nnc.compile(model, **options)
+
+
+def test_int8_is_calibrated_once(tmp_path):
+    net = b"net wide(x: [batch, length, 32]) { x |> fc: linear(32, bias=false) }"
+    rng = np.random.default_rng(0)
+    w, x = rng.normal(size=(32, 32)), rng.random((6, 9, 32), np.float32)
+    options = {"weights": {"fc.weight": w}, "precision": "int8"}
+    model = nnc.compile(net, calibrate=x, **options)
+    y = model(x[:1, :2])
+    assert 0 < abs(y - x[:1, :2] @ w.T).max() < 0.1
+
+    # Larger sizes, a pickle and an object need neither the data nor another calibration.
+    np.save("samples.npy", x)
+    from_file = nnc.compile(net, calibrate=tmp_path / "samples.npy", **options)
+    os.remove("samples.npy")
+    assert_array_equal(from_file(x), model(x))
+    assert_array_equal(pickle.loads(pickle.dumps(from_file))(x)[:1, :2], y)
+    from_file.save("wide.o", max={"length": 9})
+
+    # Other data gives other code, not the cached one.
+    assert (nnc.compile(net, calibrate=x * 2, **options)(x[:1, :2]) != y).any()
+    with pytest.raises(nnc.UsageError, match="int8 is for inference"):
+        nnc.Trainer(net, precision="int8")
