@@ -25,6 +25,8 @@ struct NativeDot {
   DType right;
   unsigned lanes;
   ID intrinsic;
+  /// If there is one, the first gives 16-bit sums that saturate, and this adds those in pairs.
+  ID second = not_intrinsic;
 };
 
 constexpr auto kX86 = llvm::Triple::x86_64;
@@ -35,6 +37,8 @@ constexpr NativeDot kNativeDots[] = {
     {kX86, "+avx512vnni", U8,   I8,   16, x86_avx512_vpdpbusd_512},
     {kX86, "+avx512vnni", U8,   I8,   8,  x86_avx512_vpdpbusd_256},
     {kX86, "+avxvnni",    U8,   I8,   8,  x86_avx512_vpdpbusd_256},
+    {kX86, "+avx512bw",   U8,   I8,   16, x86_avx512_pmaddubs_w_512, x86_avx512_pmaddw_d_512},
+    {kX86, "+avx2",       U8,   I8,   8,  x86_avx2_pmadd_ub_sw, x86_avx2_pmadd_wd},
     {kX86, "+avx512vnni", I16,  I16,  16, x86_avx512_vpdpwssd_512},
     {kX86, "+avx512vnni", I16,  I16,  8,  x86_avx512_vpdpwssd_256},
     {kX86, "+avxvnni",    I16,  I16,  8,  x86_avx512_vpdpwssd_256},
@@ -58,24 +62,29 @@ const NativeDot* nativeFor(const llvm::Function& function, const MatrixInstructi
   const llvm::StringRef features = function.getFnAttribute("target-features").getValueAsString();
   const NativeDot* row = std::ranges::find_if(kNativeDots, [&](const NativeDot& native) {
     return native.architecture == triple.getArch() && features.contains(native.feature) &&
-           native.left == dot.left && native.right == dot.right && lanes % native.lanes == 0;
+           native.left == dot.left && native.right == dot.right && lanes % native.lanes == 0 &&
+           (native.second == not_intrinsic || dot.largestRight != 0);
   });
   return row == std::end(kNativeDots) ? nullptr : row;
 }
 
-llvm::Value* callNative(llvm::IRBuilder<>& builder, ID intrinsic, llvm::Value* left,
+llvm::Value* callNative(llvm::IRBuilder<>& builder, const NativeDot& native, llvm::Value* left,
                         llvm::Value* right, llvm::Value* sums) {
   llvm::SmallVector<llvm::Type*> overloads;
-  if (isOverloaded(intrinsic))
+  if (isOverloaded(native.intrinsic))
     overloads = {sums->getType(), left->getType()};
   llvm::Function* callee =
-      getDeclaration(builder.GetInsertBlock()->getModule(), intrinsic, overloads);
+      getDeclaration(builder.GetInsertBlock()->getModule(), native.intrinsic, overloads);
   llvm::Type* factor = callee->getArg(1)->getType();
   left = builder.CreateBitCast(left, factor);
   right = builder.CreateBitCast(right, factor);
-  return callee->arg_size() == 3
-             ? builder.CreateCall(callee, {sums, left, right})
-             : builder.CreateAdd(sums, builder.CreateCall(callee, {left, right}));
+  if (callee->arg_size() == 3)
+    return builder.CreateCall(callee, {sums, left, right});
+  llvm::Value* products = builder.CreateCall(callee, {left, right});
+  if (native.second != not_intrinsic)
+    products = builder.CreateIntrinsic(native.second, {},
+                                       {products, llvm::ConstantInt::get(products->getType(), 1)});
+  return builder.CreateAdd(sums, products);
 }
 
 /// One term of each lane, in the type of the sums.
@@ -123,7 +132,7 @@ llvm::Value* emitDot(llvm::IRBuilder<>& builder, MatrixInstruction dot, llvm::Va
     };
     llvm::Value* leftPiece = piece(left, terms);
     llvm::Value* rightPiece = piece(right, terms);
-    pieces.push_back(callNative(builder, native->intrinsic, leftPiece, rightPiece, piece(sums, 1)));
+    pieces.push_back(callNative(builder, *native, leftPiece, rightPiece, piece(sums, 1)));
   }
   return pieces.size() == 1 ? pieces.front() : llvm::concatenateVectors(builder, pieces);
 }

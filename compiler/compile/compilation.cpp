@@ -144,13 +144,17 @@ std::vector<Target> targetsOf(const CompileOptions& options) {
   return targets;
 }
 
-/// The middle one, with only such instructions as all have.
+/// The middle one, with only such instructions as all have, each in its slowest form.
 Target commonTargetOf(const std::vector<Target>& targets) {
   Target common = targets[(targets.size() - 1) / 2];
-  for (const Target& target : targets)
+  for (const Target& target : targets) {
     std::erase_if(common.dots, [&](const MatrixInstruction& dot) {
       return !target.dotFor(dot.left, dot.right);
     });
+    for (MatrixInstruction& dot : common.dots)
+      dot = std::min(dot, *target.dotFor(dot.left, dot.right),
+                     [](const auto& a, const auto& b) { return a.speedup < b.speedup; });
+  }
   return common;
 }
 

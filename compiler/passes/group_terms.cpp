@@ -4,6 +4,7 @@
 #include "graph/build.h"
 #include "graph/rewrite.h"
 #include "passes/analysis.h"
+#include "passes/whole_numbers.h"
 #include "schedule/matrix.h"
 
 #include <algorithm>
@@ -76,10 +77,11 @@ Graph groupTerms(const Graph& graph, const PassContext& context) {
       return {};
     const std::optional<MatrixInstruction> dot =
         context.target.dotFor(old->operands[0]->dtype, old->operands[1]->dtype);
-    const std::optional<size_t> variable =
-        dot && dot->terms > 1 && bytesOf(old->dtype) == bytesOf(DType::I32)
-            ? variableToGroup(old, dot->terms)
-            : std::nullopt;
+    const std::optional<size_t> variable = dot && dot->terms > 1 &&
+                                                   isExactWith(*dot, old->operands[1]) &&
+                                                   bytesOf(old->dtype) == bytesOf(DType::I32)
+                                               ? variableToGroup(old, dot->terms)
+                                               : std::nullopt;
     return variable ? grouped(rewriter.copy(old), *variable, dot->terms) : Value();
   });
 }

@@ -17,6 +17,15 @@ namespace {
 
 /// Up to here float32 holds every whole number.
 constexpr double kLargestExactFloat = 1 << 24;
+/// About what Winograd's algorithm gains in 16 bits, with its transforms.
+constexpr double kWinogradGain = 2;
+
+bool slidesByOne(Value product) {
+  const std::optional<Convolution> convolution = asConvolution(product);
+  return convolution && std::ranges::any_of(convolution->windows, [&](const SlidingWindow& window) {
+           return window.stride == 1 && product->domain()[window.tap] != 1;
+         });
+}
 
 /// Whole numbers, held as `cast<dtype>(x + offset)`.
 struct Encoding {
@@ -58,7 +67,8 @@ std::optional<Plan> planFor(Value product, size_t weightsOperand, const MatrixIn
             .weights = uncast(product->operands[weightsOperand])};
   const Interval ofWeights = *wholeRangeOf(plan.weights);
   plan.ofWeights.dtype = limitsOf(DType::I8).contains(ofWeights) ? DType::I8 : DType::I16;
-  if (!dot.takes(dot.left, plan.ofWeights.dtype) || !limitsOf(DType::I16).contains(ofWeights))
+  if (!dot.takes(dot.left, plan.ofWeights.dtype) || !limitsOf(DType::I16).contains(ofWeights) ||
+      !isExactWith(dot, plan.weights))
     return std::nullopt;
   std::optional<Encoding> ofInput = encodingIn(dot.left, *wholeRangeOf(plan.input));
   if (!ofInput && plan.input->op == Op::Sub && productOf(plan.input->operands[1]->shape) == 1 &&
@@ -103,11 +113,13 @@ Value sumsOfWeights(Value product) {
 
 class Narrower {
 public:
-  Narrower(const Graph& graph, const Target& target) : isInvariant_(findInvariants(graph)) {
+  Narrower(const Graph& graph, const PassContext& context)
+      : isInvariant_(findInvariants(graph)),
+        mayUseWinograd_(context.optimization == Optimization::Speed) {
     for (const Value node : graph.nodes()) {
       if (node->op != Op::Contract || node->dtype != DType::I32 || !largestSumOf(node))
         continue;
-      if (const std::optional<Plan> plan = choosePlan(node, target)) {
+      if (const std::optional<Plan> plan = choosePlan(node, context.target)) {
         plans_.emplace(node->id, *plan);
         want(plan->input, plan->ofInput);
       }
@@ -150,9 +162,15 @@ private:
     const bool suitsFloats = isExactInFloats(product) && !asConvolution(product);
     if (!hasColumns(product, weights) || (!isInvariant(weights) && suitsFloats))
       return std::nullopt;
-    for (const MatrixInstruction& dot : target.dots)
-      if (const auto plan = isInteger(dot.left) ? planFor(product, weights, dot) : std::nullopt)
+    for (const MatrixInstruction& dot : target.dots) {
+      const bool losesToWinograd = mayUseWinograd_ && dot.left != DType::I16 &&
+                                   dot.speedup < kWinogradGain * target.dots.back().speedup &&
+                                   slidesByOne(product);
+      if (!isInteger(dot.left) || losesToWinograd)
+        continue;
+      if (const std::optional<Plan> plan = planFor(product, weights, dot))
         return plan;
+    }
     return std::nullopt;
   }
 
@@ -219,6 +237,7 @@ private:
   }
 
   std::vector<bool> isInvariant_;
+  bool mayUseWinograd_;
   // All by the id of an old node.
   std::map<size_t, Plan> plans_;
   /// The encoding of the first product that reads it.
@@ -229,7 +248,7 @@ private:
 } // namespace
 
 Graph chooseIntegerOperands(const Graph& graph, const PassContext& context) {
-  Narrower narrower(graph, context.target);
+  Narrower narrower(graph, context);
   return rewrite(graph,
                  [&](Rewriter& rewriter, Value old) { return narrower.replace(rewriter, old); });
 }

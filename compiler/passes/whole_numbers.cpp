@@ -5,14 +5,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace nnc {
 namespace {
 
 /// Quantising arithmetic is only a few nodes deep.
 constexpr int kDeepest = 8;
-/// Zero points are looked at one by one, but weights go by their type.
-constexpr size_t kMostScannedValues = 1 << 14;
 
 Interval hull(Interval a, Interval b) {
   return {std::min(a.low, b.low), std::max(a.high, b.high)};
@@ -33,13 +32,24 @@ bool canHold(DType dtype, Interval range) {
          convertedTo(dtype, range.low) == range.low && convertedTo(dtype, range.high) == range.high;
 }
 
+template <typename Byte>
+Interval rangeOfBytes(const Literal& values) {
+  Byte least = std::numeric_limits<Byte>::max();
+  Byte most = std::numeric_limits<Byte>::min();
+  for (const std::byte bits : values.bytes()) {
+    least = std::min(least, static_cast<Byte>(bits));
+    most = std::max(most, static_cast<Byte>(bits));
+  }
+  return {least, most};
+}
+
 std::optional<Interval> rangeOfConstant(Value node) {
   if (const std::optional<Number> number = node->splat())
     return exactly(*number);
-  if (!isSmallInteger(node->dtype) || node->values->size() > kMostScannedValues)
-    return std::nullopt;
-  const auto [least, most] = std::ranges::minmax(node->values->numbers());
-  return Interval{static_cast<int64_t>(least), static_cast<int64_t>(most)};
+  if (node->dtype == DType::I8)
+    return rangeOfBytes<int8_t>(*node->values);
+  return node->dtype == DType::U8 ? std::optional(rangeOfBytes<uint8_t>(*node->values))
+                                  : std::nullopt;
 }
 
 std::optional<Interval> rangeOf(Value node, int depth);
@@ -94,6 +104,13 @@ std::optional<Interval> wholeRangeOf(Value node) {
 
 int64_t magnitudeOf(Interval range) {
   return std::max(-range.low, range.high);
+}
+
+bool isExactWith(const MatrixInstruction& dot, Value right) {
+  if (dot.largestRight == 0)
+    return true;
+  const std::optional<Interval> range = wholeRangeOf(right);
+  return range && magnitudeOf(*range) <= dot.largestRight;
 }
 
 std::optional<double> largestSumOf(Value product) {

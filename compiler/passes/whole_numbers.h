@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "target/matrix_instruction.h"
 
 namespace nnc {
 
@@ -9,6 +10,9 @@ namespace nnc {
 std::optional<Interval> wholeRangeOf(Value node);
 
 int64_t magnitudeOf(Interval range);
+
+/// Whether the instruction gives exact sums with this tensor on its right.
+bool isExactWith(const MatrixInstruction& dot, Value right);
 
 /// How far from zero a sum of a contraction of two such tensors can be.
 std::optional<double> largestSumOf(Value product);

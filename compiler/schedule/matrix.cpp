@@ -31,6 +31,12 @@ int64_t mostRereadBytes(const Target& target) {
   return vectorIsCacheLine ? target.level2Bytes : 4 * target.level2Bytes;
 }
 
+int64_t spareRegistersOf(Value product) {
+  if (product->operands[0]->dtype == DType::U8) // Without VNNI, one holds ones.
+    return 2;
+  return hasNarrowOperands(product) ? 1 : 0;
+}
+
 } // namespace
 
 std::optional<MatrixAxes> matrixAxesOf(Value node) {
@@ -61,7 +67,7 @@ MatrixShape matrixOf(Value stage, Value product, const MatrixAxes& axes, const D
           .columns = extents[axes.columns],
           .window = elementCount(plannedSample(product)) / elementCount(plannedSample(stage)),
           .terms = elementCount(plannedReduction(product)) / termsAtOnce(product),
-          .needsSpareRegister = product->operands[1]->dtype != DType::F32};
+          .spareRegisters = spareRegistersOf(product)};
 }
 
 int64_t bytesPerRow(Value product, const MatrixAxes& axes) {

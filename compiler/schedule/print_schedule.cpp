@@ -39,7 +39,8 @@ std::string text(const ReductionSchedule& reduction) {
   if (reduction.broadcasts)
     line += " broadcast";
   if (const auto& dot = reduction.dot)
-    line += fmt::format(" dot {} {}*{}", dot->terms, nameOf(dot->left), nameOf(dot->right));
+    line += fmt::format(" dot {} {}*{}", dot->terms, nameOf(dot->left), nameOf(dot->right)) +
+            (dot->largestRight != 0 ? " small" : "");
   if (reduction.prefetchedPanel != ReductionSchedule::NextPanel::None)
     line += " prefetch_panel";
   if (reduction.prefetchedRows)

@@ -42,7 +42,7 @@ bool fits(const MatrixShape& matrix, int64_t rows, int64_t vectors, const Target
   const int64_t broadcasts = rows * matrix.window;
   // A single broadcast multiplies straight from memory; several keep the vectors in registers.
   const int64_t operands = broadcasts == 1 ? 2 : vectors + 1;
-  return broadcasts * vectors + operands + (matrix.needsSpareRegister ? 1 : 0) <= target.registers;
+  return broadcasts * vectors + operands + matrix.spareRegisters <= target.registers;
 }
 
 /// Each tile passes over a whole panel while the next is fetched, so both should stay in L2.

@@ -15,8 +15,8 @@ struct MatrixShape {
   int64_t window = 1;
   /// The length of each sum, in instructions.
   int64_t terms = 1;
-  /// For products on their way to the sums, or for operands that are being widened.
-  bool needsSpareRegister = false;
+  /// For products on their way to the sums, and for what widens them or their operands.
+  int64_t spareRegisters = 0;
 };
 
 /// The results that one pass over the reduction keeps in registers.

@@ -5,21 +5,24 @@
 #include "schedule/matrix.h"
 #include "schedule/prefetching.h"
 #include "schedule/stage.h"
+#include "support/error.h"
 
 #include <algorithm>
 
 namespace nnc {
 namespace {
 
-std::optional<ReductionSchedule> scheduleReduction(Value stage) {
+std::optional<ReductionSchedule> scheduleReduction(Value stage, const Target& target) {
   const Value anchor = loopedReductionOf(stage);
   if (!anchor)
     return std::nullopt;
   ReductionSchedule reduction{reductionOrderOf(anchor), matrixAxesOf(anchor).has_value()};
-  if (termsAtOnce(anchor) > 1)
-    reduction.dot = {.terms = termsAtOnce(anchor),
-                     .left = anchor->operands[0]->dtype,
-                     .right = anchor->operands[1]->dtype};
+  if (termsAtOnce(anchor) > 1) {
+    reduction.dot = target.dotFor(anchor->operands[0]->dtype, anchor->operands[1]->dtype);
+    if (!reduction.dot || reduction.dot->terms != termsAtOnce(anchor))
+      fail("this CPU has no instruction for panels of depth {}", termsAtOnce(anchor));
+    reduction.dot->right = anchor->operands[1]->dtype;
+  }
   reduction.skipsZeros = reduction.broadcasts && skipsZeros(anchor);
   return reduction;
 }
@@ -68,7 +71,7 @@ std::vector<Region> kindsOfBlocks(IndexSpace& space, Value root, const Tiling& t
 
 StageSchedule scheduleInside(Value scratch, Value root, const Tiling& tiling, size_t depth,
                              const Target& target) {
-  StageSchedule stage{.depth = depth, .reduction = scheduleReduction(scratch)};
+  StageSchedule stage{.depth = depth, .reduction = scheduleReduction(scratch, target)};
   IndexSpace space;
   for (const Region& block : kindsOfBlocks(space, root, tiling, depth)) {
     const Dims extents = extentsOf(space, regionNeeded(space, scratch, root, block));
@@ -106,7 +109,8 @@ Nest nestFor(const NestPlan& plan, int64_t mostTasks, int64_t threads, const Tar
   Nest nest{.sharedLoops = plan.sharedLoops(), .mostTasks = mostTasks};
   for (const auto& [stage, depth] : plan.inner)
     nest.stages.push_back(scheduleInside(stage, plan.root, plan.tiling, depth, target));
-  nest.stages.push_back({.tilings = {plan.tiling}, .reduction = scheduleReduction(plan.root)});
+  nest.stages.push_back(
+      {.tilings = {plan.tiling}, .reduction = scheduleReduction(plan.root, target)});
   for (size_t i = 0; i < nest.stages.size(); ++i)
     for (Tiling& tiling : nest.stages[i].tilings)
       chooseShortTile(i < plan.inner.size() ? plan.inner[i].stage : plan.root, tiling, target);

@@ -18,6 +18,8 @@ struct MatrixInstruction {
   DType right = DType::F32;
   /// Its products in a cycle, over those of the CPU's float32 multiply-add.
   double speedup = 1;
+  /// If not 0, it is exact only while no element on the right is further from zero than this.
+  int64_t largestRight = 0;
 
   /// Signed bytes are widened as they are loaded, which costs nothing that can be measured.
   bool takes(DType first, DType second) const {

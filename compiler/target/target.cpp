@@ -7,8 +7,11 @@ namespace {
 
 using enum DType;
 
-/// `pmaddwd`, whose sums take an addition of their own. `pmaddubsw` is faster, but saturates.
+/// `pmaddwd`, whose sums take an addition of their own.
 constexpr MatrixInstruction kPairs{.terms = 2, .left = I16, .right = I16, .speedup = 1.5};
+/// `vpmaddubsw`, then that. Its sums of two products would saturate with larger weights.
+constexpr MatrixInstruction kSmallBytes{
+    .terms = 4, .left = U8, .right = I8, .speedup = 1.95, .largestRight = 64};
 /// NEON's `smlal`.
 constexpr MatrixInstruction kWidening{.left = I16, .right = I16};
 /// `vpdpwssd` and `vpdpbusd`.
@@ -33,8 +36,8 @@ std::optional<MatrixInstruction> Target::dotFor(DType left, DType right) const {
 }
 
 Target Target::withVnni() const {
-  Target target = with(*this, kVnniBytes);
-  target.dots.back() = kVnniPairs;
+  Target target = *this;
+  target.dots = {kVnniBytes, kVnniPairs};
   return target;
 }
 
@@ -56,11 +59,11 @@ Target Target::avx() {
 }
 
 Target Target::avx2() {
-  return {.dots = {kPairs}};
+  return {.dots = {kSmallBytes, kPairs}};
 }
 
 Target Target::avx512() {
-  return {.lanes = 16, .registers = 32, .level2Bytes = 1 << 20, .dots = {kPairs}};
+  return {.lanes = 16, .registers = 32, .level2Bytes = 1 << 20, .dots = {kSmallBytes, kPairs}};
 }
 
 Target Target::neon() {
