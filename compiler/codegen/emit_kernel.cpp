@@ -3,6 +3,7 @@
 #include "codegen/emit_arithmetic.h"
 #include "codegen/emit_dot.h"
 #include "codegen/emit_index.h"
+#include "codegen/emit_tiles.h"
 #include "codegen/function_builder.h"
 #include "codegen/gpu/intrinsics.h"
 #include "support/error.h"
@@ -158,6 +159,19 @@ public:
 
   void operator()(const IfNonZero& s) {
     emitIf(builder_, arithmetic_.isNonZero(laneOf(get(s.value), 0)), [&] { emitBlock(s.body); });
+  }
+
+  void operator()(const WithTiles& s) {
+    tiles_.emplace(builder_, s);
+    emitBlock(s.body);
+    tiles_->release();
+  }
+
+  void operator()(const TileOperation& s) {
+    if (s.touchesMemory())
+      tiles_->emit(s, address(s.memory, 0), bytesOf(kernel_.buffers[s.memory.buffer].dtype));
+    else
+      tiles_->emit(s, nullptr, 0);
   }
 
   void operator()(Barrier /*statement*/) { nvptx::barrier(builder_); }
@@ -386,6 +400,7 @@ private:
   std::vector<llvm::AllocaInst*> slots_;
   std::vector<llvm::Value*> masks_;
   llvm::Value* spare_ = nullptr;
+  std::optional<TileEmitter> tiles_;
 };
 
 } // namespace

@@ -25,7 +25,7 @@ JitModel::JitModel(std::unique_ptr<llvm::MemoryBuffer> object, const std::string
                    Values values)
     : values_(std::move(values)) {
   registerBackEnds();
-  // Objects have no constructors, so they need no platform support.
+  // No platform support is needed: what a constructor would do, the first call does.
   jit_ = checked(
       llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
   jit_->getMainJITDylib().addToLinkOrder(*jit_->getProcessSymbolsJITDylib());

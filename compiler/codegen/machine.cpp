@@ -20,6 +20,7 @@ using enum X86Feature::Word;
 
 constexpr uint32_t kYmmState = 0x06;
 constexpr uint32_t kZmmState = 0xe6;
+constexpr uint32_t kTileState = 0x60000;
 
 /// Code gets no instruction beyond the baseline but from this table, which the entry points check
 /// in turn. So whatever a row implies to LLVM must be a row too.
@@ -39,6 +40,9 @@ constexpr X86Feature kX86Features[] = {
     {"avxvnni", Leaf7Subleaf1Eax, 4, kYmmState, true},
     {"avx512vnni", Leaf7Ecx, 11, kZmmState, true},
     {"avx512bf16", Leaf7Subleaf1Eax, 5, kZmmState, true},
+    {"amx-tile", Leaf7Edx, 24, kTileState, true},
+    {"amx-int8", Leaf7Edx, 25, kTileState, true},
+    {"amx-bf16", Leaf7Edx, 22, kTileState, true},
 };
 
 /// Every engine with SIMD has the others too. With bulk memory, objects need no libc at all.
@@ -58,6 +62,8 @@ std::string baselineOf(const llvm::Triple& triple) {
 using FeatureTest = llvm::function_ref<bool(std::string_view)>;
 
 Target x86Target(FeatureTest has) {
+  if (has("amx-int8") && has("amx-bf16") && has("avx512bf16"))
+    return Target::avx512().withAmx();
   // Only AMD's CPUs, which have SSE4A, multiply BF16 faster than float32.
   if (has("avx512vnni") && has("avx512bf16") && has("sse4a"))
     return Target::avx512().withVnni().withBf16Dot();
@@ -68,6 +74,13 @@ Target x86Target(FeatureTest has) {
   if (has("avx"))
     return has("fma") ? Target::avx2() : Target::avx();
   return Target::sse();
+}
+
+Cpu withoutAmx(Cpu cpu) {
+  cpu.target.tileDots.clear();
+  std::erase_if(cpu.extensions,
+                [](const X86Feature& feature) { return feature.name.starts_with("amx"); });
+  return cpu;
 }
 
 Cpu describe(const llvm::Triple& triple, std::string name, FeatureTest has) {
@@ -84,7 +97,7 @@ Cpu describe(const llvm::Triple& triple, std::string name, FeatureTest has) {
   if (triple.isOSDarwin())
     for (X86Feature& feature : cpu.extensions)
       feature.savedState &= kYmmState;
-  return cpu;
+  return triple.isOSLinux() && cpu.hasAmx() ? cpu : withoutAmx(cpu);
 }
 
 int64_t hostCacheBytes(int level, int64_t ifUnknown) {
@@ -189,6 +202,22 @@ Machine Machine::named(const std::string& triple, const std::vector<std::string>
   return machine;
 }
 
+Machine Machine::withoutAmx() const {
+  Machine plain = *this;
+  std::ranges::transform(cpus, plain.cpus.begin(), nnc::withoutAmx);
+  return plain;
+}
+
+Machine Machine::withFallbacksForAmx() const {
+  Machine machine{triple, baselineCpu};
+  for (const Cpu& cpu : cpus) {
+    machine.cpus.push_back(cpu);
+    if (cpu.hasAmx())
+      machine.cpus.push_back(nnc::withoutAmx(cpu));
+  }
+  return machine;
+}
+
 Machine Machine::withoutDotExtensions() const {
   Machine plain = *this;
   for (Cpu& cpu : plain.cpus)
@@ -205,6 +234,7 @@ bool Machine::linksLikeHost() const {
 std::unique_ptr<llvm::TargetMachine> Machine::createTargetMachine() const {
   const char* features = llvm::Triple(triple).isWasm() ? kWasmFeatures : "";
   llvm::TargetOptions options;
+  options.UseInitArray = true;
   // A product's inner loop is up to a fifth slower on Zen 3 if it spans one more cache line.
   if (llvm::Triple(triple).isX86())
     options.LoopAlignment = 64;

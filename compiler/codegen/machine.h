@@ -15,7 +15,7 @@ namespace nnc {
 
 /// An x86 extension that generated code may use, and how a program finds out whether it is there.
 struct X86Feature {
-  enum class Word { Leaf1Ecx, Leaf7Ebx, Leaf7Ecx, Leaf7Subleaf1Eax };
+  enum class Word { Leaf1Ecx, Leaf7Ebx, Leaf7Ecx, Leaf7Edx, Leaf7Subleaf1Eax };
 
   /// As LLVM spells it.
   std::string_view name;
@@ -38,6 +38,7 @@ struct Cpu {
   /// On AArch64. There is no portable way to test for it.
   bool hasNeonDot = false;
 
+  bool hasAmx() const { return !target.tileDots.empty(); }
   /// `extensions` as a function's "target-features".
   std::string featureString() const;
 };
@@ -55,6 +56,9 @@ struct Machine {
   /// otherwise no CPU is the baseline. Throws UserError if a name is unknown.
   static Machine named(const std::string& triple, const std::vector<std::string>& cpus);
 
+  Machine withoutAmx() const;
+  /// Follows each CPU that has AMX with a copy that has not, for when Linux denies it.
+  Machine withFallbacksForAmx() const;
   /// Code without a loops::Dot then runs on more CPUs.
   Machine withoutDotExtensions() const;
 

@@ -163,6 +163,8 @@ struct ModelPlan {
   std::optional<TrainingPlan> training;
   /// Packed weights to embed, or none.
   std::vector<char> weights;
+  /// Whether routines have versions for `Machine::withFallbacksForAmx`, or else `withoutAmx`.
+  bool mayUseAmx = false;
   /// Which GPU the descriptor names.
   int device = 0;
 

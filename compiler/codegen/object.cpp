@@ -23,10 +23,10 @@ std::unique_ptr<llvm::MemoryBuffer> generateCode(ModelPlan plan, const Machine& 
   module.setDataLayout(targetMachine->createDataLayout());
   module.setPICLevel(llvm::PICLevel::BigPIC);
 
-  emitDescriptor(module, plan,
-                 emitEntryPoints(module, plan,
-                                 plan.usesDots() ? machine : machine.withoutDotExtensions(),
-                                 options.poolSeesEveryCall),
+  Machine needed = plan.mayUseAmx ? machine.withFallbacksForAmx() : machine.withoutAmx();
+  if (!plan.usesDots())
+    needed = needed.withoutDotExtensions();
+  emitDescriptor(module, plan, emitEntryPoints(module, plan, needed, options.poolSeesEveryCall),
                  gpuCode);
   plan = {};
   return runLlvm(module, *targetMachine, options.format);

@@ -130,10 +130,21 @@ uint64_t fingerprintOf(const Graph& pack) {
   return llvm::xxh3_64bits(text.view());
 }
 
-std::vector<Target> targetsOf(const CompileOptions& options) {
+/// Code for AMX needs a second version beside it, which only products of narrow types repay.
+bool mayUseAmx(const Graph& model, const CompileOptions& options) {
+  const auto isQuantized = [](Value node) {
+    return node->op == Op::RoundWithin || (node->op == Op::Contract && node->dtype == DType::I32);
+  };
+  return options.scheduleFor.empty() && !options.gpu && !options.train &&
+         (options.precision == Precision::BF16 || std::ranges::any_of(model.nodes(), isQuantized));
+}
+
+std::vector<Target> targetsOf(const Graph& model, const CompileOptions& options) {
+  const Machine machine = mayUseAmx(model, options) ? options.machine.withFallbacksForAmx()
+                                                    : options.machine.withoutAmx();
   std::vector<Target> targets = options.scheduleFor;
-  for (const Cpu& cpu : llvm::drop_begin(options.machine.cpus,
-                                         std::min(targets.size(), options.machine.cpus.size())))
+  for (const Cpu& cpu :
+       llvm::drop_begin(machine.cpus, std::min(targets.size(), machine.cpus.size())))
     targets.push_back(cpu.target);
   for (Target& target : targets) {
     target.mostThreads = options.threads ? *options.threads : target.mostThreads;
@@ -147,6 +158,7 @@ std::vector<Target> targetsOf(const CompileOptions& options) {
 /// The middle one, with only such instructions as all have, each in its slowest form.
 Target commonTargetOf(const std::vector<Target>& targets) {
   Target common = targets[(targets.size() - 1) / 2];
+  common.tileDots = targets.front().tileDots; // They ask nothing of the others.
   for (const Target& target : targets) {
     std::erase_if(common.dots, [&](const MatrixInstruction& dot) {
       return !target.dotFor(dot.left, dot.right);
@@ -163,8 +175,9 @@ Target commonTargetOf(const std::vector<Target>& targets) {
 class Planner {
 public:
   Planner(const Graph& model, const CompileOptions& options)
-      : options_(options), targets_(targetsOf(options)),
-        signature_(signatureOf(model, options.frozen)), model_(livePart(model)) {
+      : options_(options), mayUseAmx_(mayUseAmx(model, options)),
+        targets_(targetsOf(model, options)), signature_(signatureOf(model, options.frozen)),
+        model_(livePart(model)) {
     ensure(!(options.train && options.evaluation), "a model either trains or evaluates");
     requireBounds(model_);
     if (usesGpu() && !std::ranges::all_of(signature_.tensors(), hasSamplesInOnePiece))
@@ -198,6 +211,7 @@ public:
                 : isIdentifier(model_.name) ? model_.name
                                             : toIdentifier(model_.name, "model");
     plan.signature = signature_;
+    plan.mayUseAmx = mayUseAmx_;
     plan.device = options_.device.value_or(0);
     planInference(plan);
     if (options_.train)
@@ -403,6 +417,7 @@ private:
   }
 
   const CompileOptions& options_;
+  bool mayUseAmx_;
   std::vector<Target> targets_;
   Signature signature_;
   Graph model_;

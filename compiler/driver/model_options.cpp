@@ -68,6 +68,7 @@ Target targetNamed(const std::string& name) {
       {"avx2", Target::avx2()},
       {"avx-vnni", Target::avx2().withVnni()},
       {"avx512-vnni", Target::avx512().withVnni()},
+      {"amx", Target::avx512().withAmx()},
       {"avx512-bf16", Target::avx512().withVnni().withBf16Dot()},
       {"neon-dot", Target::neon().withNeonDot()},
       {"avx512", Target::avx512()},

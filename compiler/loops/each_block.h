@@ -10,6 +10,8 @@ inline Block* bodyOf(Statement& statement) {
     return &loop->body;
   if (auto* test = std::get_if<IfWithin>(&statement))
     return &test->body;
+  if (auto* tiles = std::get_if<WithTiles>(&statement))
+    return &tiles->body;
   if (auto* test = std::get_if<IfNonZero>(&statement))
     return &test->body;
   return nullptr;

@@ -170,6 +170,37 @@ struct Dot {
   std::vector<Register> addends;
 };
 
+/// Gives the tile registers their shapes while the body runs: `rows` by one vector for the sums,
+/// `rows` by `steps` words on the left, and `steps` by one vector of words on the right.
+struct WithTiles {
+  int64_t rows = 1;
+  int64_t steps = 1;
+  Block body;
+};
+
+/// On one of eight tile registers: two by two of sums, two on the left and two on the right.
+struct TileOperation {
+  enum class Kind { Clear, Read, Write, Multiply };
+  static constexpr int64_t kTiles = 8;
+  static int64_t sumsAt(int64_t row, int64_t column) { return 2 * row + column; }
+  static int64_t leftAt(int64_t row) { return 4 + row; }
+  static int64_t rightAt(int64_t column) { return 6 + column; }
+
+  Kind kind = Kind::Clear;
+  int64_t tile = 0;
+  // For Read and Write, in elements.
+  Access memory;
+  int64_t stride = 0;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  /// Multiply adds the product of `left` and `right` to the sums. This does it for one word.
+  MatrixInstruction dot;
+
+  bool touchesMemory() const { return kind == Kind::Read || kind == Kind::Write; }
+  int64_t left() const { return leftAt(tile / 2); }
+  int64_t right() const { return rightAt(tile % 2); }
+};
+
 // The rest are for GPUs.
 
 /// Waits for all threads of the block, whose stores to shared memory then show.
@@ -192,9 +223,10 @@ struct AwaitCopies {
   int64_t pending = 0;
 };
 
-struct Statement : std::variant<Constant, IndexValue, IndexOf, Within, Compute, Load, Store,
-                                Prefetch, FreeRegisters, Loop, IfWithin, IfNonZero, Barrier,
-                                CopyAsync, CommitCopies, AwaitCopies, Dot> {
+struct Statement
+    : std::variant<Constant, IndexValue, IndexOf, Within, Compute, Load, Store, Prefetch,
+                   FreeRegisters, Loop, IfWithin, IfNonZero, Barrier, CopyAsync, CommitCopies,
+                   AwaitCopies, Dot, WithTiles, TileOperation> {
   using variant::variant;
 
   template <typename Visitor>

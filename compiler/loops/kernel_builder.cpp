@@ -120,6 +120,11 @@ std::vector<Register> KernelBuilder::dot(const MatrixInstruction& instruction,
   return results;
 }
 
+void KernelBuilder::withTiles(int64_t rows, int64_t steps, const std::function<void()>& body) {
+  kernel_.hasDots = true;
+  append(WithTiles{rows, steps, nested(body)});
+}
+
 Register KernelBuilder::accumulator(Register initial) {
   const Register result = newRegister(typeOf(initial));
   update(result, Opcode::Copy, {initial});

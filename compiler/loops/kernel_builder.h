@@ -46,6 +46,9 @@ public:
   std::vector<Register> dot(const MatrixInstruction& instruction, std::vector<Register> left,
                             std::vector<Register> right, std::vector<Register> addends);
 
+  void withTiles(int64_t rows, int64_t steps, const std::function<void()>& body);
+  void tile(const TileOperation& operation) { append(operation); }
+
   /// A register that `update` may change.
   Register accumulator(Register initial);
   void update(Register accumulator, Opcode opcode, std::vector<Register> operands);

@@ -4,6 +4,8 @@
 #include "loops/element_access.h"
 #include "loops/fill_halo.h"
 #include "loops/reduction_loops.h"
+#include "loops/tile_product.h"
+#include "schedule/matrix.h"
 
 #include <algorithm>
 
@@ -87,6 +89,8 @@ private:
     if (depth == spans_.size()) {
       if (tiling_.blocksSums)
         emitParts();
+      else if (const std::optional<MatrixTiles>& tiles = tiling_.matrixTiles)
+        builder_.withTiles(tiles->rows, tiles->steps, [&] { emitTiles(0, {}); });
       else
         emitTiles(0, {});
       return;
@@ -109,8 +113,8 @@ private:
     const Tiling::Dimension& columns =
         *std::ranges::find(tiling_.dimensions, Axes{*tiling_.lanes.axis}, &Tiling::Dimension::axes);
     const int64_t panels = ceilDiv(columns.block, product->operands[1]->layout.panel->size);
-    if (!sumsSoFar_)
-      sumsSoFar_ = buffers_.addScratch(product->dtype, elementsOf(&Tiling::Dimension::block));
+    if (!sums_)
+      sums_ = buffers_.addScratch(product->dtype, elementsOf(&Tiling::Dimension::block));
     forEachPart(builder_, product, variable, size, [&](const IndexSpan& span) {
       const Index left = builder_.extent(product->reduction[variable]) - span.start - size;
       emitTiles(0, {.part = PartOfSum{span, space.clamp(1 - left, {0, 1}), panels}});
@@ -168,7 +172,9 @@ private:
       return;
     }
     TileEvaluator tile(builder_, buffers_, stage_);
-    if (const Value anchor = anchorOf(stage_)) {
+    if (tiling_.matrixTiles) {
+      multiplyInTileRegisters(tile, points.front());
+    } else if (const Value anchor = anchorOf(stage_)) {
       const std::vector<Point> sums = tile.pointsOf(anchor, points);
       emitReductionLoops(tile, anchor, sums, tiling_.lanes, *schedule_.reduction, tileOfPanel,
                          registers_);
@@ -181,11 +187,29 @@ private:
     });
   }
 
+  void multiplyInTileRegisters(TileEvaluator& tile, Point first) {
+    const Value product = anchorOf(stage_);
+    const auto dimensionOf = [&](const Axes& axes) {
+      return std::ranges::find(tiling_.dimensions, axes, &Tiling::Dimension::axes) -
+             tiling_.dimensions.begin();
+    };
+    const MatrixAxes axes = *matrixAxesOf(product);
+    const size_t rows = dimensionOf(axes.rows);
+    const size_t columns = dimensionOf({axes.columns});
+    first[axes.columns] = spans_[columns].start;
+    const auto pointAt = [&](const Index& row) { return movedAlong(rows, row, first); };
+    if (!sums_)
+      sums_ = buffers_.addScratch(product->dtype,
+                                  scratchForTiles(*tiling_.matrixTiles, builder_.lanes()));
+    emitTileProduct(tile, product, {spans_[rows], needed_[rows], pointAt}, positionsInTile(columns),
+                    *tiling_.matrixTiles, *schedule_.reduction, *sums_);
+  }
+
   /// In the order in which a tile that keeps its sums in registers adds their parts.
   void addToSumsSoFar(TileEvaluator& tile, Value anchor, const std::vector<Point>& sums,
                       const PartOfSum& part, const Index& tileOfBlock) {
-    Access slot{*sumsSoFar_, tileOfBlock * elementsOf(&Tiling::Dimension::tile) +
-                                 builder_.space().lane(builder_.lanes())};
+    Access slot{*sums_, tileOfBlock * elementsOf(&Tiling::Dimension::tile) +
+                            builder_.space().lane(builder_.lanes())};
     for (const Point& point : sums) {
       const Register before =
           builder_.select({part.span.start, {0, 0}}, builder_.constant(0, anchor->dtype),
@@ -213,19 +237,21 @@ private:
     return positions;
   }
 
+  Point movedAlong(size_t dimension, const Index& position, Point point) {
+    const Axes& axes = tiling_.dimensions[dimension].axes;
+    const Point offsets = builder_.space().unflatten(position, pick(extents_, axes));
+    for (size_t i = 0; i < axes.size(); ++i)
+      point[axes[i]] = region_[axes[i]].start + offsets[i];
+    return point;
+  }
+
   std::vector<Point> pointsOfTile() {
     std::vector<Point> points{Point(region_.size())};
     for (size_t i = 0; i < spans_.size(); ++i) {
-      const Axes& axes = tiling_.dimensions[i].axes;
       std::vector<Point> more;
-      for (Point& point : points) {
-        for (const Index& position : positionsInTile(i)) {
-          const Point offsets = builder_.space().unflatten(position, pick(extents_, axes));
-          for (size_t j = 0; j < axes.size(); ++j)
-            point[axes[j]] = region_[axes[j]].start + offsets[j];
-          more.push_back(point);
-        }
-      }
+      for (const Point& point : points)
+        for (const Index& position : positionsInTile(i))
+          more.push_back(movedAlong(i, position, point));
       points = std::move(more);
     }
     return points;
@@ -246,8 +272,8 @@ private:
   /// For each dimension, the part of the region that the loops so far have narrowed it to.
   std::vector<IndexSpan> spans_;
   Point outerBlocks_;
-  /// The buffer in which a block keeps its sums from one part to the next.
-  std::optional<size_t> sumsSoFar_;
+  /// The buffer in which sums wait: from one part to the next, or on their way from tile registers.
+  std::optional<size_t> sums_;
   /// The stages that are computed inside the block loops.
   std::vector<std::pair<Value, const StageSchedule*>> inner_;
 };

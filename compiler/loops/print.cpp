@@ -89,6 +89,20 @@ public:
     out_ << fmt::format("{} = dot ({}), ({}), ({})\n", text(s.results), text(s.left), text(s.right),
                         text(s.addends));
   }
+  void operator()(const WithTiles& s) {
+    out_ << fmt::format("with_tiles {}x{}", s.rows, s.steps);
+    printBlock(s.body);
+  }
+  void operator()(const TileOperation& s) {
+    using enum TileOperation::Kind;
+    if (s.touchesMemory())
+      out_ << fmt::format("{} t{}, {} stride {}\n", s.kind == Read ? "read" : "write", s.tile,
+                          text(s.memory), s.stride);
+    else if (s.kind == Multiply)
+      out_ << fmt::format("t{} += t{} * t{}\n", s.tile, s.left(), s.right());
+    else
+      out_ << fmt::format("clear t{}\n", s.tile);
+  }
 
 private:
   void printBlock(const Block& block) {

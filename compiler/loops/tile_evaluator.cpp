@@ -99,6 +99,8 @@ Register TileEvaluator::valueAt(Value node, const Point& point) {
     return builder_.constant(*number, node->dtype);
   if (const auto known = known_.find({node->id, point}); known != known_.end())
     return known->second;
+  if (const auto place = places_.find({node->id, point}); place != places_.end())
+    return known_[{node->id, point}] = builder_.load(place->second, false);
   if (isLoaded(node))
     return known_[{node->id, point}] = load(node, point);
   for (const Point& sibling : siblingsOf(node, point))

@@ -26,6 +26,10 @@ public:
   /// The points of the anchor that these points of the root need.
   std::vector<Point> pointsOf(Value anchor, std::vector<Point> points);
   void define(Value node, const Point& point, Register value) { known_[{node->id, point}] = value; }
+  /// For a value that is loaded only when it is needed, so that it takes no register till then.
+  void defineLater(Value node, const Point& point, const Access& place) {
+    places_[{node->id, point}] = place;
+  }
   /// A pool of the node then need not pass on NaN, which takes extra instructions.
   void assumeFinite(Value node) { finite_ = node; }
 
@@ -50,6 +54,7 @@ private:
   Value root_;
   Value finite_;
   std::map<std::pair<size_t, Point>, Register> known_;
+  std::map<std::pair<size_t, Point>, Access> places_;
   /// By tensor and first element.
   std::map<std::pair<size_t, Point>, Register> knownTerms_;
 };

@@ -178,6 +178,13 @@ public:
         context_.guards.pop_back();
       } else if (const auto* branch = std::get_if<IfNonZero>(&statement)) {
         verify(branch->body);
+      } else if (const auto* tiles = std::get_if<WithTiles>(&statement)) {
+        verify(tiles->body);
+      } else if (const auto* tile = std::get_if<TileOperation>(&statement);
+                 tile && tile->touchesMemory()) {
+        const int64_t last = (tile->rows - 1) * tile->stride + tile->columns - 1;
+        add(families, tile->memory);
+        add(families, {tile->memory.buffer, tile->memory.offset + last});
       }
     }
     for (const auto& [family, constants] : families)

@@ -2,6 +2,7 @@
 
 #include "graph/rewrite.h"
 #include "passes/analysis.h"
+#include "schedule/matrix_tiles.h"
 #include "schedule/stage.h"
 
 #include <algorithm>
@@ -145,7 +146,7 @@ private:
       return false;
     return demand.path == Demand::Path::Elementwise ||
            (demand.path == Demand::Path::Pool && isAnchor && node->op != Op::Reduce &&
-            context_.target.tilesHoldWindows);
+            context_.target.tilesHoldWindows && !gainsFromMatrixTiles(node, context_.target));
   }
 
   /// Whether a node that several stages need takes only a few operations on one large tensor.

@@ -5,6 +5,7 @@
 #include "schedule/group_cost.h"
 #include "schedule/joint_axes.h"
 #include "schedule/kernel_order.h"
+#include "schedule/matrix_tiles.h"
 #include "schedule/members.h"
 
 #include <algorithm>
@@ -31,7 +32,9 @@ public:
     for (size_t member = 0; member < graph.members().size(); ++member) {
       std::optional<MemberCost>& cost = costs_.emplace_back();
       Plan& plan = plans_[{member}];
-      if (const auto& reads = graph.readsOf(member))
+      // Tile registers gain more than any neighbour could, and are only for a whole stage.
+      if (const auto& reads = graph.readsOf(member);
+          reads && !matrixTilesFor(graph.members()[member].root, target))
         plan = {.axes = axesOf(graph, member),
                 .cycles = cost.emplace(graph.members()[member], *reads, target).alone()};
     }

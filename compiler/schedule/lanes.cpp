@@ -1,6 +1,7 @@
 #include "schedule/lanes.h"
 
 #include "schedule/costs.h"
+#include "schedule/matrix_tiles.h"
 #include "schedule/reduction_order.h"
 #include "schedule/stage.h"
 
@@ -123,7 +124,7 @@ Lanes chooseLanes(Value root, const Target& target, bool layoutIsFixed) {
 Target narrowedFor(const std::vector<Value>& stages, Target target) {
   const auto leavesHalfEmpty = [&](Value stage) {
     const std::optional<size_t> axis = chooseLanes(stage, target).axis;
-    return axis && plannedShape(stage)[*axis] <= target.lanes / 2;
+    return axis && !matrixTilesFor(stage, target) && plannedShape(stage)[*axis] <= target.lanes / 2;
   };
   if (target.lanes == kCacheLineFloats && !stages.empty() &&
       std::ranges::all_of(stages, leavesHalfEmpty))

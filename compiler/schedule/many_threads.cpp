@@ -128,7 +128,11 @@ Candidate bestCandidate(NestPlan rest, const Target& target) {
 PlanForMany planForManyThreads(const NestPlan& usual, const Target& target) {
   if (target.mostThreads < kFewestThreads)
     return {};
-  const Candidate best = bestCandidate(usual, target);
+  // A product inside its reader has no tile registers, and they would add its sums differently.
+  Target same = target;
+  if (!usual.inner.empty())
+    same.tileDots.clear();
+  const Candidate best = bestCandidate(usual, same);
   const auto gains = [&](int64_t threads) {
     double cycles = 0;
     for (const NestPlan& nest : best.nests)

@@ -51,7 +51,8 @@ void addPrefetches(Nest& nest, const NestPlan& plan, int64_t threads, const Targ
     const bool isRoot = i == plan.inner.size();
     std::optional<ReductionSchedule>& reduction = nest.stages[i].reduction;
     const Value product = anchorOf(isRoot ? plan.root : plan.inner[i].stage);
-    if (!matrixAxesOf(product) || reduction->skipsZeros)
+    if (!matrixAxesOf(product) || reduction->skipsZeros ||
+        nest.stages[i].tilings.front().matrixTiles)
       continue;
     // The panel after a thread's only one is another thread's.
     if (!isRoot || threads == 1 || plan.blockCount() > threads)

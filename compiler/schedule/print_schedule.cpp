@@ -25,6 +25,8 @@ std::string text(const Tiling& tiling) {
     line += fmt::format(" short {}", tiling.shortTile);
   if (tiling.blocksSums)
     line += " by_parts";
+  if (const auto& tiles = tiling.matrixTiles)
+    line += fmt::format(" matrix_tiles {}x{}", tiles->rows, tiles->steps);
   if (tiling.lanes.axis)
     return fmt::format("{} lanes i{}", line, *tiling.lanes.axis);
   if (tiling.lanes.reductionVariable)

@@ -48,12 +48,18 @@ int64_t rowsWithinSamples(const MatrixShape& matrix, RegisterTile tile, int64_t 
 
 /// Rows in blocks that stay in cache while each panel of the second operand passes over them.
 std::vector<Dimension> tileMatrix(Value root, Value product, const MatrixAxes& axes,
-                                  const Dims& extents, Scope scope, const Target& target) {
+                                  const Tiling& tiling, Scope scope, const Target& target) {
+  const Dims& extents = tiling.extents;
   const MatrixShape matrix = matrixOf(root, product, axes, extents);
-  const int64_t width = tileWidthOf(product, matrix, target);
+  const int64_t width =
+      tiling.matrixTiles ? MatrixTiles::kSide * target.lanes : tileWidthOf(product, matrix, target);
   const int64_t samples = isBatched(pick(root->shape, axes.rows)) ? extents[0] : 1;
-  const int64_t tile = rowsWithinSamples(
-      matrix, bestRegisterTile(matrix, ceilDiv(width, target.lanes), target), samples, target);
+  const int64_t tile =
+      tiling.matrixTiles
+          ? MatrixTiles::kSide * tiling.matrixTiles->rows
+          : rowsWithinSamples(matrix,
+                              bestRegisterTile(matrix, ceilDiv(width, target.lanes), target),
+                              samples, target);
 
   const int64_t tiles = ceilDiv(matrix.rows, tile);
   int64_t tilesInBlock = tiles;
@@ -179,9 +185,11 @@ Tiling chooseTiling(Value root, const Dims& extents, Scope scope, const std::vec
   Tiling tiling{.extents = extents, .lanes = chooseLanes(root, target)};
   const Value anchor = anchorOf(root);
   const std::optional<MatrixAxes> axes = matrixAxesOf(anchor);
-  tiling.dimensions = axes ? tileMatrix(root, anchor, *axes, extents, scope, target)
+  if (scope == Scope::Whole && inner.empty())
+    tiling.matrixTiles = matrixTilesFor(root, target);
+  tiling.dimensions = axes ? tileMatrix(root, anchor, *axes, tiling, scope, target)
                            : tileAxes(root, tiling.lanes, extents, inner, target);
-  if (axes && scope != Scope::Inner && inner.empty())
+  if (axes && scope != Scope::Inner && inner.empty() && !tiling.matrixTiles)
     blockLongSums(root, anchor, *axes, tiling, target);
   moveBatchFirst(root, tiling.dimensions);
   return tiling;
@@ -215,7 +223,7 @@ void resizeBlocks(Value root, Tiling& tiling, size_t dimension, int64_t size,
   resized.tile = size;
   // A narrower tile of a product leaves registers for more rows.
   const Value product = anchorOf(root);
-  if (const std::optional<MatrixAxes> axes = matrixAxesOf(product)) {
+  if (const std::optional<MatrixAxes> axes = matrixAxesOf(product); axes && !tiling.matrixTiles) {
     Dimension& rows = *std::ranges::find(tiling.dimensions, axes->rows, &Dimension::axes);
     const MatrixShape matrix = matrixOf(root, product, *axes, tiling.extents);
     rows.tile = bestRegisterTile(matrix, size / target.lanes, target).rows;
@@ -226,7 +234,7 @@ void resizeBlocks(Value root, Tiling& tiling, size_t dimension, int64_t size,
 void chooseShortTile(Value root, Tiling& tiling, const Target& target) {
   const Value product = anchorOf(root);
   const std::optional<MatrixAxes> axes = matrixAxesOf(product);
-  if (!axes)
+  if (!axes || tiling.matrixTiles)
     return;
   const auto tileOf = [&](const Axes& own) {
     return std::ranges::find(tiling.dimensions, own, &Dimension::axes)->tile;

@@ -2,6 +2,7 @@
 
 #include "graph/access.h"
 #include "schedule/lanes.h"
+#include "schedule/matrix_tiles.h"
 
 namespace nnc {
 
@@ -30,6 +31,8 @@ struct Tiling {
   /// For a product whose number of rows varies: the rows of a smaller tile, which takes the last
   /// few. 0 if there is none.
   int64_t shortTile = 0;
+  /// If present, a product's sums are in tile registers and not in vectors.
+  std::optional<MatrixTiles> matrixTiles;
 
   int64_t extent(size_t dimension) const {
     return elementCount(pick(extents, dimensions[dimension].axes));

@@ -72,7 +72,8 @@ bool sumAlike(const StageSchedule& a, const StageSchedule& b) {
   const auto orderOf = [](const StageSchedule& stage) {
     const ReductionSchedule reduction = stage.reduction.value_or(ReductionSchedule{});
     return std::tuple(reduction.order.loops, reduction.order.unrolled, reduction.skipsZeros,
-                      stage.tilings.front().lanes.reductionVariable);
+                      stage.tilings.front().lanes.reductionVariable,
+                      stage.tilings.front().matrixTiles);
   };
   return orderOf(a) == orderOf(b);
 }

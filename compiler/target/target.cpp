@@ -21,6 +21,9 @@ constexpr MatrixInstruction kVnniBytes{.terms = 4, .left = U8, .right = I8, .spe
 constexpr MatrixInstruction kSignedBytes{.terms = 4, .left = I8, .right = I8, .speedup = 4};
 /// `vdpbf16ps`.
 constexpr MatrixInstruction kBf16Pairs{.terms = 2, .left = BF16, .right = BF16, .speedup = 2};
+/// `tdpbusd` and `tdpbf16ps`.
+constexpr MatrixInstruction kAmxBytes{16, 16, 64, U8, I8, 16};
+constexpr MatrixInstruction kAmxBf16{16, 16, 32, BF16, BF16, 8};
 
 Target with(Target target, const MatrixInstruction& fastest) {
   target.dots.insert(target.dots.begin(), fastest);
@@ -47,6 +50,12 @@ Target Target::withNeonDot() const {
 
 Target Target::withBf16Dot() const {
   return with(*this, kBf16Pairs);
+}
+
+Target Target::withAmx() const {
+  Target target = withVnni().withBf16Dot();
+  target.tileDots = {kAmxBytes, kAmxBf16};
+  return target;
 }
 
 Target Target::sse() {

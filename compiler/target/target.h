@@ -25,6 +25,8 @@ struct Target {
 
   /// For products of narrow types, fastest first. The last takes I16, and so any 8-bit numbers.
   std::vector<MatrixInstruction> dots;
+  /// Those with tile registers. Each reads the panels of the row above that has the same types.
+  std::vector<MatrixInstruction> tileDots;
 
   /// The largest pool that the code has to be fast on. It is correct on any.
   int64_t mostThreads = INT64_MAX;
@@ -48,6 +50,7 @@ struct Target {
   Target withVnni() const;
   Target withNeonDot() const;
   Target withBf16Dot() const;
+  Target withAmx() const;
 
   static Target sse();
   static Target avx();
