@@ -151,7 +151,7 @@ struct nnc_parameter {
 enum {
   NNC_LABEL_VALUES = 0, /* floats with the shape of the output */
   NNC_LABEL_CLASS = 1,  /* int32 indices along the output's first axis after batch */
-  NNC_LABEL_BINARY = 2  /* floats with the shape of the output: 0 and 1, or -1 and 1 */
+  NNC_LABEL_BINARY = 2  /* floats with the shape of the output: from 0 to 1, or -1 and 1 */
 };
 
 struct nnc_label {
