@@ -42,7 +42,7 @@ def standalone_flags(source: Path, build: Path) -> list[str]:
 
 def fingerprint(source: Path, flags: list[str], settings: bytes) -> str:
     # Comments and macro definitions are kept, since clang-tidy reads both.
-    preprocess = ["clang-19", "-E", "-C", "-dD", *flags, str(source)]
+    preprocess = ["clang-22", "-E", "-C", "-dD", *flags, str(source)]
     text = subprocess.run(preprocess, capture_output=True, check=False).stdout
     content = settings + shlex.join(preprocess).encode() + text
     return hashlib.sha256(content.replace(bytes(ROOT), b"")).hexdigest()
@@ -52,7 +52,7 @@ def passes(source: Path, flags: list[str], settings: bytes) -> bool:
     record = PASSED / fingerprint(source, flags, settings)
     if record.exists():
         return True
-    command = ["clang-tidy-19", "--quiet", str(source), "--", *flags, IGNORE_GCC_FLAGS]
+    command = ["clang-tidy-22", "--quiet", str(source), "--", *flags, IGNORE_GCC_FLAGS]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout + result.stderr, flush=True)
@@ -71,7 +71,7 @@ def main() -> int:
 
     built = built_flags(build)
     flags = [built.get(source) or standalone_flags(source, build) for source in sources]
-    version = subprocess.check_output(["clang-tidy-19", "--version"])
+    version = subprocess.check_output(["clang-tidy-22", "--version"])
     settings = version + (ROOT / ".clang-tidy").read_bytes()
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
