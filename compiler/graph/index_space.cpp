@@ -63,9 +63,11 @@ Index IndexSpace::valueOf(const Extent& extent, SizeSlot batch) {
     Index size(const std::string& name) const {
       if (name == kBatchName && batch == kSamplesOfCall)
         return space.define({.kind = Kind::Size, .range = {1, INT32_MAX}, .slot = batch});
+      if (name == kBatchName)
+        return space.sizes_.at(kSamples);
       const std::vector<Sizes::Size>& others = space.bounds_.others;
       const auto other = std::ranges::find(others, name, &Sizes::Size::name);
-      return space.sizes_.at(name == kBatchName ? kSamples : other - others.begin() + kOtherSizes);
+      return space.sizes_.at(kOtherSizes + (other - others.begin()));
     }
     static Index add(const Index& left, const Index& right) { return left + right; }
     Index multiply(const Index& a, const Index& b) const { return space.product(a, b); }

@@ -180,7 +180,7 @@ void checkLabels(const Source& source, const nnc_label& label, size_t classes,
         fail("{}: the label is {}", source.origin(row), value);
       else if (label.kind == NNC_LABEL_CLASS)
         checkClass(source, row, value, classes);
-      else if (label.kind == NNC_LABEL_BINARY && !(takesProbabilities && value > 0 && value < 1))
+      else if (label.kind == NNC_LABEL_BINARY && (!takesProbabilities || value <= 0 || value >= 1))
         checkBinary(source, row, value, negative);
   }
 }

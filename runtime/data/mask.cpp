@@ -76,7 +76,7 @@ void readClassMask(const File& file, size_t classes, ImageShape shape, float* va
     fail("{} has colors, but a mask holds the number of each pixel's class; save it as grey or "
          "with a palette",
          file.path);
-  if (mask.largest() >= classes && !(classes == 2 && mask.isBlackAndWhite()))
+  if (mask.largest() >= classes && (classes != 2 || !mask.isBlackAndWhite()))
     fail("{} has the class {}, but the net has {} classes, 0 to {}", file.path, mask.largest(),
          classes, classes - 1);
   mask.fit(shape, static_cast<float>(classes - 1), values);

@@ -15,7 +15,7 @@ std::optional<float> measureWhite(const Source& array, const nnc_tensor& tensor)
   for (size_t i = 0; i < samples; ++i) {
     array.read(i * array.size() / samples, values.data());
     for (const float value : values) {
-      if (!(value >= 0 && value <= kWhiteByte))
+      if (std::isnan(value) || value < 0 || value > kWhiteByte)
         return std::nullopt;
       largest = std::max(largest, value);
       hasFractions |= value != std::floor(value);

@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kHeadAxis = 1;
 constexpr size_t kLengthAxis = 2;
 constexpr size_t kLastAxis = 3;
-constexpr double kMasked = -std::numeric_limits<double>::infinity();
+constexpr Number kMasked = -std::numeric_limits<Number>::infinity();
 
 /// The matrix product for each head of `a`, with the head of `b` that serves it.
 Value productByHeads(Value a, Value b) {

@@ -90,8 +90,8 @@ Labels parseResult(std::optional<std::string_view> term, const Labels& used) {
 
 class Contractor {
 public:
-  Contractor(std::vector<Factor> factors, Labels result) : result_(std::move(result)) {
-    for (Factor& factor : factors)
+  Contractor(const std::vector<Factor>& factors, Labels result) : result_(std::move(result)) {
+    for (const Factor& factor : factors)
       factors_.push_back(withoutDiagonals(withoutBroadcasts(factor)));
   }
 
@@ -228,7 +228,7 @@ Value einsum(std::string_view equation, const std::vector<Value>& operands) {
   Labels result = parseResult(
       arrow == std::string_view::npos ? std::nullopt : std::optional(compact.substr(arrow + 2)),
       allLabels(factors));
-  return Contractor(std::move(factors), std::move(result)).run();
+  return Contractor(factors, std::move(result)).run();
 }
 
 } // namespace nnc

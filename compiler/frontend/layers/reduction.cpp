@@ -83,7 +83,7 @@ Value l2Norm(Value x, const Axes& axes) {
 Value logSumExp(Value x, const Axes& axes) {
   const Value largest = detach(reduceAxes(Op::Max, x, axes));
   const Value shift =
-      select(less(abs(largest), std::numeric_limits<double>::infinity()), largest, 0);
+      select(less(abs(largest), std::numeric_limits<Number>::infinity()), largest, 0);
   return log(sumAxes(exp(x - shift), axes)) + shift;
 }
 

@@ -103,7 +103,7 @@ Value upsampleNearest(Value x, const Dims& scales) {
     map.push_back(Affine::variable(repeated.size()));
     repeated.push_back(x->shape[axis]);
     if (scale > 1)
-      repeated.push_back(scale);
+      repeated.emplace_back(scale);
     merged.push_back(x->shape[axis] * scale);
   }
   return merged == x->shape ? x : reshape(view(x, repeated, map), merged);

@@ -22,7 +22,7 @@ void checkRange(std::string_view what, int64_t value, int64_t least) {
   Shape reach;
   Shape padded = spaceOf(input);
   for (size_t i = 0; i < window.size(); ++i) {
-    reach.push_back(window[i].reach());
+    reach.emplace_back(window[i].reach());
     padded[i] = padded[i] + window[i].pad.before + window[i].pad.after;
   }
   const auto spell = [](const Shape& size) {
@@ -56,7 +56,7 @@ int64_t channelsOf(Value x) {
 Shape kernelOf(const Window& window) {
   Shape kernel;
   for (const WindowAxis& axis : window)
-    kernel.push_back(axis.kernel);
+    kernel.emplace_back(axis.kernel);
   return kernel;
 }
 

@@ -180,7 +180,7 @@ Value wholePower(Value x, int64_t exponent) {
 
 /// Unlike a square root, the power 0.5 is defined at minus infinity.
 Value halfPower(Value x) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  constexpr Number kInfinity = std::numeric_limits<Number>::infinity();
   return select(equal(x, -kInfinity), kInfinity, sqrt(x));
 }
 

@@ -1,6 +1,7 @@
 #include "frontend/onnx/order.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace nnc::onnx {
 namespace {
@@ -66,9 +67,9 @@ private:
   };
 
   void push(const std::vector<size_t>& nodes, std::vector<Step>& pending) const {
-    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node)
-      if (!isSeen_[*node])
-        pending.push_back({*node});
+    for (const size_t node : std::views::reverse(nodes))
+      if (!isSeen_[node])
+        pending.push_back({node});
   }
 
   const std::vector<ModelNode>& nodes_;

@@ -135,7 +135,8 @@ private:
     Folder& folder = call_.folder();
     double narrowing = 1;
     if (call_.flag("antialias"))
-      narrowing = std::min<double>(folder.numbersOf(stretch.times / stretch.over)[0], 1);
+      narrowing =
+          std::min(static_cast<double>(folder.numbersOf(stretch.times / stretch.over)[0]), 1.0);
     const int64_t reach = wholeNumber(std::ceil((isCubic() ? 2 : 1) / narrowing));
     // A row for each tap.
     const Value taps = floor(positions) + iota(call_.graph(), {2 * reach, 1}, 0, DType::F64) -

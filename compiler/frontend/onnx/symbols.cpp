@@ -251,7 +251,7 @@ std::optional<Ratio> SizeArithmetic::applyBinary(Op op, DType type, const Ratio&
     return Ratio{1 - isNotZero(a - b)};
   case Op::Div:
   case Op::Rem: {
-    const std::optional<Ratio> quotient = quotientOf(x, y);
+    std::optional<Ratio> quotient = quotientOf(x, y);
     if (!quotient || (op == Op::Div && isFloat(type)))
       return quotient;
     const Extent times = truncated(*quotient);
