@@ -204,16 +204,27 @@ void KernelBuilder::forNeededPieces(const Index& count, const Index& needed, int
     ifAll({before(whole * size, needed)}, [&] { body(whole, rest); });
 }
 
-void KernelBuilder::forEachPieceOrShortOne(const Index& count, int64_t size, int64_t shortSize,
-                                           const PieceBody& body) {
-  const Index pieces = space().quotient(count + (size - 1 - shortSize), size);
-  if (const Interval some{1, space().range(pieces).high}; some.high > 0)
+void KernelBuilder::forLongAndShortPieces(
+    const Index& count, int64_t size, int64_t shortSize,
+    const std::function<void(const Index&, const Index&, const Index&)>& body) {
+  const int64_t most = space().range(count).high;
+  const Index all = space().quotient(count + (size - 1), size);
+  const Index unused = size - 1 - space().remainder(count + (size - 1), size);
+  const Index longOnes = space().clamp(all - space().quotient(unused, size - shortSize), {0, most});
+  const auto forPieces = [&](const Index& pieces, const Index& first, int64_t length) {
+    const Interval some{1, std::min(space().range(pieces).high, ceilDiv(most, size))};
+    if (some.high <= 0)
+      return;
     ifWithin(pieces, some, [&] {
-      loop(space().clamp(pieces, some),
-           [&](const Index& number) { body(number, countOfPiece(number, count, size)); });
+      loop(space().clamp(pieces, some), [&](const Index& number) {
+        const Index start = space().clamp(first * size + number * length, {0, most - 1});
+        body(space().clamp(first + number, {0, ceilDiv(most, size) - 1}), start,
+             space().clamp(count - start, {1, length}));
+      });
     });
-  const Index rest = count - pieces * size;
-  ifWithin(rest, {1, shortSize}, [&] { body(pieces, space().clamp(rest, {1, shortSize})); });
+  };
+  forPieces(longOnes, 0, size);
+  forPieces(all - longOnes, longOnes, shortSize);
 }
 
 void KernelBuilder::forPiece(const Index& number, const Index& count, int64_t size,

@@ -67,9 +67,11 @@ public:
   /// The same, but only for the pieces that hold one of the first `needed` indices.
   void forNeededPieces(const Index& count, const Index& needed, int64_t size,
                        const PieceBody& body);
-  /// For a count that varies: a last piece of at most `shortSize` gets code of its own.
-  void forEachPieceOrShortOne(const Index& count, int64_t size, int64_t shortSize,
-                              const PieceBody& body);
+  /// For a count that varies: as many pieces as `size` gives, of which the last are of `shortSize`
+  /// where that leaves less room unused.
+  void forLongAndShortPieces(
+      const Index& count, int64_t size, int64_t shortSize,
+      const std::function<void(const Index& number, const Index& start, const Index& count)>& body);
   /// The same for the one piece with a given number.
   void forPiece(const Index& number, const Index& count, int64_t size, const PieceBody& body);
 

@@ -69,11 +69,15 @@ private:
   KernelBuilder::PieceBody narrowing(size_t dimension, int64_t size,
                                      const std::function<void(const Index&)>& next) {
     return [this, dimension, size, next](const Index& number, const Index& count) {
-      const IndexSpan whole = spans_[dimension];
-      spans_[dimension] = {whole.start + number * size, count};
-      next(number);
-      spans_[dimension] = whole;
+      narrowed(dimension, {number * size, count}, [&] { next(number); });
     };
+  }
+
+  void narrowed(size_t dimension, const IndexSpan& piece, const std::function<void()>& body) {
+    const IndexSpan whole = spans_[dimension];
+    spans_[dimension] = {whole.start + piece.start, piece.count};
+    body();
+    spans_[dimension] = whole;
   }
 
   void emitBlocks(size_t depth) {
@@ -150,14 +154,18 @@ private:
     const int64_t size = tiling_.dimensions[depth].tile;
     const Index count = spans_[depth].count;
     const int64_t tiles = ceilDiv(builder_.space().range(count).high, size);
-    const auto body = narrowing(depth, size, [&](const Index& number) {
+    const auto next = [&](const Index& number) {
       const TileOfPanel own{number, tilesInRun(depth, count), tileOfPanel.part};
       emitTiles(loop + 1, tiles > 1 ? own : tileOfPanel, tileOfBlock * tiles + number);
-    });
-    if (tiling_.shortTile != 0 && size > tiling_.shortTile && !count.isConstant())
-      builder_.forEachPieceOrShortOne(count, size, tiling_.shortTile, body);
-    else
-      forEachPiece(depth, size, body);
+    };
+    if (tiling_.shortTile == 0 || size <= tiling_.shortTile || count.isConstant()) {
+      forEachPiece(depth, size, narrowing(depth, size, next));
+      return;
+    }
+    builder_.forLongAndShortPieces(count, size, tiling_.shortTile,
+                                   [&](const Index& number, const Index& start, const Index& rows) {
+                                     narrowed(depth, {start, rows}, [&] { next(number); });
+                                   });
   }
 
   void emitTile(const TileOfPanel& tileOfPanel, const Index& tileOfBlock) {

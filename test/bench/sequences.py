@@ -24,6 +24,8 @@ from peers import median_microseconds
 from torch import nn
 
 TOLERANCE = 1e-4
+# One value that rounds the other way changes many later ones.
+QUANTIZED_TOLERANCE = 0.2
 LONGEST_SENTENCE = 256
 PIECE = 64
 
@@ -42,6 +44,7 @@ class Case:
     sizes: list[int] = field(default_factory=list)
     for_nnc: tuple[Path, list[str]] | None = None
     """nnc's model and the inputs that it takes, if they differ from the peers'."""
+    tolerance: float = TOLERANCE
 
 
 def onnxruntime(case: Case) -> Engine:
@@ -143,13 +146,13 @@ def silero_case(path: Path) -> Case:
     return Case("Silero VAD, one frame", path, inputs, flags, for_nnc=(path, ["input"]))
 
 
-def minilm_cases(path: Path) -> Iterator[Case]:
+def minilm_cases(path: Path, name: str, tolerance: float) -> Iterator[Case]:
     """One object serves all lengths, while OpenVINO compiles for each."""
     for length in [4, 8, 13, 16, 32, 64, 100, 128, LONGEST_SENTENCE]:
         ids = np.random.default_rng(length).integers(1000, 20000, (1, length))
         inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         flags: list[object] = ["--max", f"sequence_length={LONGEST_SENTENCE}"]
-        yield Case(f"MiniLM, {length} tokens", path, inputs, flags, [length])
+        yield Case(f"{name}, {length} tokens", path, inputs, flags, [length], tolerance=tolerance)
 
 
 def times_of(call: Callable[[], object], seconds: float) -> list[float]:
@@ -167,7 +170,7 @@ def race(case: Case, options: argparse.Namespace, folder: Path) -> None:
         call()
     reference = engines[1][1]().ravel()
     for _, result in engines:
-        if not relative_error(result().ravel()[: reference.size], reference) <= TOLERANCE:
+        if not relative_error(result().ravel()[: reference.size], reference) <= case.tolerance:
             sys.exit(f"{case.name}: the engines disagree")
     times: list[list[float]] = [[] for _ in engines]
     for _ in range(options.rounds):
@@ -209,6 +212,7 @@ def main() -> None:
     add = parser.add_argument
     add("--silero", type=Path, help="silero_vad.onnx, from PyPI's silero-vad")
     add("--minilm", type=Path, help="onnx/model.onnx of Xenova/all-MiniLM-L6-v2")
+    add("--minilm-int8", type=Path, help="its onnx/model_quantized.onnx")
     add("--rounds", type=int, default=3, help="turns for each engine")
     add("--seconds", type=float, default=0.15, help="the length of a turn")
     add("--build", type=Path, default=HERE.parent.parent / "build", help="nnc's build folder")
@@ -219,7 +223,10 @@ def main() -> None:
         folder = Path(name)
         cases = [*recurrent_cases(folder), wavenet_case(folder)]
         cases += [silero_case(options.silero)] if options.silero else []
-        cases += minilm_cases(options.minilm) if options.minilm else []
+        if options.minilm:
+            cases += minilm_cases(options.minilm, "MiniLM", TOLERANCE)
+        if options.minilm_int8:
+            cases += minilm_cases(options.minilm_int8, "MiniLM in int8", QUANTIZED_TOLERANCE)
         print("Median µs, and the slowest call\n")
         print("| Model | nnc | ONNX Runtime | OpenVINO | Over the two |\n|---|--:|--:|--:|--:|")
         for case in cases:
