@@ -16,7 +16,7 @@ void GrowthGuard::check() {
   for (; nodesSeen_ < graph_.nodes().size(); ++nodesSeen_) {
     const Value node = graph_.nodes()[nodesSeen_];
     size_ += node->op == Op::Concat ? node->operands.size() : 1;
-    constantElements_ += node->values ? node->values->size() : 0;
+    constantElements_ += node->values && bytesOf(node->dtype) > 1 ? node->values->size() : 0;
   }
   checkGraphSize(size_ + graph_.results.size() - resultsBefore_);
   if (constantElements_ > kMaxConstantElements)

@@ -6,7 +6,8 @@ namespace nnc {
 
 /// Nodes, results and the parts of concatenations, together.
 inline constexpr size_t kMaxGraphSize = 500'000;
-/// The elements of all constants. Parameters do not count.
+/// The elements of all constants. Parameters do not count, nor do bytes, which are quantised
+/// weights.
 inline constexpr size_t kMaxConstantElements = size_t{1} << 26;
 
 /// Throws UserError if `size` is past kMaxGraphSize.

@@ -12,6 +12,8 @@ namespace {
 
 /// Quantising arithmetic is only a few nodes deep.
 constexpr int kDeepest = 8;
+/// Nothing is gained by knowing a wider range of bytes exactly, and weights take long to read.
+constexpr int kWidestUsefulRange = 128;
 
 Interval hull(Interval a, Interval b) {
   return {std::min(a.low, b.low), std::max(a.high, b.high)};
@@ -39,6 +41,8 @@ Interval rangeOfBytes(const Literal& values) {
   for (const std::byte bits : values.bytes()) {
     least = std::min(least, static_cast<Byte>(bits));
     most = std::max(most, static_cast<Byte>(bits));
+    if (most - least > kWidestUsefulRange)
+      return limitsOf(values.dtype());
   }
   return {least, most};
 }

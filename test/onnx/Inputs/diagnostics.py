@@ -74,7 +74,9 @@ def test_element_types():
     proto.graph.input[0].type.tensor_type.elem_type = TensorProto.STRING
     assert_refused(proto, 'or of bool, not of string (input "x")')
     add = [node("Add", "x b", "y")]
-    assert_refused(model(add, IMAGE, {"b": random(4).astype("c8")}), "element type complex64, which is not")
+    assert_refused(
+        model(add, IMAGE, {"b": random(4).astype("c8")}), "element type complex64, which is not"
+    )
     assert_refused(model(add, IMAGE, {"b": np.array([b"word"], object)}), "holds strings")
 
 

@@ -50,6 +50,17 @@ def test_a_shared_constant_is_held_once():
     assert_refused(model(nodes, {"h0": ["N", 2**16]}, stored), "unsupported operator Wave")
 
 
+def test_quantised_weights_are_not_limited_as_constants():
+    proto = model(
+        [node("DequantizeLinear", "w scale", "f"), node("Wave", "f", "y")], ROW, {"scale": 0.5}
+    )
+    count = 2**26 + 1
+    proto.graph.initializer.add(
+        name="w", dims=[count], data_type=TensorProto.INT8, raw_data=bytes(count)
+    )
+    assert "limit" not in refusal(save(proto))
+
+
 def test_lengths_that_nest():
     nodes = [node("Shape", "x", "h0", start=1)]
     for i in range(60):
