@@ -45,7 +45,7 @@ std::optional<Encoding> encodingIn(DType dtype, Interval range) {
 
 /// What a tensor of whole numbers was cast from.
 Value uncast(Value x) {
-  while (x->op == Op::Cast && wholeRangeOf(x->operands[0]) == wholeRangeOf(x))
+  while (x->op == Op::Cast && wholeRangeOf(x) && wholeRangeOf(x->operands[0]) == wholeRangeOf(x))
     x = x->operands[0];
   return x;
 }
@@ -206,7 +206,8 @@ private:
   static Value asIntegers(Value x, DType dtype) {
     x = uncast(x);
     const std::optional<Interval> range = wholeRangeOf(x);
-    if (!range || (x->dtype != DType::F32 && x->op != Op::RoundWithin) || x->dtype == dtype)
+    const bool comesFromFloats = x->dtype == DType::F32 || x->op == Op::RoundWithin;
+    if (!comesFromFloats || x->dtype == dtype || !range || !limitsOf(dtype).contains(*range))
       return cast(x, dtype);
     return roundWithin(x->op == Op::RoundWithin ? x->operands[0] : x, *range, dtype);
   }

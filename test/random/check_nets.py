@@ -18,7 +18,7 @@ CHECK_ON = Path(__file__).resolve().parent.parent / "tools" / "check-on"
 SCHEDULES = ["sse", "avx", "avx2", "avx2", "avx512", "avx512", "neon", "wasm"]
 # As in an object for several CPUs. The first is the one that runs.
 SHARED_SCHEDULES = ["sse,avx2,avx512", "avx512,avx2,sse", "avx2,avx512,sse", "sse,avx512"]
-INTEGER_SCHEDULES = ["avx-vnni", "avx512-vnni", "neon-dot", "avx512-vnni,avx-vnni,avx2"]
+INTEGER_SCHEDULES = ["avx-vnni", "avx512-vnni", "neon-dot", "amx", "avx512-vnni,avx-vnni,avx2"]
 WIDE_ONE_IN = 10
 
 
