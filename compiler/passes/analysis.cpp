@@ -1,5 +1,6 @@
 #include "passes/analysis.h"
 
+#include "graph/access.h"
 #include "graph/build.h"
 
 #include <algorithm>
@@ -50,6 +51,25 @@ Value withTypeOfOperands(Value movement, const std::vector<Value>& operands) {
   Operation operation = *movement;
   operation.dtype = operands.front()->dtype;
   return operands.front()->graph->add(operation, operands);
+}
+
+Value scaleOfSums(Value scale, Value product, size_t operand) {
+  if (const std::optional<Number> number = scale->splat())
+    return scalarLike(scale, *number);
+  const std::vector<Layout::Margin> overhang = overhangOf(product, operand);
+  IndexMap map(scale->rank());
+  Shape shape(product->rank(), 1);
+  for (size_t axis = 0; axis < scale->rank(); ++axis) {
+    if (scale->shape[axis] == 1)
+      continue;
+    map[axis] = product->maps[operand][axis];
+    for (const Affine::Term& term : map[axis].terms()) {
+      if (term.variable >= product->rank() || overhang[axis] != Layout::Margin{})
+        return {};
+      shape[term.variable] = product->shape[term.variable];
+    }
+  }
+  return view(scale, shape, map);
 }
 
 bool hasColumns(Value contraction, size_t operand) {

@@ -31,6 +31,9 @@ std::vector<bool> findInvariants(const Graph& graph);
 /// A node like `movement` that reads other operands, and has their graph and type.
 Value withTypeOfOperands(Value movement, const std::vector<Value>& operands);
 
+/// An operand's scale along the axes of the product. Null if it differs between the terms of a sum.
+Value scaleOfSums(Value scale, Value product, size_t operand);
+
 /// Whether a contraction has an axis along which only this operand changes, as a matrix product has
 /// and a depthwise convolution has not.
 bool hasColumns(Value contraction, size_t operand);

@@ -48,6 +48,24 @@ std::optional<ShiftedProduct> extend(const ShiftedProduct& chain, Op op, Value w
   return ShiftedProduct{product, chain.shift ? chain.shift * weight : Value()};
 }
 
+/// Whether the node is the last step of a softmax: powers times the reciprocal of their sum.
+bool normalizes(Value node) {
+  if (node->op != Op::Mul || node->operands[0]->op != Op::Exp || node->operands[1]->op != Op::Div)
+    return false;
+  const Value sum = node->operands[1]->operands[1];
+  return sum->op == Op::Reduce && sum->operands[0] == node->operands[0];
+}
+
+/// Null unless the product has fewer elements to scale than its first operand.
+Value normalizeAfter(Value product) {
+  const Value weights = product->operands[0];
+  if (elementCount(plannedShape(product)) >= elementCount(plannedShape(weights)))
+    return {};
+  const Value scale = scaleOfSums(weights->operands[1], product, 0);
+  return scale ? product->graph->add(*product, {weights->operands[0], product->operands[1]}) * scale
+               : Value();
+}
+
 } // namespace
 
 Graph foldScales(const Graph& graph, const PassContext& context) {
@@ -55,6 +73,9 @@ Graph foldScales(const Graph& graph, const PassContext& context) {
   const std::vector<bool> isInvariant = findInvariants(graph);
   std::map<size_t, ShiftedProduct> chains;
   return rewrite(graph, [&](Rewriter& rewriter, Value old) -> Value {
+    if (old->op == Op::Contract && normalizes(old->operands[0]) &&
+        consumers.hasOne(old->operands[0]))
+      return normalizeAfter(rewriter.copy(old));
     if (context.packsAhead && old->op == Op::Contract && isInvariant[old->operands[1]->id])
       return (chains[old->id] = {rewriter.copy(old), {}}).product;
     if (old->kind() != OpKind::Elementwise || old->operands.size() != 2)

@@ -8,7 +8,8 @@ namespace nnc {
 ///
 ///     (contract(x, w) + b - mean) * scale + shift  ->  contract(x, w * scale) + one bias
 ///
-/// Does nothing unless weights are packed ahead.
+/// That needs weights that are packed ahead. It also moves the division of a softmax past a product
+/// with fewer results, as in attention.
 Graph foldScales(const Graph& graph, const PassContext& context);
 
 } // namespace nnc

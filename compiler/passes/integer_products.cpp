@@ -4,6 +4,7 @@
 #include "graph/build.h"
 #include "graph/quantize.h"
 #include "graph/rewrite.h"
+#include "passes/analysis.h"
 #include "passes/whole_numbers.h"
 
 #include <algorithm>
@@ -69,26 +70,6 @@ std::optional<ScaledIntegers> asScaledIntegers(Value x) {
   if (!moved || !moved->scale || productOf(moved->scale->shape) != 1)
     return std::nullopt;
   return ScaledIntegers{x->graph->add(*x, {moved->whole}), reshape(moved->scale, {})};
-}
-
-/// An operand's scale along the axes of the product. Null if it differs between the terms of a sum.
-Value scaleOfSums(Value scale, Value product, size_t operand) {
-  if (const std::optional<Number> number = scale->splat())
-    return scalarLike(scale, *number);
-  const std::vector<Layout::Margin> overhang = overhangOf(product, operand);
-  IndexMap map(scale->rank());
-  Shape shape(product->rank(), 1);
-  for (size_t axis = 0; axis < scale->rank(); ++axis) {
-    if (scale->shape[axis] == 1)
-      continue;
-    map[axis] = product->maps[operand][axis];
-    for (const Affine::Term& term : map[axis].terms()) {
-      if (term.variable >= product->rank() || overhang[axis] != Layout::Margin{})
-        return {};
-      shape[term.variable] = product->shape[term.variable];
-    }
-  }
-  return view(scale, shape, map);
 }
 
 Value asIntegerProduct(Value product) {

@@ -16,13 +16,17 @@ constexpr int64_t kFewestPrefetched = 32;
 NextPanel nextPanelOf(Value product, const Tiling& tiling, const Target& target) {
   const Value panels = product->operands[1];
   const int64_t width = panels->layout.panel->size;
-  if (bufferBytes(panels) <= target.level2Bytes / 2 || panels->storage == Storage::Scratch ||
+  const MatrixAxes axes = *matrixAxesOf(product);
+  // A block of joint loops may need only some of the groups, which the next block needs again.
+  const int64_t bytes = bufferBytes(panels) /
+                        elementCount(pick(plannedShape(product), axes.groups)) *
+                        elementCount(pick(tiling.extents, axes.groups));
+  if (bytes <= target.level2Bytes / 2 || panels->storage == Storage::Scratch ||
       width % target.lanes != 0)
     return NextPanel::None;
   if (tiling.blocksSums)
     return NextPanel::OfPart;
   // In memory, a panel's groups follow each other.
-  const MatrixAxes axes = *matrixAxesOf(product);
   const Tiling::Dimension& innermost = tiling.dimensions.back();
   if (innermost.axes != Axes{axes.columns} || axes.groups.empty())
     return NextPanel::InMemory;
