@@ -25,8 +25,8 @@ target_compile_options(nnc_runtime PRIVATE -ffunction-sections -fdata-sections)
 # Half of the library is the JSON code in this file, which reads and writes only small headers.
 set_source_files_properties(safetensors.cpp PROPERTIES COMPILE_OPTIONS -Os)
 # These spend their time in what they call.
-set_source_files_properties(c_api.cpp checkpoint.cpp queued_steps.cpp tensors.cpp ${gpu_sources}
-  PROPERTIES COMPILE_OPTIONS -Os)
+set_source_files_properties(c_api.cpp checkpoint.cpp cpu_count.cpp file_format.cpp files.cpp
+  queued_steps.cpp tensors.cpp ${gpu_sources} PROPERTIES COMPILE_OPTIONS -Os)
 
 # What the static library needs when a C compiler links it.
 set(cxx_libraries ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
