@@ -21,11 +21,11 @@ bool isGradient(const std::string& name) {
 }
 
 double largestMagnitude(const Elements& elements) {
-  double largest = 0;
-  for (const double element : elements)
+  Number largest = 0;
+  for (const Number element : elements)
     if (std::isfinite(element))
       largest = std::max(largest, std::abs(element));
-  return largest;
+  return static_cast<double>(largest);
 }
 
 /// Infinite if only one of the two is NaN.

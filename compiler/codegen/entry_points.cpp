@@ -175,9 +175,9 @@ private:
   }
 
   void runChunk(const CallSizes& sizes, llvm::Value* first, llvm::Value* samples) {
-    std::vector<llvm::Value*> arguments;
-    for (size_t i = 0; i < routine_.firstTensor; ++i)
-      arguments.push_back(tensor(i));
+    std::vector<llvm::Value*> arguments(routine_.firstTensor);
+    for (size_t i = 0; i < arguments.size(); ++i)
+      arguments[i] = tensor(i);
     for (const TensorInfo& each : routine_.tensors) {
       requireAddressable(*function()->getParent(),
                          elementCount(dimsAtBounds(each.wholeShape(), signature_.bounds)) *

@@ -291,6 +291,7 @@ private:
     if (onGpu)
       return {loops::lower(graph, bindings, *options_.gpu)};
     std::vector<Program> versions;
+    versions.reserve(targets_.size());
     for (const Target& target : targets_)
       versions.push_back(loops::lower(graph, bindings, target));
     return versions;
@@ -306,6 +307,7 @@ private:
     if (onGpu)
       return lowerForEach(optimizedFor(targets_.front()), bindings, onGpu);
     std::vector<Program> versions;
+    versions.reserve(targets_.size());
     for (const Target& target : targets_)
       versions.push_back(loops::lower(optimizedFor(target), bindings, target));
     return versions;

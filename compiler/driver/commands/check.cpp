@@ -92,10 +92,10 @@ NamedElements infer(Session& session, const Graph& graph, const NamedElements& i
     from.push_back(given.emplace_back(input->dtype, inputs.at(input->name)).bytes().data());
   std::vector<std::vector<std::byte>> room;
   std::vector<void*> to;
-  for (const auto& [role, name, value] : graph.results)
-    to.push_back(
-        room.emplace_back(elementCount(dimsAt(value->shape, sizes)) * bytesOf(value->dtype))
-            .data());
+  for (const auto& [role, name, value] : graph.results) {
+    room.emplace_back(elementCount(dimsAt(value->shape, sizes)) * bytesOf(value->dtype));
+    to.push_back(room.back().data());
+  }
   session.inferAny(sizes.batch, sizesArgument(graph.sizes, sizes).data(), from.data(), to.data());
   NamedElements outputs;
   for (size_t i = 0; const auto& [role, name, value] : graph.results)
