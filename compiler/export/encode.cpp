@@ -68,9 +68,13 @@ private:
     for (const Operator& op : network.operators())
       if (op.kind == Kind::Input)
         names_[op.id] = unique(op.name);
-    for (const auto& [name, tensor] : network.outputs)
-      if (names_[tensor->id] != name && (names_[tensor->id] = unique(name)) != name)
+    for (const auto& [name, tensor] : network.outputs) {
+      if (names_[tensor->id] == name)
+        continue;
+      if (!taken_.insert(name).second)
         fail("an input and an output are both called '{}', which ONNX does not allow", name);
+      names_[tensor->id] = name;
+    }
   }
 
   std::string unique(const std::string& wish) {

@@ -173,7 +173,8 @@ std::unique_ptr<Network> translate(const Graph& graph) {
     const bool isNamed =
         tensor->kind != Operator::Kind::Node ||
         std::ranges::count(network->outputs, tensor, &Network::Output::tensor) != 0;
-    if (isNamed && !(tensor->kind == Operator::Kind::Input && tensor->name == name))
+    const bool isInputOfThatName = tensor->kind == Operator::Kind::Input && tensor->name == name;
+    if (isNamed && !isInputOfThatName)
       tensor = pointwise("Identity", {tensor});
     network->outputs.push_back({name, tensor});
   }

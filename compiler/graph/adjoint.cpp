@@ -177,8 +177,8 @@ private:
   void addGap(int64_t distance) {
     if (distance == 1)
       return;
-    spreadShape_.push_back(1);
-    paddedShape_.push_back(distance);
+    spreadShape_.emplace_back(1);
+    paddedShape_.emplace_back(distance);
   }
 
   /// Ends an axis of the target: the merged axis has `length` elements, and begins at `offset`.

@@ -164,7 +164,8 @@ private:
     for (size_t i = 0; i < old->operands.size(); ++i) {
       const Value operand = old->operands[i];
       for (size_t axis = 0; axis < operand->rank(); ++axis) {
-        const bool isIndexed = hasAxis && axis == old->axis && !(old->op == Op::Gather && i == 1);
+        const bool isGatherIndex = old->op == Op::Gather && i == 1;
+        const bool isIndexed = hasAxis && axis == old->axis && !isGatherIndex;
         if (!isIndexed && operand->shape[axis] == old->shape[axis] &&
             factorsOf(operand)[axis].size() > factors[axis].size())
           factors[axis] = factorsOf(operand)[axis];

@@ -128,6 +128,7 @@ Register TileEvaluator::termsAt(Value node, size_t operand, Point point) {
     return point;
   };
   std::vector<Read> reads;
+  reads.reserve(count);
   for (int64_t term = 0; term < count; ++term)
     reads.push_back(locate(node, operand, at(term)));
   const auto isInPlace = [&](size_t term) {
@@ -144,6 +145,7 @@ Register TileEvaluator::termsAt(Value node, size_t operand, Point point) {
     return known->second;
   }
   std::vector<Register> terms;
+  terms.reserve(count);
   for (int64_t term = 0; term < count; ++term)
     terms.push_back(operandAt(node, operand, at(term)));
   return emitWord(builder_, terms);

@@ -9,8 +9,8 @@
 namespace nnc::loops {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+constexpr Number kInfinity = std::numeric_limits<Number>::infinity();
+constexpr Number kNan = std::numeric_limits<Number>::quiet_NaN();
 constexpr int kMantissaBits = 23;
 
 /// Highest power first.

@@ -57,7 +57,7 @@ Value phasesAsChannels(Value x, size_t channelAxis, const std::vector<PhasedAxis
   for (const auto& [axis, stride, offset, extent] : phased) {
     map[axis] = map[axis] * stride + Affine::variable(channelAxis + phases.size()) + offset;
     merged[axis] = extent;
-    phases.push_back(stride);
+    phases.emplace_back(stride);
   }
   Shape split = merged;
   split.insert(split.begin() + static_cast<ptrdiff_t>(channelAxis), phases.begin(), phases.end());

@@ -64,7 +64,7 @@ Value grouped(Value product, size_t variable, int64_t terms) {
   IndexMap values = variables(product->domain().size());
   values[variable] = values[variable] * terms + term;
   operation.reduction[variable - product->rank()] = shape[axis];
-  operation.reduction.push_back(terms);
+  operation.reduction.emplace_back(terms);
   operation.maps = {substitute(product->maps[0], values), joined(weights.map, {term})};
   return product->graph->add(operation, {product->operands[0], deeper});
 }

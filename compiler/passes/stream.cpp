@@ -309,8 +309,7 @@ private:
       const Piece& piece = copies_[old->operands[i]->id];
       const int64_t shift = piece.delay - window->stride * delay;
       const int64_t history = std::max<int64_t>(-shift - window->taps.low, 0);
-      operands[i] = memory_.withHistory(piece, history, window->taps.low,
-                                        static_cast<double>(old->outsideValue()));
+      operands[i] = memory_.withHistory(piece, history, window->taps.low, old->outsideValue());
       operation.maps[i][piece.axis] = operation.maps[i][piece.axis] + (shift + history);
     }
     return {graph_.add(std::move(operation), std::move(operands)), axis, delay};

@@ -46,7 +46,7 @@ Value transformTiles(Value x, const std::vector<AxisTransform>& transforms) {
     map[each.axis] = map[each.axis] * each.dilation + each.offset;
     if (each.dilation > 1) {
       map[each.axis] = map[each.axis] + Affine::variable(shape.size());
-      shape.push_back(each.dilation);
+      shape.emplace_back(each.dilation);
     }
   }
   for (const AxisTransform& each : transforms) {
@@ -55,7 +55,7 @@ Value transformTiles(Value x, const std::vector<AxisTransform>& transforms) {
     inTile[each.axis] = inTile[each.axis] * each.step + Affine::variable(row + 1);
     map = substitute(map, inTile);
     shape[each.axis] = each.tiles;
-    shape.push_back(std::ssize(each.matrix));
+    shape.emplace_back(std::ssize(each.matrix));
     x = contract(x, map, constantOf(x, each.matrix), variables(2, row), shape,
                  {std::ssize(each.matrix.front())});
     map = variables(x->rank());
@@ -216,8 +216,8 @@ private:
     Shape points;
     for (const TiledWindow& each : tiled_) {
       if (each.interleaved() > 1)
-        phases.push_back(each.interleaved());
-      points.push_back(each.points());
+        phases.emplace_back(each.interleaved());
+      points.emplace_back(each.points());
     }
     Operation product = *node_;
     product.shape = joined(node_->shape, joined(phases, points));

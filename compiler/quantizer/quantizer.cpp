@@ -222,6 +222,7 @@ private:
   std::vector<LayerVerdict> verdicts(const Statistics& measured, const Statistics& chosen) const {
     using enum LayerVerdict::Kind;
     std::vector<std::pair<WeightedProduct, LayerVerdict::Kind>> products;
+    products.reserve(sites_.withoutGain.size() + chosen.size());
     for (const WeightedProduct& product : sites_.withoutGain)
       products.emplace_back(product, GainsNoSpeed);
     for (size_t site = 0; site < chosen.size(); ++site) {

@@ -46,7 +46,7 @@ private:
   size_t below(size_t bound) { return random_() % bound; }
 
   template <typename Items>
-  typename Items::value_type anyOf(const Items& items) {
+  Items::value_type anyOf(const Items& items) {
     return items[below(items.size())];
   }
 

@@ -26,7 +26,8 @@ Elements noise(size_t size, runtime::Random& random) {
 }
 
 double dot(const Elements& left, const Elements& right) {
-  return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
+  return static_cast<double>(
+      std::inner_product(left.begin(), left.end(), right.begin(), Number{0}));
 }
 
 /// A few samples, and sizes that differ from each other unless the layers need more.

@@ -40,6 +40,7 @@ using Module = std::map<std::string, void*>;
 
 /// All that lives on one device.
 struct Context {
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a failing order must come again.
   explicit Context(uint64_t memoryBytes) : memory(memoryBytes) {}
 
   Memory memory;
