@@ -125,16 +125,21 @@ private:
   llvm::Function* emitPart(llvm::ArrayRef<loops::Call> calls) {
     llvm::Function* part = defineWithCallersMode(name_ + ".part", programArguments());
     const auto& repeat = calls.front().repeat;
-    if (repeat)
+    if (repeat) {
       emitLoop(builder_, size(0), emitStepCount(builder_, *repeat, part->getArg(1)),
                [&](llvm::Value* step) {
                  for (const loops::Call& call : calls)
                    emitCall(call, *part, step);
                });
+      tellPool(*part);
+    }
     for (const loops::Call& call : calls) {
-      if (!repeat)
+      if (!repeat) {
         emitCall(call, *part, size(0));
-      announce(call, *part);
+        tellPool(*part);
+      }
+      if (program_.listener && call.milestone)
+        tellListener(resolve({.number = *program_.listener}, *part), *call.milestone);
     }
     builder_.CreateRetVoid();
     return part;
@@ -150,15 +155,13 @@ private:
     builder_.CreateCall(launchers_.at(call.kernel.get()), arguments);
   }
 
-  /// Tells whoever is watching that the call is done.
-  void announce(const loops::Call& call, llvm::Function& part) {
+  /// Says that a call is done, or a whole loop of calls.
+  void tellPool(llvm::Function& part) {
     if (options_.poolSeesEveryCall)
       emitIf(builder_, builder_.CreateIsNotNull(part.getArg(3)), [&] {
         llvm::Value* null = llvm::Constant::getNullValue(pointer_);
         callParallelFor(part.getArg(3), size(0), null, null);
       });
-    if (program_.listener && call.milestone)
-      tellListener(resolve({.number = *program_.listener}, part), *call.milestone);
   }
 
   llvm::Value* size(int64_t value) const { return llvm::ConstantInt::get(size_, value); }

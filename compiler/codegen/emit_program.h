@@ -14,8 +14,8 @@ struct EmitOptions {
   std::string cpu;
   std::string tuneCpu;
   std::string features;
-  /// Follows each of `Program::calls` with a `parallel_for` of no tasks, so that a pool that wraps
-  /// another can time them.
+  /// Follows each of `Program::calls`, or each loop of them, with a `parallel_for` of no tasks, so
+  /// that a pool that wraps another can time them.
   bool poolSeesEveryCall = false;
 };
 

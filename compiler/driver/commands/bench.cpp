@@ -30,8 +30,27 @@ double medianOf(std::vector<double> values) {
   return *middle;
 }
 
+/// The calls of a loop are timed together, because one step may take less time than the clock does.
+std::vector<loops::Call> profiledCalls(const loops::Program& program) {
+  std::vector<loops::Call> calls;
+  for (const loops::Call& call : program.calls) {
+    if (!call.repeat || calls.empty() || calls.back().repeat != call.repeat) {
+      calls.push_back(call);
+      continue;
+    }
+    loops::Call& loop = calls.back();
+    loop.shape = call.shape;
+    loop.flops = loop.flops + call.flops;
+    for (const Origin& layer : call.layers)
+      if (std::ranges::count(loop.layers, layer) == 0)
+        loop.layers.push_back(layer);
+  }
+  return calls;
+}
+
 struct Report {
   const loops::Program& program;
+  const std::vector<loops::Call>& calls;
   Sizes sizes;
   bool trains;
   int threads;
@@ -50,12 +69,12 @@ void printProfile(const Report& report) {
   };
   double rest = report.median;
   for (size_t i = 0; i < report.timings.calls.size(); ++i) {
-    const loops::Call& call = report.program.calls[i];
+    const loops::Call& call = report.calls[i];
     const double time = medianOf(report.timings.calls[i]);
     const double rate = static_cast<double>(call.flops.at(report.sizes)) / time / 1000;
     table.add({std::to_string(i), fmt::format("{:.2f}", time), share(time),
                call.flops == 0 ? "" : fmt::format("{:.1f}", rate), toString(call.shape),
-               describe(call.layers)});
+               describe(call.layers) + (call.repeat ? ", all steps" : "")});
     rest -= time;
   }
   if (report.trains && !report.program.isForGpu) // A GPU's kernels overlap.
@@ -86,7 +105,7 @@ void printAsJson(const Report& report) {
       {"threads", report.threads},          {"simulated", report.isSimulated}};
   llvm::json::Array kernels;
   for (size_t i = 0; i < report.timings.calls.size(); ++i) {
-    llvm::json::Object kernel = toJson(report.program.calls[i], report.sizes);
+    llvm::json::Object kernel = toJson(report.calls[i], report.sizes);
     kernel["median_us"] = medianOf(report.timings.calls[i]);
     kernels.push_back(std::move(kernel));
   }
@@ -157,11 +176,12 @@ void bench(const Arguments& arguments) {
   if (given)
     useInputs(*given, batch, samples);
   // A training step calls the program first, and goes on to the optimizer.
+  const std::vector<loops::Call> calls = profiledCalls(program);
   const Benchmark benchmark{*jit.descriptor(), *pool.get(), samples,
-                            arguments.has(kProfile) ? program.calls.size() : 0,
-                            simulates ? threads : 0};
+                            arguments.has(kProfile) ? calls.size() : 0, simulates ? threads : 0};
   const Report report{
       program,
+      calls,
       sizes.withBatch(batch),
       options.train,
       threads,
