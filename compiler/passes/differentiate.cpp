@@ -3,10 +3,12 @@
 #include "graph/build.h"
 #include "graph/rewrite.h"
 #include "passes/hoist_from_scans.h"
+#include "passes/keep_sums.h"
 #include "passes/scan_gradient.h"
 #include "passes/specialize.h"
 
 #include <algorithm>
+#include <map>
 
 namespace nnc {
 namespace {
@@ -59,13 +61,63 @@ Value gradientOfOperand(Value node, Value seed, size_t operand) {
 
 /// Null for an operand whose gradient is zero or not wanted.
 std::vector<Value> gradientsOfOperands(Value node, Value seed, const std::vector<bool>& wanted) {
-  if (node->op == Op::Scan && wanted[node->id])
-    return scanGradients(node, seed);
   std::vector<Value> gradients(node->operands.size());
   for (size_t i = 0; i < gradients.size(); ++i)
     if (wanted[node->operands[i]->id])
       gradients[i] = gradientOfOperand(node, seed, i);
   return gradients;
+}
+
+/// By node id: for each Scan that has a gradient, the `scanKeepingSums` which that reads.
+using KeepingScans = std::map<size_t, size_t>;
+
+std::vector<Value> backwardPass(Value output, Value seed, const std::vector<Value>& sources,
+                                KeepingScans& keeping) {
+  Graph& graph = *output->graph;
+  const Origin outerOrigin = graph.origin;
+  const std::vector<bool> wanted = dependents(graph, sources);
+  std::vector<Value> gradients(wanted.size());
+  gradients[output->id] = seed;
+
+  // Readers come after what they read, so a node's gradient is complete when its turn comes.
+  for (size_t id = output->id + 1; id-- > 0;) {
+    const Value node = graph.nodes()[id];
+    if (!gradients[id])
+      continue;
+    graph.origin = node->origin;
+    graph.origin.kind += graph.origin.kind.empty() ? "gradient" : " gradient";
+    std::vector<Value> shares;
+    if (node->op == Op::Scan && wanted[id]) {
+      const ScanGradients ofScan = scanGradients(node, gradients[id]);
+      shares = ofScan.ofOperands;
+      keeping[id] = ofScan.keeping->id;
+    } else {
+      shares = gradientsOfOperands(node, gradients[id], wanted);
+    }
+    for (size_t i = 0; i < shares.size(); ++i)
+      if (const size_t operand = node->operands[i]->id; shares[i] && wanted[operand])
+        gradients[operand] = gradients[operand] ? gradients[operand] + shares[i] : shares[i];
+  }
+  graph.origin = outerOrigin;
+
+  std::vector<Value> found;
+  found.reserve(sources.size());
+  for (const Value source : sources)
+    found.push_back(gradients[source->id] ? gradients[source->id]
+                                          : constant(graph, source->shape, {0}, source->dtype));
+  return found;
+}
+
+/// Lets each keeping scan serve the forward pass too.
+Graph withScansMerged(const Graph& graph, const KeepingScans& keeping) {
+  std::map<size_t, Value> made;
+  return rewrite(graph, [&](Rewriter& rewriter, Value old) {
+    if (!keeping.contains(old->id))
+      return made.contains(old->id) ? made.at(old->id) : Value();
+    const Value both = scanKeepingSums(*old, rewriter.operandsOf(old));
+    made[keeping.at(old->id)] = both;
+    return ownStates(*old, both);
+  });
 }
 
 std::vector<Value> trainableParameters(const Graph& graph) {
@@ -86,32 +138,8 @@ std::string updateName(const std::string& parameter) {
 }
 
 std::vector<Value> gradientsOf(Value output, Value seed, const std::vector<Value>& sources) {
-  Graph& graph = *output->graph;
-  const Origin outerOrigin = graph.origin;
-  const std::vector<bool> wanted = dependents(graph, sources);
-  std::vector<Value> gradients(wanted.size());
-  gradients[output->id] = seed;
-
-  // Readers come after what they read, so a node's gradient is complete when its turn comes.
-  for (size_t id = output->id + 1; id-- > 0;) {
-    const Value node = graph.nodes()[id];
-    if (!gradients[id])
-      continue;
-    graph.origin = node->origin;
-    graph.origin.kind += graph.origin.kind.empty() ? "gradient" : " gradient";
-    const std::vector<Value> shares = gradientsOfOperands(node, gradients[id], wanted);
-    for (size_t i = 0; i < shares.size(); ++i)
-      if (const size_t operand = node->operands[i]->id; shares[i] && wanted[operand])
-        gradients[operand] = gradients[operand] ? gradients[operand] + shares[i] : shares[i];
-  }
-  graph.origin = outerOrigin;
-
-  std::vector<Value> found;
-  found.reserve(sources.size());
-  for (const Value source : sources)
-    found.push_back(gradients[source->id] ? gradients[source->id]
-                                          : constant(graph, source->shape, {0}, source->dtype));
-  return found;
+  KeepingScans keeping;
+  return backwardPass(output, seed, sources, keeping);
 }
 
 Graph differentiate(const Graph& model) {
@@ -119,7 +147,9 @@ Graph differentiate(const Graph& model) {
   Graph graph = hoistFromScans(model, {});
   const Value loss = meanAxes(totalLoss(graph), {0});
   const std::vector<Value> parameters = trainableParameters(graph);
-  const std::vector<Value> gradients = gradientsOf(loss, constant(graph, {1}, {1}), parameters);
+  KeepingScans keeping;
+  const std::vector<Value> gradients =
+      backwardPass(loss, constant(graph, {1}, {1}), parameters, keeping);
 
   std::vector<Result> results;
   results.reserve(parameters.size());
@@ -130,7 +160,8 @@ Graph differentiate(const Graph& model) {
   results.insert(results.begin(), {.name = kMeanLossName, .value = loss});
   for (const Result& update : graph.resultsOf(Result::Role::Update))
     results.push_back({.name = updateName(update.name), .value = update.value});
-  return pruned(graph, results);
+  graph.results = std::move(results);
+  return withScansMerged(graph, keeping);
 }
 
 } // namespace nnc
