@@ -25,6 +25,7 @@ struct Readings {
   std::array<float, Count> temperatures;
 };
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): each run should print the same.
 class Machine {
 public:
   void clogFilter() { airflow_ = 0.4F; }

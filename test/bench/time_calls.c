@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #define MEASURE(function, ...) (start(), finish(#function, function(__VA_ARGS__)))
@@ -38,7 +39,8 @@ static long peakMemory(void) {
   require(file != NULL, "cannot read the peak");
   long peak = 0;
   for (char line[256]; peak == 0 && fgets(line, sizeof line, file) != NULL;)
-    sscanf(line, "VmHWM: %ld", &peak);
+    if (strncmp(line, "VmHWM:", 6) == 0)
+      peak = strtol(line + 6, NULL, 10);
   fclose(file);
   return peak;
 }
