@@ -27,15 +27,17 @@ if Path(config.mpiexec).is_file():
     config.available_features.add("mpi")
     config.environment["MPIEXEC"] = config.mpiexec
 
+include = "-I" + quote(str(source / "include"))
+runtime = f"{include} -L{quote(str(build / 'lib'))} -lnnc_runtime -lstdc++ -lm -pthread"
 if "-fsanitize" in config.cxx:
     config.available_features.add("sanitizers")
+    runtime += " -fsanitize-link-c++-runtime"
 
-include = "-I" + quote(str(source / "include"))
 config.substitutions += [
     ("%cc", config.cc),
     ("%cxx", config.cxx),
     ("%include", include),
-    ("%runtime", f"{include} -L{quote(str(build / 'lib'))} -lnnc_runtime -lstdc++ -lm -pthread"),
+    ("%runtime", runtime),
     ("%compiler", f"-L{quote(str(build / 'lib'))} -lnnc_loops -lnnc_graph -lnnc_support -lfmt"),
     ("%examples", quote(str(source / "examples"))),
     ("%root", quote(str(source))),

@@ -17,6 +17,8 @@ set_target_properties(nnc_cuda_stand_in PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stand_in
   CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(nnc_cuda_stand_in PRIVATE fmt::fmt)
+# Like a real driver, it is loaded into programs that have no sanitizers.
+target_compile_options(nnc_cuda_stand_in PRIVATE -fno-sanitize=all)
 # The tests' time goes into the loops over a warp's lanes, whatever the build type.
 target_compile_options(nnc_cuda_stand_in PRIVATE
   -O2 -ftree-vectorize -fwrapv -ffp-contract=off -fno-math-errno -fno-trapping-math
