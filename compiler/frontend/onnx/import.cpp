@@ -11,6 +11,7 @@
 #include "support/error.h"
 
 #include <algorithm>
+#include <set>
 
 namespace nnc {
 namespace onnx {
@@ -151,6 +152,9 @@ Model checkedModel(std::string_view bytes, const std::filesystem::path& path,
   externalFiles.insert(externalFiles.end(), model.externalFiles.begin(), model.externalFiles.end());
   if (model.body.outputs.empty())
     fail("{} has no outputs", path.string());
+  for (std::set<std::string> names; const Port& input : model.body.inputs)
+    if (!names.insert(input.name).second)
+      fail("{} has two inputs called {:?}", path.string(), input.name);
   const auto standard = model.opsets.find("");
   if (model.opsets.empty() || (standard != model.opsets.end() && standard->second < 1))
     fail("{} imports no opset of the standard ONNX operators", path.string());

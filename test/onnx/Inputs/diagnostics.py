@@ -69,6 +69,12 @@ def test_malformed_nodes():
         assert_refused(model([faulty], IMAGE, stored), phrase)
 
 
+def test_two_inputs_with_one_name():
+    proto = model([node("Relu", "x", "y")], {"x": ["N", 2], "other": ["N", 2, 3]})
+    proto.graph.input[1].name = "x"
+    assert_refused(proto, 'has two inputs called "x"')
+
+
 def test_element_types():
     proto = model([node("Relu", "x", "y")], IMAGE)
     proto.graph.input[0].type.tensor_type.elem_type = TensorProto.STRING
