@@ -69,12 +69,19 @@ void cosineWindow(Call& call, std::initializer_list<double> coefficients) {
   call.yield(Tensor(cast(sum, type)));
 }
 
+void hammingWindow(Call& call) {
+  if (call.opset() < 29)
+    cosineWindow(call, {25.0 / 46, -21.0 / 46});
+  else
+    cosineWindow(call, {call.number("alpha", 0.54), -call.number("beta", 0.46)});
+}
+
 constexpr std::string_view kWindow = "output_datatype periodic";
 
 constexpr std::array kOperators = std::to_array<Operator>({
     {"BlackmanWindow", [](Call& call) { cosineWindow(call, {0.42, -0.5, 0.08}); }, kWindow},
     {"DFT", dft, "axis inverse onesided"},
-    {"HammingWindow", [](Call& call) { cosineWindow(call, {25.0 / 46, -21.0 / 46}); }, kWindow},
+    {"HammingWindow", hammingWindow, "alpha beta output_datatype periodic"},
     {"HannWindow", [](Call& call) { cosineWindow(call, {0.5, -0.5}); }, kWindow},
     {"STFT", stft, "onesided"},
 });

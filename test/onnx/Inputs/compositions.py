@@ -336,6 +336,11 @@ def test_windows():
         case("HammingWindow", "eight", (25 - 21 * turns) / 46),
     ]
     check_cases(cases, {"x": random(2, 2)}, {"eight": 8}, atol=1e-7)
+    cases = [
+        case("HammingWindow", "eight", np.hamming(8), periodic=0),
+        case("HammingWindow", "eight", 0.75 - 0.25 * turns, alpha=0.75, beta=0.25),
+    ]
+    check_cases(cases, {"x": random(2, 2)}, {"eight": 8}, opset=29, atol=1e-7)
 
 
 def test_short_time_transform_keeps_nan_in_its_frames():
