@@ -44,6 +44,8 @@ Value scanKeepingSums(const Node& scan, std::vector<Value> operands) {
   const Graph& old = *scan.body;
   const std::vector<Value> arguments = argumentsOf(old);
   const std::vector<Value> sums = sumsToKeep(old);
+  if (sums.empty()) // The state may then be a scalar, which has no last axis.
+    return operands[0]->graph->add(scan, operands);
   const Extent own = arguments[0]->shape.back();
   Extent length = own;
   for (const Value sum : sums)
