@@ -2,7 +2,6 @@
 
 #include "compile/description.h"
 #include "compile/signature.h"
-#include "compile/weights.h"
 #include "graph/rewrite.h"
 #include "passes/specialize.h"
 #include "support/error.h"
@@ -11,6 +10,16 @@
 
 namespace nnc {
 
+runtime::Parameters loadModelParameters(const std::string& name, const Signature& signature,
+                                        const std::optional<std::string>& weightsFile) {
+  const Description description(name,
+                                {.parameters = signature.parameters,
+                                 .parametersSize = signature.parametersSize,
+                                 .unused = signature.unused},
+                                Sizes());
+  return loadParameters(description.model(), weightsFile);
+}
+
 TrainedModel trainedModel(const Graph& model, const std::optional<std::string>& weightsFile) {
   const Signature whole = signatureOf(model);
   if (!weightsFile) {
@@ -18,12 +27,7 @@ TrainedModel trainedModel(const Graph& model, const std::optional<std::string>& 
       fail("{} does not carry its weights, so it needs a weights file", model.name);
     return {forInference(model)};
   }
-  const Description description(model.name,
-                                {.parameters = whole.parameters,
-                                 .parametersSize = whole.parametersSize,
-                                 .unused = whole.unused},
-                                Sizes());
-  runtime::Parameters loaded = loadParameters(description.model(), weightsFile);
+  runtime::Parameters loaded = loadModelParameters(model.name, whole, weightsFile);
   std::map<std::string, const float*> starts;
   for (const ParameterInfo& info : whole.parameters)
     starts[info.tensor.name] = loaded.block.floats() + info.offset;

@@ -1,11 +1,17 @@
 #pragma once
 
+#include "codegen/model_plan.h"
+#include "compile/weights.h"
 #include "graph/graph.h"
 #include "runtime/safetensors.h"
 
 #include <functional>
 
 namespace nnc {
+
+/// `loadParameters` for a model that has not been compiled.
+runtime::Parameters loadModelParameters(const std::string& name, const Signature& signature,
+                                        const std::optional<std::string>& weightsFile);
 
 struct TrainedModel {
   /// That of inference. Each parameter has its values.

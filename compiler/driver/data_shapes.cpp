@@ -174,6 +174,12 @@ Graph fittedToData(Graph model, const Signature& signature, std::span<const data
   return substituteSizes(model, numbers);
 }
 
+Sizes sizesOf(const data::Request& request, Sizes sizes) {
+  for (size_t i = 0; i < request.sizes.size(); ++i)
+    sizes.others[i].value = static_cast<int64_t>(request.sizes[i]);
+  return sizes;
+}
+
 data::Request requestForSamples(const Signature& signature, data::Request files) {
   const Sizes sizes = sizesInData(signature, files).withBatch(signature.bounds.batch);
   for (const Extent& condition : signature.conditions)

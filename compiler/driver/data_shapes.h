@@ -15,6 +15,9 @@ Graph fittedToData(Graph model, const Signature& signature, std::span<const data
 /// `files`, for samples of the signature's inputs and labels at the sizes that the data has.
 data::Request requestForSamples(const Signature& signature, data::Request files);
 
+/// `sizes` with the values that such a request found in the data. The batch stays.
+Sizes sizesOf(const data::Request& request, Sizes sizes);
+
 /// Fails unless a data set can be read sample by sample for this model.
 void requireSamplesFirst(const Signature& signature, std::string_view command);
 

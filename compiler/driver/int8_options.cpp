@@ -23,10 +23,6 @@ namespace {
 constexpr size_t kMostSamples = 128;
 constexpr size_t kMostNames = 8;
 
-bool asksForInt8(const Arguments& arguments) {
-  return arguments.text(kPrecision) == "int8";
-}
-
 /// Samples of the files of --calibrate, evenly spaced, since files are often sorted by class.
 class CalibrationFiles {
 public:
@@ -55,9 +51,7 @@ private:
     const data::Dataset all(request);
     if (all.size() == 0)
       fail("{} has no samples", files.paths.front());
-    data_.sizes = signature.bounds.withBatch(1);
-    for (size_t i = 0; i < request.sizes.size(); ++i)
-      data_.sizes.others[i].value = static_cast<int64_t>(request.sizes[i]);
+    data_.sizes = sizesOf(request, signature.bounds.withBatch(1));
     const size_t count = std::min(all.size(), kMostSamples);
     for (size_t i = 0; i < count; ++i) {
       const size_t sample = i * all.size() / count;
@@ -155,6 +149,10 @@ Statistics calibrateAndReport(const Arguments& arguments, const Graph& model) {
 }
 
 } // namespace
+
+bool asksForInt8(const Arguments& arguments) {
+  return arguments.text(kPrecision) == "int8";
+}
 
 void refuseInt8InTraining(const Arguments& arguments) {
   if (asksForInt8(arguments))

@@ -12,6 +12,8 @@ inline constexpr Option kCalibrate{"--calibrate", "PATH",
 /// package calibrates only once.
 inline constexpr Option kCalibrated{"--calibrated", "TEXT", ""};
 
+bool asksForInt8(const Arguments& arguments);
+
 /// Throws UsageError for `--precision int8`.
 void refuseInt8InTraining(const Arguments& arguments);
 

@@ -60,9 +60,7 @@ TrialInputs inputsFromFiles(Graph graph, const data::Request& files, int64_t bat
 
   const data::Request request = requestForSamples(signature, files);
   const auto data = std::make_shared<const data::Dataset>(request);
-  Sizes sizes = graph.sizes.withBatch(samplesInCall(signature, batch));
-  for (size_t i = 0; i < sizes.others.size(); ++i)
-    sizes.others[i].value = static_cast<int64_t>(request.sizes[i]);
+  const Sizes sizes = sizesOf(request, graph.sizes.withBatch(samplesInCall(signature, batch)));
   const auto read = [=, inputs = signature.inputs](int64_t first, int64_t count) {
     std::vector<size_t> samples(count);
     std::iota(samples.begin(), samples.end(), first);

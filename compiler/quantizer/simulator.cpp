@@ -1,9 +1,8 @@
 #include "quantizer/simulator.h"
 
 #include "compile/compilation.h"
-#include "compile/description.h"
 #include "compile/signature.h"
-#include "compile/weights.h"
+#include "compile/trained_model.h"
 #include "graph/build.h"
 #include "graph/rewrite.h"
 #include "graph/sizes.h"
@@ -58,12 +57,7 @@ Simulator::Simulator(const Graph& model, std::span<const Site> sites, const Cali
     : pool_(data.threads), jit_(compile(simulation(model, sites, data.sizes), pool_, results_)),
       parameters_(runtime::Buffer::ofFloats(jit_.descriptor()->parameters_size)) {
   const Signature whole = signatureOf(model);
-  const Description description(model.name,
-                                {.parameters = whole.parameters,
-                                 .parametersSize = whole.parametersSize,
-                                 .unused = whole.unused},
-                                {});
-  const runtime::Parameters loaded = loadParameters(description.model(), data.weightsFile);
+  const runtime::Parameters loaded = loadModelParameters(model.name, whole, data.weightsFile);
   for (const ParameterInfo& info : whole.parameters) {
     const std::span<float> values = parameterNamed(info.tensor.name);
     std::copy_n(loaded.block.floats() + info.offset, values.size(), values.begin());

@@ -6,6 +6,7 @@
 #include "data/npy.h"
 #include "driver/commands/commands.h"
 #include "driver/data_shapes.h"
+#include "driver/int8_options.h"
 #include "driver/model_options.h"
 #include "driver/output_file.h"
 #include "driver/report.h"
@@ -193,7 +194,7 @@ std::string describeTrial(const TrialInputs& trial, int64_t samples, bool hasOwn
 }
 
 void check(const Arguments& arguments) {
-  if (arguments.text(kPrecision) == "int8")
+  if (asksForInt8(arguments))
     failUsage("check does not take --precision int8; calibrating reports how far the outputs move, "
               "and nnc eval what that costs");
   const bool interprets = !arguments.has(kExpect);

@@ -143,9 +143,7 @@ void runSamples(const Arguments& arguments, const Graph& graph, const CompileOpt
   const data::Request request = requestForSamples(unlabelled, files);
   Runner runner(graph, options, arguments.text(kWeights), threadCount(arguments));
   const data::Dataset data(request);
-  Sizes sizes = graph.sizes.withBatch(static_cast<int64_t>(data.size()));
-  for (size_t i = 0; i < sizes.others.size(); ++i)
-    sizes.others[i].value = static_cast<int64_t>(request.sizes[i]);
+  const Sizes sizes = sizesOf(request, graph.sizes.withBatch(static_cast<int64_t>(data.size())));
 
   const size_t groupSize =
       !options.states.empty() ? 1 : groupSizeFor(signature, sizes, options.batch);
